@@ -1,0 +1,33 @@
+/* What the graph knows of a routine that a call node runs. */
+#ifndef OPS_GRAPH_ROUTINE_H
+#define OPS_GRAPH_ROUTINE_H
+
+#include "ops/graph/space.h"
+
+enum { MAX_PORTS = 8, ALL_DIMS = (1 << MAX_DIMS) - 1 };
+
+typedef struct CallFrame CallFrame;
+
+/* How one operand or result of a call must lie. A zeroed port takes any layout. The planner picks
+ * that of the first operand (or, with no operands, of the first result) by cost. */
+typedef struct {
+    DimSet whole; /* dimensions that no rank may hold in part; ALL_DIMS replicates */
+    bool follows; /* split its other dimensions as those of operand `leader` with the same number */
+    bool starts_as_leader; /* a result: it holds the leader's values on entry, in place if it can */
+    int leader;
+} Port;
+
+/* A routine is static. */
+typedef struct {
+    const char *name;
+    const char *collective; /* how it communicates when its first operand is split, for plans */
+    bool can_fail;          /* only then may it set frame->error */
+    bool is_source;         /* it has no operands, and need not run until its result is used */
+    void (*run)(const CallFrame *frame);
+    void (*release)(void *payload); /* optional */
+    /* Optional, for a source of one result: fills `narrowed` with a payload of the same size that
+     * makes only the view of `shape` through the separable `map`. May decline. */
+    bool (*narrow)(const void *payload, const Shape *shape, const Map *map, void *narrowed);
+} Routine;
+
+#endif

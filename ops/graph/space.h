@@ -1,0 +1,100 @@
+/* Index spaces: shapes, boxes within them, and affine maps between them. */
+#ifndef OPS_GRAPH_SPACE_H
+#define OPS_GRAPH_SPACE_H
+
+#include "ops/base/arithmetic.h"
+
+enum { MAX_DIMS = 12, MAX_TERMS = 16 };
+
+/* A set of dimensions, one bit each. */
+typedef unsigned DimSet;
+
+typedef struct {
+    int ndim;
+    int64_t extent[MAX_DIMS];
+} Shape;
+
+/* The points from `start` up to, and without, `stop`. */
+typedef struct {
+    int ndim;
+    int64_t start[MAX_DIMS], stop[MAX_DIMS];
+} Box;
+
+/* Takes point i to `offset`, plus step[t] * i[from[t]] in dimension to[t] for each term t. */
+typedef struct {
+    int ndim, term_count;
+    uint8_t to[MAX_TERMS], from[MAX_TERMS];
+    int64_t step[MAX_TERMS];
+    int64_t offset[MAX_DIMS];
+} Map;
+
+/* A shape as Python prints it, by value so that it can be an argument of printf. */
+typedef struct {
+    char text[MAX_DIMS * 22 + 4];
+} ShapeText;
+
+/* INT64_MAX if it overflows. */
+int64_t shape_count(const Shape *shape);
+bool shape_equal(const Shape *a, const Shape *b);
+ShapeText shape_text(const Shape *shape);
+void shape_hash(const Shape *shape, Hash *hash);
+
+/* The strides of a dense C-ordered array, in elements. */
+void shape_strides(const Shape *shape, int64_t *strides);
+
+static inline int64_t box_extent(const Box *box, int dim)
+{
+    return max64(0, box->stop[dim] - box->start[dim]);
+}
+
+Box box_whole(const Shape *shape);
+Shape box_shape(const Box *box);
+int64_t box_count(const Box *box);
+bool box_is_empty(const Box *box);
+Box box_intersect(const Box *a, const Box *b);
+Box box_hull(const Box *a, const Box *b);
+bool box_contains(const Box *outer, const Box *inner);
+bool box_overlaps(const Box *a, const Box *b);
+
+/* Cuts what `box` has outside `hole` into at most 2 * ndim slabs. Returns their number. */
+int box_subtract(const Box *box, const Box *hole, Box *slabs);
+
+/* Starts a map into `ndim` dimensions that takes every point to the origin. */
+void map_clear(Map *map, int ndim);
+
+/* Adds to a term. Fails when the map is full. */
+bool map_add(Map *map, int to, int from, int64_t step);
+
+/* The identity on `shape`. No map has a term for a dimension of extent 1. */
+Map map_identity(const Shape *shape);
+
+/* result(i) = outer(inner(i)). Fails when it takes too many terms. */
+bool map_compose(Map *result, const Map *outer, const Map *inner);
+bool map_equal(const Map *a, const Map *b);
+bool map_is_identity(const Map *map, const Shape *domain, const Shape *range);
+void map_hash(const Map *map, Hash *hash);
+
+/* The dimensions of the domain that the map depends on. */
+DimSet map_dims_used(const Map *map);
+
+/* The only term into dimension `to`, or -1 if it has none or several. */
+int map_sole_term(const Map *map, int to);
+
+/* Whether no dimension of the range mixes two of the domain, as a window does. */
+bool map_is_separable(const Map *map);
+
+/* The smallest box round the image of a box that is not empty. */
+Box map_image(const Map *map, const Box *box);
+
+/* A box of the points of `box` that land in `target`: all of them if the map is separable. */
+Box map_preimage(const Map *map, const Box *box, const Box *target);
+
+/* Copies an array of `size`-byte elements. Strides are in elements. */
+void strided_copy(const Shape *shape, int size, void *to, const int64_t *to_strides,
+                  const void *from, const int64_t *from_strides);
+
+/* Copies the points of `part` between two dense C-ordered arrays that hold the given boxes. */
+void box_copy(const Box *part, int size, void *to, const Box *to_box, const void *from,
+              const Box *from_box);
+
+#endif
