@@ -4,4 +4,11 @@
 
 #include "shale/core.h"
 
+#include "shale/assemble.h"
+#include "shale/custom.h"
+#include "shale/indexing.h"
+#include "shale/scan.h"
+#include "shale/sort.h"
+#include "shale/views.h"
+
 #endif
