@@ -3,6 +3,11 @@
 #define SHALE_H
 
 #include "shale/core.h"
+#include "shale/create.h"
+#include "shale/elementwise.h"
+#include "shale/products.h"
+#include "shale/random.h"
+#include "shale/reduce.h"
 
 #include "shale/assemble.h"
 #include "shale/custom.h"
