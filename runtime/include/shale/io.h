@@ -1,0 +1,85 @@
+/* Files: .npy, raw binary, HDF5 and checkpoints. Include <shale.h>, not this file.
+ *
+ * Loading reads the header at the call, and the elements when they are needed: each rank its own
+ * part, and of a slice only that slice. `spec` is as for shale_shard; NULL leaves it to the
+ * planner. Replacing or removing the file meanwhile does no harm; rewriting it in place is an
+ * error.
+ *
+ * Saving is all or nothing: until it succeeds, an earlier file of that name stays whole. A planning
+ * context reads headers only, and writes nothing. All ranks must see the same files.
+ */
+#ifndef SHALE_IO_H
+#define SHALE_IO_H
+
+#include "shale/core.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- NumPy's .npy format ---- */
+
+/* Communicates. */
+shale_array shale_load(shale_context *cx, const char *path, const char *spec);
+
+/* Communicates. The files' arrays, which must have one type, concatenated along `axis`. */
+shale_array shale_load_joined(shale_context *cx, int count, const char *const *paths, int axis,
+                              const char *spec);
+
+/* Communicates. Writes exactly `path`, adding no suffix. bfloat16 is written as float32. */
+shale_status shale_save(shale_array a, const char *path);
+
+/* ---- Raw binary ---- */
+
+typedef struct {
+    shale_type type;
+    int ndim;
+    const int64_t *shape; /* one extent may be -1: whatever uses up the file */
+    int64_t offset;       /* bytes to skip */
+    bool fortran_order;
+    bool swap_bytes; /* the file's byte order is not this machine's */
+} shale_raw_format;
+
+/* Communicates. */
+shale_array shale_load_raw(shale_context *cx, const char *path, const shale_raw_format *format,
+                           const char *spec);
+
+/* Communicates. The elements alone, in C order and this machine's byte order. */
+shale_status shale_save_raw(shale_array a, const char *path);
+
+/* ---- HDF5, and so netCDF-4 ---- */
+
+/* Communicates. The dataset or variable `name`, such as "fields/pressure", in its own type. */
+shale_array shale_load_hdf5(shale_context *cx, const char *path, const char *name,
+                            const char *spec);
+
+/* Communicates. Replaces the file by one that holds these datasets, and the groups they name. */
+shale_status shale_save_hdf5(shale_context *cx, const char *path, int count,
+                             const char *const *names, const shale_array *arrays);
+
+/* ---- Checkpoints ---- */
+
+/* Communicates. Replaces the checkpoint in the directory `path` by these arrays and scalars. */
+shale_status shale_checkpoint_save(shale_context *cx, const char *path, int count,
+                                   const char *const *names, const shale_array *arrays);
+
+/* Communicates. Whether a checkpoint has been completed at `path`. */
+bool shale_checkpoint_exists(shale_context *cx, const char *path);
+
+/* Communicates. One entry, on any rank count or mesh. What was a weak scalar is one again. */
+shale_array shale_checkpoint_load(shale_context *cx, const char *path, const char *name,
+                                  const char *spec);
+
+/* Communicates. Calls `visit` for each entry, in the order of saving. It may load the entry. */
+typedef void shale_checkpoint_visitor(const char *name, bool is_scalar, void *user);
+shale_status shale_checkpoint_list(shale_context *cx, const char *path,
+                                   shale_checkpoint_visitor *visit, void *user);
+
+/* Communicates. Whether `condition` holds on any rank. It turns what ranks notice at different
+ * times, such as a signal or a deadline, into one decision. Pending work stays pending. */
+bool shale_any_rank(shale_context *cx, bool condition);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
