@@ -14,6 +14,7 @@
 
 #include "shale/assemble.h"
 #include "shale/custom.h"
+#include "shale/generic.h"
 #include "shale/indexing.h"
 #include "shale/scan.h"
 #include "shale/sort.h"
