@@ -1,0 +1,1 @@
+# Moving boxes between ranks.

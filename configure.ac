@@ -1,0 +1,39 @@
+AC_PREREQ([2.69])
+AC_INIT([Shale], [0.1.0], [], [shale])
+AC_CONFIG_SRCDIR([runtime/include/shale.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_LN_S
+AM_PROG_AR
+LT_INIT([pic-only])
+AC_OPENMP
+AS_IF([test "$ac_cv_prog_c_openmp" = unsupported], [AC_MSG_ERROR([$CC does not support OpenMP])])
+AC_CHECK_TOOL([PKG_CONFIG], [pkg-config], [false])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+SHALE_MPI
+SHALE_JIT_COMPILER
+
+dnl            name, header, function, libraries, pkg-config modules, Debian package
+SHALE_REQUIRED([hwloc], [hwloc.h], [hwloc_topology_init], [-lhwloc], [hwloc], [libhwloc-dev])
+SHALE_REQUIRED([BLIS], [blis.h], [bli_dgemm_ex], [-lblis], [blis], [libblis-openmp-dev])
+SHALE_REQUIRED([SLEEF], [sleef.h], [Sleef_exp_u10], [-lsleef], [sleef], [libsleef-dev])
+SHALE_REQUIRED([Random123], [Random123/philox.h], [], [], [], [librandom123-dev])
+AC_DEFINE_UNQUOTED([SHALE_SLEEF_LIBS], ["$SLEEF_LIBS"], [How generated kernels link to SLEEF.])
+
+dnl Only the tests link to CUnit.
+SHALE_LIBRARY([CUnit], [CUnit/CUnit.h], [CU_initialize_registry], [-lcunit], [cunit],
+              [libcunit1-dev], [yes])
+
+SHALE_PYTHON
+
+AC_CONFIG_FILES([Makefile tests/environment:tests/support/environment.in])
+AC_OUTPUT
+AC_MSG_NOTICE([Shale $PACKAGE_VERSION will be built with:$shale_summary])

@@ -1,0 +1,2 @@
+# Example programs.
+EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/examples/*., c f90 mlir py))

@@ -1,0 +1,2 @@
+include launcher/mlir/Makefile.am
+include launcher/python/Makefile.am

@@ -1,0 +1,37 @@
+# The Python package. It uses the stable ABI, so one private folder serves every interpreter.
+package_source = $(abs_srcdir)/launcher/python
+package_files = $(patsubst $(package_source)/%,%,$(wildcard \
+    $(addprefix $(package_source)/shale/, *.py *.pyi py.typed */*.py */*.pyi)))
+packagedir = $(pkglibdir)/python
+extensiondir = $(packagedir)/shale
+EXTRA_DIST += $(addprefix launcher/python/, $(package_files))
+
+clean-local:
+	rm -rf python
+
+if HAVE_PYTHON
+extension_LTLIBRARIES = launcher/python/_core.la
+launcher_python__core_la_SOURCES =
+launcher_python__core_la_CPPFLAGS = $(AM_CPPFLAGS) $(PYTHON_CPPFLAGS)
+launcher_python__core_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+launcher_python__core_la_LIBADD = libshale.la $(MPI_LIBS)
+launcher_python__core_la_LDFLAGS = -module -avoid-version -shared -shrext .abi3.so
+
+# python/ in the build tree is the package uninstalled: links to the sources and the extension.
+all-local: $(addprefix python/, $(package_files) shale/_core.abi3.so)
+python/shale/_core.abi3.so: launcher/python/_core.la
+	$(AM_V_at)$(MKDIR_P) $(@D) && ln -sf ../../launcher/python/.libs/$(@F) $@
+$(addprefix python/, $(package_files)):
+	$(AM_V_at)$(MKDIR_P) $(@D) && ln -sf $(package_source)/$(@:python/%=%) $@
+
+install-data-local:
+	for file in $(package_files); do \
+	  $(MKDIR_P) "$(DESTDIR)$(packagedir)/$$(dirname $$file)" && \
+	  $(INSTALL_DATA) $(package_source)/$$file "$(DESTDIR)$(packagedir)/$$file" || exit; \
+	done
+
+uninstall-hook:
+	rm -rf "$(DESTDIR)$(extensiondir)"
+
+# The extension's sources.
+endif

@@ -1,0 +1,6 @@
+include_HEADERS = runtime/include/shale.h
+pkginclude_HEADERS = $(wildcard $(srcdir)/runtime/include/shale/*.h)
+
+include runtime/api/Makefile.am
+include runtime/io/Makefile.am
+

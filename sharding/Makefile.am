@@ -1,0 +1,1 @@
+# Pure planning: no MPI, hwloc, files or environment.

@@ -1,0 +1,9 @@
+# CONTRIBUTING.md says which list a test belongs to.
+SERIAL_SUITES =
+MPI_SUITES =
+SERIAL_PYTESTS =
+MPI_PYTESTS =
+SCRIPT_TESTS =
+
+include tests/support/Makefile.am
+

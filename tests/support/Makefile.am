@@ -1,0 +1,39 @@
+TESTS = $(SCRIPT_TESTS)
+TEST_EXTENSIONS = .py .sh
+LOG_COMPILER = tests/run
+PY_LOG_COMPILER = tests/run
+SH_LOG_COMPILER = tests/run
+EXTRA_DIST += tests/support/run.in \
+    $(wildcard $(foreach kind, py sh txt mlir, $(srcdir)/tests/*.$(kind) $(srcdir)/tests/*/*.$(kind)))
+
+if HAVE_PYTHON
+TESTS += $(MPI_PYTESTS) $(SERIAL_PYTESTS)
+endif
+
+if HAVE_CUNIT
+check_PROGRAMS += $(MPI_SUITES) $(SERIAL_SUITES)
+TESTS += $(MPI_SUITES) $(SERIAL_SUITES)
+check_LTLIBRARIES = tests/support/libsuite.la
+tests_support_libsuite_la_SOURCES = tests/support/suite.c
+endif
+
+# The defaults are the suites', so that one line adds a suite. Other programs set their own.
+LDADD = tests/support/libsuite.la libcore.la $(CUNIT_LIBS)
+
+noinst_SCRIPTS = tests/run
+CLEANFILES += tests/run
+tests/run: tests/support/run.in Makefile
+	$(AM_V_GEN)sed -e 's|[@]abs_builddir@|$(abs_builddir)|' \
+	  -e 's|[@]mpi_tests@|$(MPI_SUITES) $(MPI_PYTESTS)|' $< >$@ && chmod +x $@
+
+# `make check`, and then the count of cases over all tests.
+.PHONY: test
+test:
+	@rm -f $(TEST_LOGS)
+	@$(MAKE) $(AM_MAKEFLAGS) check VERBOSE=yes; status=$$?; \
+	awk '/^total: / { passed += $$2; failed += $$4; ran[FILENAME] } \
+	     END { print passed + 0 " passed, " failed + ARGC - 1 - length(ran) " failed" }' \
+	  $(TEST_LOGS) && exit $$status
+
+mostlyclean-local:
+	rm -rf tests/cache
