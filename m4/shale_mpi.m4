@@ -17,8 +17,7 @@ shale_mpi_command=`$MPICC -show 2>/dev/null`
 for shale_word in $shale_mpi_command; do
   AS_CASE([$shale_word],
     [-I*], [MPI_CPPFLAGS="$MPI_CPPFLAGS $shale_word"],
-    [-L*], [MPI_LIBS="$MPI_LIBS $shale_word -Wl,-rpath,${shale_word@%:@-L}"],
-    [-l*|-pthread], [MPI_LIBS="$MPI_LIBS $shale_word"])
+    [-L*|-l*|-Wl,*|-pthread], [MPI_LIBS="$MPI_LIBS $shale_word"])
 done
 _SHALE_TRY_LINK([], [], [mpi.h], [MPI_Ibarrier])
 AC_MSG_RESULT([$shale_found])
