@@ -34,3 +34,5 @@ include launcher/Makefile.am
 include tests/Makefile.am
 include examples/Makefile.am
 include bench/Makefile.am
+include packaging/Makefile.am
+include tools/Makefile.am

@@ -14,6 +14,9 @@ LT_INIT([pic-only])
 AC_OPENMP
 AS_IF([test "$ac_cv_prog_c_openmp" = unsupported], [AC_MSG_ERROR([$CC does not support OpenMP])])
 AC_CHECK_TOOL([PKG_CONFIG], [pkg-config], [false])
+AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
+AC_ARG_VAR([BLOCK_CFLAGS], [added to CFLAGS for the interpreter's loops; the default is -O3])
+: "${BLOCK_CFLAGS=-O3}"
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])

@@ -6,5 +6,5 @@ ops/backend/prelude.inc: ops/backend/prelude.h
 
 # The interpreter's speed is that of these loops, whatever the rest is built with.
 block_loops = ops/backend/blocks.lo
-$(block_loops): override CFLAGS += -O3
+$(block_loops): override CFLAGS += $(BLOCK_CFLAGS)
 

@@ -4,7 +4,8 @@ LOG_COMPILER = tests/run
 PY_LOG_COMPILER = tests/run
 SH_LOG_COMPILER = tests/run
 EXTRA_DIST += tests/support/run.in \
-    $(wildcard $(foreach kind, py sh txt mlir, $(srcdir)/tests/*.$(kind) $(srcdir)/tests/*/*.$(kind)))
+    $(wildcard $(foreach kind, c cpp f90 mlir py sh txt, \
+        $(addsuffix .$(kind), $(addprefix $(srcdir)/tests/, * */* */*/*))))
 
 if HAVE_PYTHON
 TESTS += $(MPI_PYTESTS) $(SERIAL_PYTESTS)
@@ -34,6 +35,19 @@ test:
 	awk '/^total: / { passed += $$2; failed += $$4; ran[FILENAME] } \
 	     END { print passed + 0 " passed, " failed + ARGC - 1 - length(ran) " failed" }' \
 	  $(TEST_LOGS) && exit $$status
+
+# The MPI tests again, with the ranks dealt round three hosts that talk TCP, and on 64 ranks.
+.PHONY: test-hosts test-64
+mpi_tests = $(filter $(MPI_SUITES) $(MPI_PYTESTS), $(TESTS))
+test-hosts:
+	@if ! unshare --net --mount true 2>/dev/null; then \
+	  echo 'test-hosts is skipped: it needs root, to make network namespaces'; \
+	else \
+	  SHALE_TEST_MPIRUN='$(abs_srcdir)/tools/hosts 3 3 --map-by node' DEFAULT_RANKS='4 2x3' \
+	    $(MAKE) $(AM_MAKEFLAGS) test TESTS='$(mpi_tests)'; \
+	fi
+test-64:
+	@RANKS=64 SHALE_TEST_TIMEOUT=3600 $(MAKE) $(AM_MAKEFLAGS) test TESTS='$(mpi_tests)'
 
 mostlyclean-local:
 	rm -rf tests/cache
