@@ -1,0 +1,141 @@
+#include "runtime/api/operand.h"
+
+bool shape_from(shale_context *cx, int ndim, const int64_t *extents, Shape *shape)
+{
+    if (!cx || !record_active(cx))
+        return false;
+    if (ndim < 0 || ndim > MAX_DIMS) {
+        record_fail(cx, ERROR_VALUE, "an array has from 0 to %d dimensions, not %d", MAX_DIMS,
+                    ndim);
+        return false;
+    }
+    *shape = (Shape){.ndim = ndim};
+    int64_t bytes = sizeof(Scalar);
+    for (int d = 0; d < ndim; d++) {
+        if (!extents || extents[d] < 0) {
+            record_fail(cx, ERROR_VALUE,
+                        extents ? "negative dimensions are not allowed" : "the shape is missing");
+            return false;
+        }
+        shape->extent[d] = extents[d];
+        bytes = saturating_multiply(bytes, max64(extents[d], 1));
+    }
+    if (bytes == INT64_MAX)
+        record_fail(cx, ERROR_VALUE, "an array of shape %s is too big", shape_text(shape).text);
+    return bytes != INT64_MAX;
+}
+
+bool shape_widen(shale_context *cx, Shape *shape, const Shape *other)
+{
+    Shape wide = shape->ndim > other->ndim ? *shape : *other;
+    const Shape *narrow = shape->ndim > other->ndim ? other : shape;
+    for (int d = 0; d < narrow->ndim; d++) {
+        int64_t *extent = &wide.extent[wide.ndim - narrow->ndim + d];
+        if (*extent == 1) {
+            *extent = narrow->extent[d];
+        } else if (narrow->extent[d] != 1 && narrow->extent[d] != *extent) {
+            record_fail(cx, ERROR_VALUE,
+                        "operands could not be broadcast together with shapes %s %s",
+                        shape_text(shape).text, shape_text(other).text);
+            return false;
+        }
+    }
+    *shape = wide;
+    return true;
+}
+
+bool axis_resolve(shale_context *cx, int ndim, int *axis)
+{
+    if (*axis < -ndim || *axis >= ndim) {
+        record_fail(cx, ERROR_AXIS, "axis %d is out of bounds for array of dimension %d", *axis,
+                    ndim);
+        return false;
+    }
+    *axis += *axis < 0 ? ndim : 0;
+    return true;
+}
+
+shale_context *operands_context(int count, const shale_array *operands)
+{
+    for (int i = 0; operands && i < count; i++)
+        if (operands[i].context)
+            return operands[i].context;
+    return NULL;
+}
+
+bool operands_ready(const char *name, int count, const shale_array *operands)
+{
+    shale_context *cx = operands_context(count, operands);
+    if (!cx)
+        return false;
+    for (int i = 0; i < count; i++) {
+        if (operands[i].context == cx)
+            array_type(operands[i]); /* which refuses a stale handle */
+        else
+            record_fail(cx, ERROR_HANDLE, "operand %d of %s is %s", i, name,
+                        operands[i].context ? "of another context" : "missing");
+    }
+    return record_active(cx);
+}
+
+bool operand_integer(shale_array a, Wide *value)
+{
+    Type type = array_type(a);
+    Type wide = type == TYPE_UINT64 ? TYPE_UINT64 : TYPE_INT64;
+    Scalar host;
+    if (!type_is(type, KIND_EXACT) || !array_host_value(a, wide, &host))
+        return false;
+    *value = wide == TYPE_UINT64 ? (Wide)host.uint64 : (Wide)host.int64;
+    return true;
+}
+
+shale_array operand_convert(shale_array a, Type type)
+{
+    bool weak = array_is_weak(a);
+    if (!weak && array_type(a) == type)
+        return a;
+    Wide value;
+    if (weak && type_is(type, KIND_INTEGER) && operand_integer(a, &value) &&
+        !type_holds(type, value))
+        return record_fail(a.context, ERROR_OVERFLOW, "integer %s%llu is out of bounds for %s",
+                           value < 0 ? "-" : "", (unsigned long long)(value < 0 ? -value : value),
+                           type_info[type].name);
+    Scalar host;
+    if (array_host_value(a, type, &host))
+        return record_scalar(a.context, type, &host);
+    return record_cast(a, type);
+}
+
+Selection selection_lift(int count, shale_array *operands)
+{
+    Selection selection = {0};
+    shale_array whole = {0};
+    shale_array mask;
+    int first = 0;
+    while (first < count && !array_selection(operands[first], &whole, &mask, &selection.resolve))
+        first++;
+    if (first == count)
+        return (Selection){0};
+
+    for (int i = 0; i < count; i++) {
+        shale_array values = operands[i];
+        shale_array other;
+        bool selected = array_selection(operands[i], &values, &other, &selection.resolve);
+        const Shape *shape = array_shape(values);
+        if (!shape ||
+            (selected ? !array_same_values(mask, other) || !shape_equal(shape, array_shape(whole))
+                      : shape->ndim > 0))
+            return (Selection){0};
+    }
+    for (int i = first; i < count; i++)
+        if (array_selection(operands[i], &whole, &selection.mask, &selection.resolve))
+            operands[i] = whole;
+    return selection;
+}
+
+shale_array selection_restore(Selection selection, shale_array whole)
+{
+    if (!selection.mask.context)
+        return whole;
+    return record_selection(whole, selection.mask, selection.resolve);
+}

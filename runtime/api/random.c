@@ -1,0 +1,328 @@
+/* Random numbers. Philox turns (seed, draw, flat index) into bits, so each rank makes just its own
+ * elements, and they are the same wherever they are made. */
+#include "runtime/api/formula.h"
+#include "runtime/call.h"
+
+#include <Random123/philox.h>
+#include <math.h>
+
+/* What one use of the cipher gives: 256 bits. */
+typedef union {
+    uint64_t words[4];
+    double doubles[4];
+    float floats[8];
+} Batch;
+
+typedef struct {
+    uint64_t seed, draw;
+    uint64_t stream; /* a draw may need more than one word for each element */
+    bool normal;
+} Draw;
+
+/* ---- The routine ---- */
+
+static double unit_double(uint64_t word)
+{
+    return (double)(word >> 11) * 0x1p-53;
+}
+
+/* Box and Muller's transform, of two numbers in [0, 1). */
+static void make_normal(double pair[2])
+{
+    double radius = sqrt(-2 * log(1 - pair[0]));
+    double angle = 2 * M_PI * pair[1];
+    pair[0] = radius * cos(angle);
+    pair[1] = radius * sin(angle);
+}
+
+static Batch make_batch(const Draw *draw, Type type, uint64_t number)
+{
+    philox4x64_ctr_t counter = {{number, draw->draw, draw->stream}};
+    philox4x64_key_t key = {{draw->seed}};
+    philox4x64_ctr_t bits = philox4x64(counter, key);
+    Batch batch;
+    if (type == TYPE_UINT64) {
+        memcpy(batch.words, bits.v, sizeof batch.words);
+    } else if (type == TYPE_FLOAT64) {
+        for (int i = 0; i < 4; i++)
+            batch.doubles[i] = unit_double(bits.v[i]);
+        for (int i = 0; draw->normal && i < 4; i += 2)
+            make_normal(&batch.doubles[i]);
+    } else {
+        /* A uniform float has 24 bits, so that it cannot round up to 1. */
+        uint32_t used = draw->normal ? UINT32_MAX : UINT32_MAX << 8;
+        for (int i = 0; i < 8; i += 2) {
+            uint64_t word = bits.v[i / 2];
+            double pair[] = {(double)(word & used) * 0x1p-32,
+                             (double)(word >> 32 & used) * 0x1p-32};
+            if (draw->normal)
+                make_normal(pair);
+            batch.floats[i] = (float)pair[0];
+            batch.floats[i + 1] = (float)pair[1];
+        }
+    }
+    return batch;
+}
+
+/* Makes the elements from flat index `first` on. */
+static void fill_run(const Draw *draw, Type type, int64_t first, int64_t count, char *to)
+{
+    int64_t size = type_size(type);
+    int64_t stop = (first + count) * size;
+    for (int64_t at = first * size; at < stop;) {
+        Batch batch = make_batch(draw, type, (uint64_t)at / sizeof batch);
+        int64_t skipped = at % (int64_t)sizeof batch;
+        int64_t taken = min64((int64_t)sizeof batch - skipped, stop - at);
+        if (taken == sizeof batch)
+            memcpy(to, &batch, sizeof batch);
+        else
+            memcpy(to, (const char *)&batch + skipped, (size_t)taken);
+        to += taken;
+        at += taken;
+    }
+}
+
+static void fill_block(const CallFrame *frame)
+{
+    const Block *block = &frame->results[0];
+    int64_t count = box_count(&block->box);
+    int64_t strides[MAX_DIMS];
+    shape_strides(&block->shape, strides);
+    /* A run is contiguous in the whole array: it ends at the last dimension that is split. */
+    int64_t run = 1;
+    for (int d = block->shape.ndim - 1; d >= 0; d--) {
+        run *= box_extent(&block->box, d);
+        if (box_extent(&block->box, d) != block->shape.extent[d])
+            break;
+    }
+    for (int64_t at = 0; at < count; at += run) {
+        int64_t first = 0;
+        int64_t rest = at;
+        for (int d = block->shape.ndim - 1; d >= 0; d--) {
+            first += (block->box.start[d] + rest % box_extent(&block->box, d)) * strides[d];
+            rest /= box_extent(&block->box, d);
+        }
+        fill_run(frame->payload, block->type, first, run,
+                 (char *)block->data + at * type_size(block->type));
+    }
+}
+
+static shale_array record_draw(const shale_generator *generator, Type type, const Shape *shape,
+                               uint64_t stream, bool normal)
+{
+    static const Routine routine = {.name = "random", .is_source = true, .run = fill_block};
+    Draw draw;
+    memset(&draw, 0, sizeof draw); /* the padding is copied, and may be hashed */
+    draw.seed = generator->seed;
+    draw.draw = generator->draws;
+    draw.stream = stream;
+    draw.normal = normal;
+    CallRequest request = {.routine = &routine,
+                           .result_count = 1,
+                           .result_types = {type},
+                           .result_shapes = {*shape},
+                           .payload = &draw,
+                           .payload_size = sizeof draw};
+    shale_array result = record_nothing(generator->context);
+    record_call(generator->context, &request, &result);
+    return result;
+}
+
+/* ---- Distributions ---- */
+
+shale_generator shale_default_rng(shale_context *cx, uint64_t seed)
+{
+    return (shale_generator){.context = cx, .seed = seed};
+}
+
+static shale_context *generator_context(const shale_generator *generator)
+{
+    return generator ? generator->context : NULL;
+}
+
+/* A draw that fails leaves the generator as it was. */
+static shale_array end_draw(shale_generator *generator, shale_scope scope, shale_array result)
+{
+    generator->draws += shale_ok(generator->context);
+    return record_end(scope, result);
+}
+
+static shale_array draw_standard(shale_generator *generator, bool normal, shale_type given,
+                                 int ndim, const int64_t *extents)
+{
+    shale_context *cx = generator_context(generator);
+    Shape shape;
+    if (!shape_from(cx, ndim, extents, &shape))
+        return record_nothing(cx);
+    Type type = type_from(cx, given, TYPE_FLOAT64);
+    if (!type_is(type, KIND_REAL))
+        return record_fail(cx, ERROR_TYPE, "random floats are float32 or float64, not %s",
+                           type_info[type].name);
+    shale_scope scope = record_begin(cx);
+    return end_draw(generator, scope, record_draw(generator, type, &shape, 0, normal));
+}
+
+shale_array shale_random(shale_generator *generator, shale_type type, int ndim,
+                         const int64_t *shape)
+{
+    return draw_standard(generator, false, type, ndim, shape);
+}
+
+shale_array shale_standard_normal(shale_generator *generator, shale_type type, int ndim,
+                                  const int64_t *shape)
+{
+    return draw_standard(generator, true, type, ndim, shape);
+}
+
+/* The shape of a draw with two parameters, which must be of `kinds`. */
+static bool draw_shape(shale_context *cx, const char *name, const shale_array parameters[2],
+                       unsigned kinds, int ndim, const int64_t *extents, Shape *shape)
+{
+    if (!shape_from(cx, ndim < 0 ? 0 : ndim, extents, shape))
+        return false;
+    Shape asked = *shape;
+    for (int i = 0; i < 2; i++) {
+        if (parameters[i].context != cx)
+            record_fail(cx, ERROR_HANDLE, "a parameter of %s is missing, or of another context",
+                        name);
+        if (!record_active(cx) || !array_shape(parameters[i]) ||
+            !shape_widen(cx, shape, array_shape(parameters[i])))
+            return false;
+        if (!type_is(array_type(parameters[i]), kinds))
+            record_fail(cx, ERROR_TYPE, "a parameter of %s cannot be %s", name,
+                        type_info[array_type(parameters[i])].name);
+    }
+    if (ndim >= 0 && !shape_equal(shape, &asked))
+        record_fail(cx, ERROR_VALUE, "the parameters of %s do not broadcast to the size %s", name,
+                    shape_text(&asked).text);
+    return record_active(cx);
+}
+
+/* `value`, which must not be less than `least`: at once if both came from the host. */
+static shale_array require_at_least(shale_array value, shale_array least, const DataCheck *check)
+{
+    Wide whole[2];
+    Scalar real[2];
+    bool less;
+    if (operand_integer(value, &whole[0]) && operand_integer(least, &whole[1]))
+        less = whole[0] < whole[1];
+    else if (array_host_value(value, TYPE_FLOAT64, &real[0]) &&
+             array_host_value(least, TYPE_FLOAT64, &real[1]))
+        less = real[0].float64 < real[1].float64;
+    else
+        return record_check(value, shale_logical_not(shale_less(value, least)), check);
+    return less ? record_fail(value.context, check->code, "%s", check->message) : value;
+}
+
+static shale_array draw_scaled(shale_generator *generator, bool normal, shale_array first,
+                               shale_array second, int ndim, const int64_t *extents)
+{
+    static const DataCheck spread = {ERROR_VALUE, "the scale of normal must not be negative"};
+    static const DataCheck range = {ERROR_VALUE, "uniform needs low <= high"};
+    shale_context *cx = generator_context(generator);
+    Shape shape;
+    if (!draw_shape(cx, normal ? "normal" : "uniform", (shale_array[]){first, second},
+                    KIND_EXACT | KIND_FLOAT, ndim, extents, &shape))
+        return record_nothing(cx);
+    shale_scope scope = record_begin(cx);
+    first = operand_convert(first, TYPE_FLOAT64);
+    second = operand_convert(second, TYPE_FLOAT64);
+    shale_array scale = normal ? require_at_least(second, shale_scalar(cx, 0), &spread)
+                               : shale_subtract(require_at_least(second, first, &range), first);
+    shale_array standard = record_draw(generator, TYPE_FLOAT64, &shape, 0, normal);
+    return end_draw(generator, scope, shale_add(shale_multiply(standard, scale), first));
+}
+
+shale_array shale_uniform(shale_generator *generator, shale_array low, shale_array high, int ndim,
+                          const int64_t *shape)
+{
+    return draw_scaled(generator, false, low, high, ndim, shape);
+}
+
+shale_array shale_normal(shale_generator *generator, shale_array mean, shale_array deviation,
+                         int ndim, const int64_t *shape)
+{
+    return draw_scaled(generator, true, mean, deviation, ndim, shape);
+}
+
+/* The upper 64 bits of a product, from those of the 32-bit halves. */
+static shale_array multiply_high(shale_array a, shale_array b)
+{
+    shale_array shift = constant_like(a, 32);
+    shale_array mask = constant_like(a, UINT32_MAX);
+    shale_array x[] = {shale_bitwise_and(a, mask), shale_right_shift(a, shift)};
+    shale_array y[] = {shale_bitwise_and(b, mask), shale_right_shift(b, shift)};
+    shale_array carried = shale_right_shift(shale_multiply(x[0], y[0]), shift);
+    shale_array first = shale_add(shale_multiply(x[1], y[0]), carried);
+    shale_array second = shale_add(shale_multiply(x[0], y[1]), shale_bitwise_and(first, mask));
+    shale_array upper = shale_add(shale_multiply(x[1], y[1]), shale_right_shift(first, shift));
+    return shale_add(upper, shale_right_shift(second, shift));
+}
+
+/* floor(span * u) for a random fraction u, where a span of 0 stands for 2^64. Nothing is rejected,
+ * so u has enough bits to keep the bias under 2^-40: 64 for a narrow span, else 128. */
+static shale_array draw_below(const shale_generator *generator, const Shape *shape,
+                              shale_array span, bool narrow)
+{
+    shale_array upper = record_draw(generator, TYPE_UINT64, shape, 0, false);
+    shale_array result = multiply_high(upper, span);
+    if (narrow)
+        return result;
+    shale_array lower = record_draw(generator, TYPE_UINT64, shape, 1, false);
+    shale_array fraction = shale_multiply(upper, span);
+    shale_array carry = shale_less(shale_add(fraction, multiply_high(lower, span)), fraction);
+    return shale_where(array_equals(span, 0), upper, shale_add(result, carry));
+}
+
+static shale_array integer_scalar(shale_context *cx, Wide value)
+{
+    return value < 0 ? shale_scalar_int(cx, (int64_t)value)
+                     : shale_scalar_uint(cx, (uint64_t)value);
+}
+
+/* The largest value that may be drawn. */
+static shale_array last_value(shale_array low, shale_array high, bool endpoint)
+{
+    static const DataCheck range = {ERROR_VALUE, "the range of integers is empty"};
+    shale_context *cx = low.context;
+    Wide value;
+    if (endpoint)
+        return require_at_least(high, low, &range);
+    if (operand_integer(high, &value) && value > INT64_MIN)
+        return require_at_least(integer_scalar(cx, value - 1), low, &range);
+    high = record_check(high, shale_less(low, high), &range);
+    return shale_subtract(high, shale_scalar_int(cx, 1));
+}
+
+shale_array shale_integers(shale_generator *generator, shale_array low, shale_array high,
+                           bool endpoint, shale_type type, int ndim, const int64_t *shape)
+{
+    static const DataCheck fits = {ERROR_VALUE, "a bound of integers is out of range for the type"};
+    shale_context *cx = generator_context(generator);
+    Shape checked;
+    if (!draw_shape(cx, "integers", (shale_array[]){low, high}, KIND_EXACT, ndim, shape, &checked))
+        return record_nothing(cx);
+    Type result = type_from(cx, type, TYPE_INT64);
+    shale_integer_info limits = {.max = 1};
+    if (result != TYPE_BOOL && !shale_iinfo((shale_type)result, &limits))
+        return record_fail(cx, ERROR_TYPE, "integers cannot be %s", type_info[result].name);
+
+    shale_scope scope = record_begin(cx);
+    shale_array last = last_value(low, high, endpoint);
+    Wide ends[2];
+    bool known = operand_integer(low, &ends[0]) && operand_integer(last, &ends[1]);
+    if (known && (ends[0] < limits.min || ends[1] > limits.max))
+        record_fail(cx, fits.code, "%s", fits.message);
+    if (!known)
+        last =
+            record_check(last,
+                         shale_logical_and(shale_less_equal(integer_scalar(cx, limits.min), low),
+                                           shale_less_equal(last, integer_scalar(cx, limits.max))),
+                         &fits);
+    shale_array first = record_cast(low, TYPE_UINT64);
+    shale_array span =
+        shale_add(shale_subtract(record_cast(last, TYPE_UINT64), first), constant_like(first, 1));
+    bool narrow = type_size(result) <= 2 || (known && ends[1] - ends[0] < 1 << 24);
+    shale_array drawn = shale_add(draw_below(generator, &checked, span, narrow), first);
+    return end_draw(generator, scope, record_cast(drawn, result));
+}

@@ -1,0 +1,200 @@
+/* Reductions of several steps: moments, softmax and norms. */
+#include "runtime/api/reduction.h"
+
+#include <math.h>
+
+/* The type of a statistic: the caller's, else a's own, or float64 for integers. */
+static Type statistic_type(const Reduction *reduction)
+{
+    Type own = array_type(reduction->a);
+    return type_from(reduction->scope.context, reduction->requested,
+                     type_is(own, KIND_EXACT) ? TYPE_FLOAT64 : own);
+}
+
+/* The array in the type that its statistic is computed in. */
+static shale_array working_values(const Reduction *reduction)
+{
+    return operand_convert(reduction->a, type_widened(statistic_type(reduction)));
+}
+
+/* ---- Moments ---- */
+
+typedef enum { MOMENT_MEAN, MOMENT_VARIANCE, MOMENT_DEVIATION } Moment;
+
+static shale_array divide_part(shale_array part, const void *divisor)
+{
+    Type type = array_type(part);
+    return shale_divide(part, operand_convert(*(const shale_array *)divisor,
+                                              type_is(type, KIND_EXACT) ? TYPE_FLOAT64 : type));
+}
+
+/* How many elements take part, less `ddof`, and no less than 0. */
+static shale_array freedom(const Reduction *reduction, double ddof)
+{
+    shale_context *cx = reduction->scope.context;
+    if (!reduction->where.context)
+        return shale_scalar(cx, fmax((double)reduction->count - ddof, 0));
+    shale_array present = record_cast(reduction->where, TYPE_INT64);
+    shale_array count = record_reduce(OP_add, present, reduction->axes);
+    return shale_relu(shale_subtract(count, shale_scalar(cx, ddof)));
+}
+
+static shale_array sum_over(const Reduction *reduction, shale_array values, shale_array divisor)
+{
+    Op add = array_type(values) == TYPE_BOOL ? OP_bitwise_or : OP_add;
+    return array_by_parts(reduction_fold(reduction, add, values), divide_part, &divisor);
+}
+
+static shale_array moment(const char *name, Moment which, bool skips_nan, shale_array a,
+                          const shale_reduce_options *options)
+{
+    Reduction reduction;
+    if (!reduction_begin(&reduction, name, a, options, SELECTION_MASKED))
+        return record_nothing(a.context);
+    if (reduction.initial.context)
+        record_fail(a.context, ERROR_TYPE, "%s takes no `initial`", name);
+    skips_nan = skips_nan && type_is(array_type(a), KIND_INEXACT);
+    if (skips_nan) {
+        shale_array present = shale_equal(reduction.a, reduction.a);
+        reduction.where =
+            reduction.where.context ? shale_logical_and(reduction.where, present) : present;
+    }
+    Type type = statistic_type(&reduction);
+    shale_array result = sum_over(&reduction, working_values(&reduction), freedom(&reduction, 0));
+    if (which == MOMENT_MEAN)
+        return reduction_end(&reduction, operand_convert(result, type));
+
+    shale_array deviations = shale_subtract(reduction.a, reduction_spread(&reduction, result));
+    shale_array divisor = freedom(&reduction, reduction.ddof);
+    /* With no freedom left NumPy's nanvar gives NaN, though its var gives infinity. */
+    if (skips_nan)
+        divisor = array_replace(divisor, array_equals(divisor, 0), NAN);
+    result = sum_over(&reduction, array_squared_size(deviations), divisor);
+    result = which == MOMENT_DEVIATION ? shale_sqrt(result) : result;
+    type = reduction.requested == SHALE_AUTO ? type_part(type) : type;
+    return reduction_end(&reduction, operand_convert(result, type));
+}
+
+#define MOMENT(name, which, skips_nan)                                           \
+    shale_array shale_##name(shale_array a, const shale_reduce_options *options) \
+    {                                                                            \
+        return moment(#name, which, skips_nan, a, options);                      \
+    }
+MOMENT(mean, MOMENT_MEAN, false)
+MOMENT(var, MOMENT_VARIANCE, false)
+MOMENT(std, MOMENT_DEVIATION, false)
+MOMENT(nanmean, MOMENT_MEAN, true)
+MOMENT(nanvar, MOMENT_VARIANCE, true)
+MOMENT(nanstd, MOMENT_DEVIATION, true)
+
+/* ---- Softmax ---- */
+
+shale_array shale_logsumexp(shale_array a, const shale_reduce_options *options)
+{
+    Reduction reduction;
+    if (!reduction_begin(&reduction, "logsumexp", a, options, SELECTION_MASKED))
+        return record_nothing(a.context);
+    shale_array values = working_values(&reduction);
+    shale_array peak = reduction_fold(&reduction, OP_maximum, shale_real(values));
+    /* An infinite peak is the answer, and taking it from itself would make NaN. */
+    peak = shale_where(shale_isfinite(peak), peak, constant_like(peak, 0));
+    shale_array weights = shale_exp(shale_subtract(values, reduction_spread(&reduction, peak)));
+    shale_array result = shale_add(shale_log(reduction_fold(&reduction, OP_add, weights)), peak);
+    if (reduction.initial.context)
+        result = shale_logaddexp(result, reduction.initial);
+    return reduction_end(&reduction, operand_convert(result, statistic_type(&reduction)));
+}
+
+static shale_array normalize(const char *name, bool logarithm, shale_array a,
+                             const shale_reduce_options *options)
+{
+    Reduction reduction;
+    if (!reduction_begin(&reduction, name, a, options, SELECTION_RESOLVED))
+        return record_nothing(a.context);
+    shale_array values = working_values(&reduction);
+    if (reduction.where.context)
+        values = shale_where(reduction.where, values, constant_like(values, -INFINITY));
+    shale_array peak = array_reduce(OP_maximum, values, reduction.axes);
+    shale_array shifted = shale_subtract(values, reduction_spread(&reduction, peak));
+    shale_array weights = shale_exp(shifted);
+    shale_array total = reduction_spread(&reduction, array_reduce(OP_add, weights, reduction.axes));
+    shale_array result =
+        logarithm ? shale_subtract(shifted, shale_log(total)) : shale_divide(weights, total);
+    return record_end(reduction.scope, operand_convert(result, statistic_type(&reduction)));
+}
+
+shale_array shale_softmax(shale_array a, const shale_reduce_options *options)
+{
+    return normalize("softmax", false, a, options);
+}
+
+shale_array shale_log_softmax(shale_array a, const shale_reduce_options *options)
+{
+    return normalize("log_softmax", true, a, options);
+}
+
+/* ---- Norms ---- */
+
+static shale_array fold_norm(const Reduction *reduction, shale_array values, double order)
+{
+    if (order == 2)
+        return shale_sqrt(reduction_fold(reduction, OP_add, array_squared_size(values)));
+    shale_array sizes = shale_absolute(values);
+    if (order == INFINITY)
+        return shale_relu(reduction_fold(reduction, OP_maximum, sizes));
+    if (order == -INFINITY) {
+        reduction_require_elements(reduction);
+        return reduction_fold(reduction, OP_minimum, sizes);
+    }
+    if (order == 0) {
+        shale_array nonzero = record_cast(record_cast(values, TYPE_BOOL), TYPE_INT64);
+        return reduction_fold(reduction, OP_add, nonzero);
+    }
+    shale_context *cx = values.context;
+    shale_array sum =
+        reduction_fold(reduction, OP_add, shale_power(sizes, shale_scalar(cx, order)));
+    return shale_power(sum, shale_scalar(cx, 1 / order));
+}
+
+shale_array shale_vector_norm(shale_array a, double order, const shale_reduce_options *options)
+{
+    Reduction reduction;
+    if (!reduction_begin(&reduction, "norm", a, options,
+                         order == -INFINITY ? SELECTION_RESOLVED : SELECTION_MASKED))
+        return record_nothing(a.context);
+    shale_array norm = fold_norm(&reduction, working_values(&reduction), order);
+    return reduction_end(&reduction, operand_convert(norm, type_part(statistic_type(&reduction))));
+}
+
+shale_array shale_norm(shale_array a, const shale_reduce_options *options)
+{
+    return shale_vector_norm(a, 2, options);
+}
+
+shale_array shale_matrix_norm(shale_array a, double order, const shale_reduce_options *options)
+{
+    shale_reduce_options both = options ? *options : (shale_reduce_options){0};
+    const int last_two[] = {-2, -1};
+    if (!both.axes) {
+        both.axes = last_two;
+        both.axis_count = 2;
+    }
+    Reduction reduction;
+    if (!reduction_begin(&reduction, "norm", a, &both, SELECTION_RESOLVED))
+        return record_nothing(a.context);
+    if (fabs(order) == 2)
+        record_fail(a.context, ERROR_UNSUPPORTED,
+                    "the matrix norm of order %g needs singular values", order);
+    if (both.axis_count != 2 || (fabs(order) != 1 && !isinf(order)))
+        return record_end(reduction.scope,
+                          record_fail(a.context, ERROR_VALUE,
+                                      "a matrix norm has two axes, and order 1, -1, inf or -inf"));
+    /* The largest or smallest sum of a column, or of a row. */
+    shale_reduce_options lines = both;
+    lines.axes += isinf(order) ? 1 : 0;
+    lines.axis_count = 1;
+    lines.keepdims = true;
+    shale_array sums = shale_vector_norm(a, 1, &lines);
+    both.where = (shale_array){0};
+    return record_end(reduction.scope, shale_vector_norm(sums, copysign(INFINITY, order), &both));
+}
