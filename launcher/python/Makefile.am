@@ -1,7 +1,7 @@
 # The Python package. It uses the stable ABI, so one private folder serves every interpreter.
 package_source = $(abs_srcdir)/launcher/python
 package_files = $(patsubst $(package_source)/%,%,$(wildcard \
-    $(addprefix $(package_source)/shale/, *.py *.pyi py.typed */*.py */*.pyi)))
+    $(addprefix $(package_source)/shale/, *.py *.pyi py.typed */*.py */*/*.py)))
 packagedir = $(pkglibdir)/python
 extensiondir = $(packagedir)/shale
 EXTRA_DIST += $(addprefix launcher/python/, $(package_files))
@@ -34,4 +34,17 @@ uninstall-hook:
 	rm -rf "$(DESTDIR)$(extensiondir)"
 
 # The extension's sources.
+launcher_python__core_la_SOURCES += launcher/job.c
+launcher_python__core_la_SOURCES += launcher/python/extension/array.c
+launcher_python__core_la_SOURCES += launcher/python/extension/binding.c
+launcher_python__core_la_SOURCES += launcher/python/extension/custom.c
+launcher_python__core_la_SOURCES += launcher/python/extension/location.c
+launcher_python__core_la_SOURCES += launcher/python/extension/module.c
+launcher_python__core_la_SOURCES += launcher/python/extension/operand.c
+launcher_python__core_la_SOURCES += launcher/python/extension/operators.c
+launcher_python__core_la_SOURCES += launcher/python/extension/process.c
+launcher_python__core_la_SOURCES += launcher/python/extension/session.c
+launcher_python__core_la_SOURCES += launcher/python/extension/subscripts.c
+launcher_python__core_la_SOURCES += launcher/python/extension/table.c
+launcher_python__core_la_SOURCES += launcher/python/extension/transfer.c
 endif

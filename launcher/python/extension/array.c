@@ -1,0 +1,152 @@
+/* shale._core.Array: a handle with its operators. The package's ndarray adds the methods. */
+#include "launcher/python/extension/array.h"
+
+static PyObject *array_adopt(shale_array handle, Role role)
+{
+    Array *array = (Array *)PyType_GenericAlloc(session.array_type, 0);
+    if (array) {
+        array->handle = handle;
+        array->role = role;
+    }
+    return (PyObject *)array;
+}
+
+PyObject *array_wrap(shale_array handle, Role role)
+{
+    PyObject *array = session_check() ? array_adopt(handle, role) : NULL;
+    if (!array)
+        shale_release(handle);
+    return array;
+}
+
+static void array_dealloc(PyObject *self)
+{
+    PyTypeObject *type = Py_TYPE(self);
+    if (session.calling_back)
+        session_retire(array_adopt(array_handle(self), AS_ARRAY));
+    else
+        shale_release(array_handle(self));
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+    Py_DECREF((PyObject *)type);
+}
+
+bool array_is_scalar(PyObject *array)
+{
+    return ((Array *)array)->role == AS_VALUE && shale_ndim(array_handle(array)) == 0;
+}
+
+bool array_is_integer_scalar(PyObject *array)
+{
+    return type_is_integer(shale_dtype(array_handle(array))) && array_is_scalar(array);
+}
+
+PyObject *tuple_of_integers(int count, const int64_t *values)
+{
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; tuple && i < count; i++) {
+        PyObject *value = PyLong_FromLongLong(values[i]);
+        if (!value || PyTuple_SetItem(tuple, i, value) < 0)
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+/* A handle has no shape after a failure that this rank alone knows of. The script cannot go on
+ * without one, so this rank goes to meet the others at their next evaluation. */
+static PyObject *per_axis(PyObject *self, const int64_t *query(shale_array))
+{
+    if (!session_begin())
+        return NULL;
+    const int64_t *values = query(array_handle(self));
+    if (!values && shale_ok(session.context))
+        shale_eval(session.context, 0, NULL);
+    int ndim = values ? shale_ndim(array_handle(self)) : 0;
+    return session_check() ? tuple_of_integers(ndim, values) : NULL;
+}
+
+static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure))
+{
+    return per_axis(self, shale_shape);
+}
+
+static PyObject *get_strides(PyObject *self, void *Py_UNUSED(closure))
+{
+    return per_axis(self, shale_strides);
+}
+
+static PyObject *get_ndim(PyObject *self, void *Py_UNUSED(closure))
+{
+    int ndim = shale_ndim(array_handle(self));
+    return session_check() ? PyLong_FromLong(ndim) : NULL;
+}
+
+static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure))
+{
+    shale_type type = shale_dtype(array_handle(self));
+    return session_check() ? Py_XNewRef(PyTuple_GetItem(session.dtypes, type)) : NULL;
+}
+
+static PyObject *get_is_scalar(PyObject *self, void *Py_UNUSED(closure))
+{
+    bool scalar = array_is_scalar(self);
+    return session_check() ? PyBool_FromLong(scalar) : NULL;
+}
+
+/* a.shape = ... makes `a` another view of the same values. */
+static int set_shape(PyObject *self, PyObject *shape, void *Py_UNUSED(closure))
+{
+    if (!shape) {
+        PyErr_SetString(PyExc_AttributeError, "cannot delete an array's shape");
+        return -1;
+    }
+    Array *view = (Array *)PyObject_CallMethod(self, "_reshape_in_place", "(O)", shape);
+    if (!view)
+        return -1;
+    shale_array old = array_handle(self);
+    ((Array *)self)->handle = view->handle;
+    view->handle = old;
+    Py_DECREF((PyObject *)view);
+    return 0;
+}
+
+static Py_ssize_t array_length(PyObject *self)
+{
+    PyObject *shape = get_shape(self, NULL);
+    if (!shape)
+        return -1;
+    Py_ssize_t length = PyTuple_Size(shape) ? PyLong_AsSsize_t(PyTuple_GetItem(shape, 0)) : -1;
+    Py_DECREF(shape);
+    if (length < 0)
+        PyErr_SetString(PyExc_TypeError, "len() of unsized object");
+    return length;
+}
+
+static PyGetSetDef attributes[] = {
+    {"shape", get_shape, set_shape, "The extent of each axis.", NULL},
+    {"ndim", get_ndim, NULL, "The number of axes.", NULL},
+    {"dtype", get_dtype, NULL, "The type of the elements.", NULL},
+    {"_element_strides", get_strides, NULL, NULL, NULL},
+    {"_is_scalar", get_is_scalar, NULL, NULL, NULL},
+    {0},
+};
+
+PyObject *array_type_create(void)
+{
+    PyType_Slot slots[64] = {
+        {Py_tp_dealloc, array_dealloc},        {Py_tp_getset, attributes},
+        {Py_mp_length, array_length},          {Py_mp_subscript, array_get_item},
+        {Py_mp_ass_subscript, array_set_item},
+    };
+    PyType_Slot *next = slots;
+    while (next->slot)
+        next++;
+    for (const PyType_Slot *slot = operators_start(); slot->slot; slot++)
+        *next++ = *slot;
+    PyType_Spec spec = {
+        .name = "shale._core.Array",
+        .basicsize = sizeof(Array),
+        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+        .slots = slots,
+    };
+    return PyType_FromSpec(&spec);
+}

@@ -1,0 +1,86 @@
+/* The array object, and how other objects become arrays. */
+#ifndef LAUNCHER_PYTHON_ARRAY_H
+#define LAUNCHER_PYTHON_ARRAY_H
+
+#include "launcher/python/extension/session.h"
+
+/* Where NumPy gives a 0-d result as a scalar, it is immutable: `s += x` makes a new one. */
+typedef enum { AS_ARRAY, AS_VALUE } Role;
+
+typedef struct {
+    PyObject ob_base;
+    shale_array handle;
+    Role role;
+} Array;
+
+static inline bool array_check(PyObject *object)
+{
+    return PyObject_TypeCheck(object, session.array_type);
+}
+
+static inline shale_array array_handle(PyObject *array)
+{
+    return ((Array *)array)->handle;
+}
+
+static inline bool type_is_integer(shale_type type)
+{
+    return type >= SHALE_INT8 && type <= SHALE_UINT64;
+}
+
+/* Creates the class shale._core.Array. */
+PyObject *array_type_create(void);
+
+/* Gives the result of a call to a new object, or raises the call's error. */
+PyObject *array_wrap(shale_array handle, Role role);
+
+bool array_is_scalar(PyObject *array);
+bool array_is_integer_scalar(PyObject *array);
+PyObject *tuple_of_integers(int count, const int64_t *values);
+
+/* ---- Operands ---- */
+
+/* Whether Python's numbers adapt to the array that they meet, or are int64 and float64. */
+typedef enum { NUMBERS_STRONG, NUMBERS_WEAK } Numbers;
+
+/* A handle for the length of one call. Zeroed, it is an omitted argument. */
+typedef struct {
+    shale_array handle;
+    bool owned;       /* it was made of a number */
+    PyObject *holder; /* or belongs to this array, made of a list or the like */
+} Operand;
+
+/* 1 if it is read, 0 if `object` is nothing like an array, and -1 with an exception. */
+int operand_try(Operand *operand, PyObject *object, Numbers numbers);
+
+/* As operand_try, but what is nothing like an array is a TypeError. */
+bool operand_read(Operand *operand, PyObject *object, Numbers numbers);
+void operand_release(Operand *operand);
+
+/* The type of one of NumPy's scalars, or SHALE_AUTO for any other object. */
+shale_type numpy_scalar_type(PyObject *object);
+
+/* ---- Subscripts ---- */
+
+enum { MAX_SUBSCRIPTS = 2 * SHALE_MAX_DIMS + 1 };
+
+typedef struct {
+    int count, operand_count;
+    bool has_ellipsis;
+    shale_subscript entries[MAX_SUBSCRIPTS];
+    Operand operands[MAX_SUBSCRIPTS];
+} Subscripts;
+
+/* Reads the key of a[key]. Release it even if this fails. */
+bool subscripts_read(Subscripts *subscripts, PyObject *key);
+void subscripts_release(Subscripts *subscripts);
+
+PyObject *array_get_item(PyObject *self, PyObject *key);
+int array_set_item(PyObject *self, PyObject *key, PyObject *value);
+
+/* ---- Operators ---- */
+
+/* Finds the operators' ufuncs, and gives their slots, which end with a zeroed one. */
+const PyType_Slot *operators_start(void);
+
+#endif

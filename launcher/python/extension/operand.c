@@ -1,0 +1,91 @@
+/* Makes handles of Python's objects. Numbers take no Python call and no Python object. */
+#include "launcher/python/extension/array.h"
+
+shale_type numpy_scalar_type(PyObject *object)
+{
+    PyObject *code = PyDict_GetItem(session.scalar_codes, (PyObject *)Py_TYPE(object));
+    return code ? (shale_type)PyLong_AsLong(code) : SHALE_AUTO;
+}
+
+static int operand_own(Operand *operand, shale_array handle)
+{
+    *operand = (Operand){.handle = handle, .owned = true};
+    return 1;
+}
+
+static int integer_read(Operand *operand, PyObject *object)
+{
+    int overflow = 0;
+    long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (!overflow)
+        return operand_own(operand, shale_scalar_int(session.context, value));
+    unsigned long long large = PyLong_AsUnsignedLongLong(object);
+    if (!PyErr_Occurred())
+        return operand_own(operand, shale_scalar_uint(session.context, large));
+    /* No integer type holds it, as in x / 10**30. */
+    PyErr_Clear();
+    double real = PyLong_AsDouble(object);
+    return PyErr_Occurred() ? -1 : operand_own(operand, shale_scalar(session.context, real));
+}
+
+static int numpy_scalar_read(Operand *operand, PyObject *object, shale_type type)
+{
+    Py_buffer buffer;
+    if (PyObject_GetBuffer(object, &buffer, PyBUF_SIMPLE) < 0)
+        return -1;
+    operand_own(operand, shale_from_host(session.context, type, 0, NULL, buffer.buf));
+    PyBuffer_Release(&buffer);
+    return 1;
+}
+
+static int other_read(Operand *operand, PyObject *object)
+{
+    PyObject *array = PyObject_CallFunctionObjArgs(session.convert, object, NULL);
+    if (!array)
+        return -1;
+    if (!array_check(array)) {
+        Py_DECREF(array);
+        return 0;
+    }
+    *operand = (Operand){.handle = array_handle(array), .holder = array};
+    return 1;
+}
+
+int operand_try(Operand *operand, PyObject *object, Numbers numbers)
+{
+    *operand = (Operand){0};
+    shale_context *cx = session.context;
+    if (numbers == NUMBERS_WEAK) {
+        if (PyFloat_CheckExact(object))
+            return operand_own(operand, shale_scalar(cx, PyFloat_AsDouble(object)));
+        if (PyLong_CheckExact(object))
+            return integer_read(operand, object);
+        if (PyComplex_CheckExact(object))
+            return operand_own(operand, shale_scalar_complex(cx, PyComplex_RealAsDouble(object),
+                                                             PyComplex_ImagAsDouble(object)));
+    }
+    if (array_check(object)) {
+        operand->handle = array_handle(object);
+        return 1;
+    }
+    if (PyBool_Check(object))
+        return operand_own(operand, shale_scalar_bool(cx, object == Py_True));
+    shale_type type = numpy_scalar_type(object);
+    return type == SHALE_AUTO ? other_read(operand, object)
+                              : numpy_scalar_read(operand, object, type);
+}
+
+bool operand_read(Operand *operand, PyObject *object, Numbers numbers)
+{
+    int read = operand_try(operand, object, numbers);
+    if (read == 0)
+        PyErr_Format(PyExc_TypeError, "cannot make an array of numbers from %.80R", object);
+    return read > 0;
+}
+
+void operand_release(Operand *operand)
+{
+    if (operand->owned)
+        shale_release(operand->handle);
+    Py_XDECREF(operand->holder);
+}

@@ -1,0 +1,181 @@
+/* The start and the end of the MPI job, which the library leaves to its caller. */
+#include "launcher/python/extension/session.h"
+
+#include "launcher/job.h"
+
+#include <limits.h>
+#include <time.h>
+
+static struct {
+    MPI_Comm comm; /* for failures alone, so that they match none of the script's messages */
+    bool has_comm, owns_mpi;
+    int rank, size;
+    int status; /* of a failure found after the script had ended well */
+} world = {.size = 1};
+
+static bool mpi_is_finalized(void)
+{
+    int finalized = 0;
+    MPI_Finalized(&finalized);
+    return finalized;
+}
+
+/* Runs after the interpreter's last object has gone, so no array outlives the context. */
+static void process_close(void)
+{
+    if (!session.context || (world.has_comm && mpi_is_finalized()))
+        return;
+    shale_close(session.context);
+    if (world.has_comm)
+        MPI_Comm_free(&world.comm);
+    if (world.owns_mpi)
+        MPI_Finalize();
+    if (world.status)
+        _Exit(world.status);
+}
+
+static void process_join(void)
+{
+    int initialized = 0;
+    MPI_Initialized(&initialized);
+    world.owns_mpi = !initialized;
+    job_start();
+    MPI_Comm_dup(MPI_COMM_WORLD, &world.comm);
+    MPI_Comm_rank(world.comm, &world.rank);
+    MPI_Comm_size(world.comm, &world.size);
+    world.has_comm = true;
+}
+
+static PyObject *process_open(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyObject *errors, *folder;
+    int planned_ranks;
+    if (!PyArg_ParseTuple(arguments, "OUi", &errors, &folder, &planned_ranks))
+        return NULL;
+    if (session.context)
+        return PyErr_Format(PyExc_ImportError, "Shale can start only once in a process");
+    if (!planned_ranks && mpi_is_finalized())
+        return PyErr_Format(PyExc_ImportError, "MPI was finalized before Shale started");
+    if (!location_start(folder))
+        return NULL;
+    session.errors = Py_NewRef(errors);
+    if (!planned_ranks)
+        process_join();
+    session.context =
+        planned_ranks ? shale_open_planning(planned_ranks, NULL) : shale_open(MPI_COMM_WORLD, NULL);
+    if (!session.context)
+        return PyErr_NoMemory();
+    Py_AtExit(process_close);
+    return session_check() ? Py_NewRef(Py_None) : NULL;
+}
+
+/* The last evaluation point. It comes before closing, while an error's message can be read. */
+static PyObject *process_finish(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    if (!world.has_comm || mpi_is_finalized())
+        Py_RETURN_NONE;
+    if (shale_eval(session.context, 0, NULL) == SHALE_OK)
+        job_report(session.context);
+    return session_check() ? Py_NewRef(Py_None) : NULL;
+}
+
+/* ---- Failures ---- */
+
+/* A rank whose script has failed cannot know whether the others will fail too, or are waiting for
+ * it somewhere. It waits for them a little. If they do not all come, the first to tire tells the
+ * rest, and the lowest of those that told speaks for the job. Times are in milliseconds. */
+enum { TELL_AFTER = 1000, SPEAK_AFTER = 3000, GIVE_UP_AFTER = 8000, PAUSE = 2 };
+
+static void notices_send(void)
+{
+    for (int rank = 0; rank < world.size; rank++) {
+        if (rank == world.rank)
+            continue;
+        MPI_Request request;
+        MPI_Isend(NULL, 0, MPI_BYTE, rank, 0, world.comm, &request);
+        MPI_Request_free(&request);
+    }
+}
+
+static int notices_lowest(int lowest)
+{
+    for (;;) {
+        int found = 0;
+        MPI_Status status;
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, world.comm, &found, &status);
+        if (!found)
+            return lowest;
+        MPI_Recv(NULL, 0, MPI_BYTE, status.MPI_SOURCE, 0, world.comm, MPI_STATUS_IGNORE);
+        lowest = status.MPI_SOURCE < lowest ? status.MPI_SOURCE : lowest;
+    }
+}
+
+/* Whether `meeting` completed. If not, `speaker` is the rank that speaks. */
+static bool meeting_await(MPI_Request *meeting, int *speaker)
+{
+    double start = MPI_Wtime();
+    for (*speaker = INT_MAX;;) {
+        int met = 0;
+        MPI_Test(meeting, &met, MPI_STATUS_IGNORE);
+        if (met)
+            return true;
+        double waited = (MPI_Wtime() - start) * 1e3;
+        *speaker = notices_lowest(*speaker);
+        if (waited > TELL_AFTER && *speaker == INT_MAX) {
+            notices_send();
+            *speaker = world.rank;
+        }
+        if (waited > (*speaker == world.rank ? SPEAK_AFTER : GIVE_UP_AFTER))
+            return false;
+        nanosleep(&(struct timespec){.tv_nsec = PAUSE * 1000000L}, NULL);
+    }
+}
+
+/* Takes a digest of this rank's failure, and whether it has a traceback to show. Gives whether all
+ * ranks failed, whether they failed alike, and this rank's number if it is to speak, else None. */
+static PyObject *process_meet(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    enum { DIGEST, NEGATED_DIGEST, CLAIM, COUNT };
+    static long long least[COUNT]; /* an unfinished meeting keeps its buffer */
+    long long digest;
+    int has_traceback;
+    if (!PyArg_ParseTuple(arguments, "Lp", &digest, &has_traceback))
+        return NULL;
+    least[DIGEST] = digest;
+    least[NEGATED_DIGEST] = -digest;
+    least[CLAIM] = has_traceback ? world.rank : (long long)world.rank + world.size;
+    int speaker = world.rank;
+    bool all = true;
+    if (world.size > 1 && !mpi_is_finalized()) {
+        MPI_Request meeting;
+        MPI_Iallreduce(MPI_IN_PLACE, least, COUNT, MPI_LONG_LONG, MPI_MIN, world.comm, &meeting);
+        all = meeting_await(&meeting, &speaker);
+        speaker = all ? (int)(least[CLAIM] % world.size) : speaker;
+    }
+    return Py_BuildValue("NNN", PyBool_FromLong(all),
+                         PyBool_FromLong(all && least[DIGEST] == -least[NEGATED_DIGEST]),
+                         speaker == world.rank ? PyLong_FromLong(speaker) : Py_NewRef(Py_None));
+}
+
+static PyObject *process_abort(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    int status;
+    if (!PyArg_ParseTuple(arguments, "i", &status))
+        return NULL;
+    MPI_Abort(MPI_COMM_WORLD, status);
+    _Exit(status);
+}
+
+static PyObject *process_set_status(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    return PyArg_ParseTuple(arguments, "i", &world.status) ? Py_NewRef(Py_None) : NULL;
+}
+
+PyMethodDef process_methods[] = {
+    {"set_status", process_set_status, METH_VARARGS, NULL},
+    {"open", process_open, METH_VARARGS, NULL},
+    {"finish", process_finish, METH_NOARGS, NULL},
+    {"meet", process_meet, METH_VARARGS, NULL},
+    {"abort", process_abort, METH_VARARGS, NULL},
+    {0},
+};

@@ -1,0 +1,47 @@
+/* The one context of a Python process, and what stands between its calls and the interpreter. */
+#ifndef LAUNCHER_PYTHON_SESSION_H
+#define LAUNCHER_PYTHON_SESSION_H
+
+#define Py_LIMITED_API 0x030B0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <shale.h>
+
+/* A process has one MPI_COMM_WORLD, so it has one of these. The interpreter's lock guards it. */
+typedef struct {
+    shale_context *context;
+    PyObject *errors; /* the module shale._errors */
+
+    /* What the package registers. */
+    PyTypeObject *array_type;
+    PyObject *convert;      /* makes an array of a list or a NumPy array, or None */
+    PyObject *type_code;    /* makes a shale_type of whatever may name a dtype */
+    PyObject *dtypes;       /* a tuple, by shale_type */
+    PyObject *scalar_codes; /* a dict from NumPy's scalar classes to shale_type */
+
+    /* The library is not re-entrant. While it is calling back, no call may begin, and objects
+     * whose death would make one wait in the list `retired`. */
+    bool calling_back;
+    PyObject *retired;
+} Session;
+
+extern Session session;
+
+/* Comes before each call into the library, and labels it with the user's line. */
+bool session_begin(void);
+
+/* Comes after: turns the context's error, if any, into an exception and clears it. */
+bool session_check(void);
+
+/* Keeps `object` alive until the next call begins. Takes the reference. */
+void session_retire(PyObject *object);
+
+/* Frames of files under `folder` are not the user's. */
+bool location_start(PyObject *folder);
+bool location_set(void);
+
+/* The functions of the module that each file defines. */
+extern PyMethodDef custom_methods[], process_methods[], table_methods[], transfer_methods[];
+
+#endif

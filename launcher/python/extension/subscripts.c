@@ -1,0 +1,127 @@
+/* a[key] and a[key] = value. */
+#include "launcher/python/extension/array.h"
+
+static bool range_read(shale_subscript *entry, PyObject *slice)
+{
+    Py_ssize_t start, stop, step;
+    if (PySlice_Unpack(slice, &start, &stop, &step) < 0)
+        return false;
+    /* Python fills in the ends with the extremes, which mean the same when clamped. */
+    *entry = (shale_subscript){.kind = SHALE_SUBSCRIPT_RANGE,
+                               .start = start == SHALE_OMITTED ? -INT64_MAX : start,
+                               .stop = stop == SHALE_OMITTED && step > 0 ? -INT64_MAX : stop,
+                               .step = step};
+    return true;
+}
+
+/* An integer scalar of ours counts too, though reading it evaluates: a[i] must be a view. */
+static bool is_integer(PyObject *object)
+{
+    if (PyLong_Check(object))
+        return !PyBool_Check(object);
+    if (array_check(object))
+        return array_is_integer_scalar(object);
+    return PyIndex_Check(object) && !PySequence_Check(object) &&
+           numpy_scalar_type(object) != SHALE_BOOL;
+}
+
+static bool indices_read(Subscripts *subscripts, shale_subscript *entry, PyObject *object)
+{
+    Operand *operand = &subscripts->operands[subscripts->operand_count++];
+    int read = operand_try(operand, object, NUMBERS_STRONG);
+    if (read == 0)
+        PyErr_SetString(PyExc_IndexError, "only integers, slices, ..., None and integer or "
+                                          "boolean arrays are valid indices");
+    if (read <= 0)
+        return false;
+    /* An empty list has no type of its own. */
+    if (operand->holder && !PyObject_CheckBuffer(object) &&
+        shale_element_count(operand->handle) == 0) {
+        operand->handle = shale_astype(operand->handle, SHALE_INT64);
+        operand->owned = true;
+    }
+    *entry = (shale_subscript){.kind = SHALE_SUBSCRIPT_ARRAY, .array = operand->handle};
+    return true;
+}
+
+static bool entry_read(Subscripts *subscripts, PyObject *object)
+{
+    shale_subscript *entry = &subscripts->entries[subscripts->count++];
+    if (PySlice_Check(object))
+        return range_read(entry, object);
+    if (object == Py_None) {
+        *entry = (shale_subscript){.kind = SHALE_SUBSCRIPT_NEW_AXIS};
+        return true;
+    }
+    if (object == Py_Ellipsis) {
+        *entry = (shale_subscript){.kind = SHALE_SUBSCRIPT_ELLIPSIS};
+        subscripts->has_ellipsis = true;
+        return true;
+    }
+    if (!is_integer(object))
+        return indices_read(subscripts, entry, object);
+    Py_ssize_t index = PyNumber_AsSsize_t(object, PyExc_IndexError);
+    *entry = (shale_subscript){.kind = SHALE_SUBSCRIPT_INTEGER, .start = index};
+    return index != -1 || !PyErr_Occurred();
+}
+
+bool subscripts_read(Subscripts *subscripts, PyObject *key)
+{
+    subscripts->count = subscripts->operand_count = 0;
+    subscripts->has_ellipsis = false;
+    if (!PyTuple_Check(key))
+        return entry_read(subscripts, key);
+    Py_ssize_t count = PyTuple_Size(key);
+    if (count > MAX_SUBSCRIPTS) {
+        PyErr_SetString(PyExc_IndexError, "too many indices for array");
+        return false;
+    }
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!entry_read(subscripts, PyTuple_GetItem(key, i)))
+            return false;
+    return true;
+}
+
+void subscripts_release(Subscripts *subscripts)
+{
+    for (int i = 0; i < subscripts->operand_count; i++)
+        operand_release(&subscripts->operands[i]);
+}
+
+PyObject *array_get_item(PyObject *self, PyObject *key)
+{
+    if (!session_begin())
+        return NULL;
+    Subscripts subscripts;
+    PyObject *result = NULL;
+    if (subscripts_read(&subscripts, key))
+        result = array_wrap(shale_index(array_handle(self), subscripts.count, subscripts.entries),
+                            subscripts.has_ellipsis ? AS_ARRAY : AS_VALUE);
+    subscripts_release(&subscripts);
+    return result;
+}
+
+int array_set_item(PyObject *self, PyObject *key, PyObject *value)
+{
+    if (!session_begin())
+        return -1;
+    if (!value) {
+        PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
+        return -1;
+    }
+    if (array_is_scalar(self)) {
+        PyErr_SetString(PyExc_TypeError, "a scalar does not support item assignment");
+        return -1;
+    }
+    Subscripts subscripts;
+    Operand operand = {0};
+    bool done = subscripts_read(&subscripts, key) && operand_read(&operand, value, NUMBERS_WEAK);
+    if (done) {
+        shale_assign_index(array_handle(self), subscripts.count, subscripts.entries,
+                           operand.handle);
+        done = session_check();
+    }
+    operand_release(&operand);
+    subscripts_release(&subscripts);
+    return done ? 0 : -1;
+}

@@ -1,0 +1,35 @@
+"""Sharded arrays over MPI. The arrays themselves are in `shale.numpy`.
+
+Importing the package joins the MPI job, so every rank must do it.
+"""
+
+from shale import _job
+
+_job.start()
+
+from shale import _core, nn, numpy  # noqa: E402
+from shale._control import (  # noqa: E402
+    barrier,
+    draw,
+    eval,
+    explain,
+    gather,
+    mesh,
+    rank,
+    scatter,
+    set_mesh,
+    set_option,
+    shard,
+    size,
+    stats,
+)
+from shale._custom import custom_blocks, custom_map  # noqa: E402
+from shale._errors import CompilerError, DivergenceError, Error, StrictError  # noqa: E402
+
+__version__ = _core.version
+
+__all__ = [
+    "CompilerError", "DivergenceError", "Error", "StrictError", "barrier", "custom_blocks",
+    "custom_map", "draw", "eval", "explain", "gather", "mesh", "nn", "numpy", "rank", "scatter",
+    "set_mesh", "set_option", "shard", "size", "stats",
+]  # fmt: skip

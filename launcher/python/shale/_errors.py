@@ -1,0 +1,57 @@
+"""The exception for each of the library's error codes. The extension finds them here by name."""
+
+from builtins import (  # noqa: UP029
+    FileNotFoundError,
+    IndexError,
+    MemoryError,
+    NotImplementedError,
+    OSError,
+    OverflowError,
+    TypeError,
+    ValueError,
+)
+
+from numpy.exceptions import AxisError
+from numpy.linalg import LinAlgError
+
+__all__ = [
+    "AxisError", "CompilerError", "DivergenceError", "Error", "FileNotFoundError", "IndexError",
+    "LinAlgError", "MemoryError", "NeedsData", "NotImplementedError", "OSError", "OverflowError",
+    "StrictError", "TypeError", "ValueError",
+]  # fmt: skip
+
+
+class Error(RuntimeError):
+    """A failure that NumPy has no exception for."""
+
+    __module__ = "shale"
+
+
+class DivergenceError(Error):
+    """The ranks made different calls."""
+
+    __module__ = "shale"
+
+
+class CompilerError(Error):
+    """Generated code could not be built or loaded."""
+
+    __module__ = "shale"
+
+
+class StrictError(Error):
+    """The program did what a checking option, such as `strict`, forbids."""
+
+    __module__ = "shale"
+
+
+class NeedsData(BaseException):
+    """A script under `shale plan` asked for a value. Its own handlers must not catch this."""
+
+
+def missing(module: str, name: str) -> AttributeError:
+    """What a module's __getattr__ raises for a function that we lack."""
+    return AttributeError(
+        f"{module}.{name} is not implemented. To run NumPy's on the whole array on every rank, "
+        "fetch it with numpy.asarray(a) first."
+    )

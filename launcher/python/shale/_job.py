@@ -1,0 +1,84 @@
+"""Starting the job, and ending it with one message and no hang, however the script ends."""
+
+import atexit
+import contextlib
+import os
+import runpy
+import sys
+import traceback
+import zlib
+from types import TracebackType
+from typing import NoReturn
+
+from shale import _core, _errors
+
+FOLDER = os.path.dirname(__file__) + os.sep
+
+# Taken out of the environment, so that a process that the script starts does not plan too.
+PLANNED_RANKS = int(os.environ.pop("SHALE_PLAN_RANKS", 0))
+
+
+def start() -> None:
+    # In a console an exception is not the end.
+    if not (hasattr(sys, "ps1") or sys.flags.inspect):
+        sys.excepthook = _on_exception
+    _core.open(_errors, FOLDER, PLANNED_RANKS)
+    atexit.register(_on_exit, os.getpid())
+
+
+def _on_exception(_kind: object, error: BaseException, _trace: object) -> None:
+    fail(error)
+
+
+def _on_exit(owner: int) -> None:
+    if os.getpid() == owner:
+        try:
+            _core.finish()
+        except Exception as error:
+            _core.set_status(_report(error))  # Python has chosen its own by now
+
+
+def _users_part(trace: TracebackType | None) -> TracebackType | None:
+    """The traceback from the script's first frame on."""
+    while trace is not None:
+        file = trace.tb_frame.f_code.co_filename
+        if not (file.startswith((FOLDER, "<frozen ")) or file == runpy.__file__):
+            break
+        trace = trace.tb_next
+    return trace
+
+
+def fail(error: BaseException) -> NoReturn:
+    """End the job because this rank raised `error`."""
+    status = _report(error)
+    atexit.unregister(_on_exit)
+    raise SystemExit(status)
+
+
+def _report(error: BaseException) -> int:
+    """One rank reports for all. Give the exit status if all ranks failed; else abort the job."""
+    trace = _users_part(error.__traceback__)
+    status, report = 1, "".join(traceback.format_exception(type(error), error, trace))
+    if isinstance(error, SystemExit):
+        trace, report = None, f"{error.code}\n"
+        if isinstance(error.code, int):
+            status, report = error.code % 256 or 1, ""
+    _flush()
+    everyone, alike, speaker = _core.meet(zlib.crc32(report.encode(errors="replace")), bool(trace))
+    if speaker is not None:
+        if not everyone:
+            report = f"shale: rank {speaker} failed while others went on; ending the job\n{report}"
+        elif not alike:
+            report = f"shale: the ranks failed in different ways; this is rank {speaker}\n{report}"
+        with contextlib.suppress(OSError, ValueError):
+            sys.stderr.write(report)
+    if not everyone:
+        _flush()
+        _core.abort(status)
+    return status
+
+
+def _flush() -> None:
+    for stream in sys.stdout, sys.stderr:
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            stream.flush()

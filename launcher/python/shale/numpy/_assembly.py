@@ -1,0 +1,159 @@
+"""Joining, splitting and repeating arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy
+from numpy.typing import ArrayLike
+
+from shale import _core
+from shale.numpy import _host
+from shale.numpy._arguments import Axes, Out, Shape, Type, choice, deliver
+from shale.numpy._creation import vector_of
+from shale.numpy._shapes import ndim
+
+if TYPE_CHECKING:
+    from shale.numpy._array import ndarray
+
+__all__ = [
+    "append", "array_split", "block", "c_", "column_stack", "concat", "concatenate", "dsplit",
+    "dstack", "hsplit", "hstack", "pad", "r_", "repeat", "roll", "split", "stack", "tile", "vsplit",
+    "vstack",
+]  # fmt: skip
+
+Arrays = Sequence[ArrayLike]
+
+
+def _typed(arrays: Arrays, dtype: Type) -> Arrays:
+    return arrays if dtype is None else [_host.asarray(a, dtype) for a in arrays]
+
+
+def concatenate(
+    arrays: Arrays, /, axis: int | None = 0, out: Out = None, *, dtype: Type = None
+) -> ndarray:
+    return deliver(_core.concatenate(_typed(arrays, dtype), axis), out)
+
+
+concat = concatenate
+
+
+def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> ndarray:
+    return _core.concatenate((arr, values), axis)
+
+
+def stack(arrays: Arrays, axis: int = 0, out: Out = None, *, dtype: Type = None) -> ndarray:
+    return deliver(_core.stack(_typed(arrays, dtype), axis), out)
+
+
+def hstack(tup: Arrays, *, dtype: Type = None) -> ndarray:
+    return _core.hstack(_typed(tup, dtype))
+
+
+def vstack(tup: Arrays, *, dtype: Type = None) -> ndarray:
+    return _core.vstack(_typed(tup, dtype))
+
+
+def dstack(tup: Arrays) -> ndarray:
+    return _core.dstack(tup)
+
+
+def column_stack(tup: Arrays) -> ndarray:
+    return _core.column_stack(tup)
+
+
+def block(arrays: Any) -> ndarray:
+    def depth(nest: Any) -> int:
+        return 1 + max(map(depth, nest), default=0) if isinstance(nest, list) else 0
+
+    def axes(nest: Any) -> int:
+        return max(map(axes, nest), default=0) if isinstance(nest, list) else ndim(nest)
+
+    def join(nest: Any, level: int) -> ndarray:
+        if isinstance(nest, list) != (level > 0):
+            raise ValueError("the lists of a block are nested to different depths")
+        if level:
+            return _core.concatenate([join(item, level - 1) for item in nest], -level)
+        return _host.asarray(nest)[(None,) * (count - ndim(nest)) + (...,)]
+
+    count = max(depth(arrays), axes(arrays))
+    return _core.copy(join(arrays, depth(arrays)))
+
+
+class _Joiner:
+    """r_ and c_, without their string directives."""
+
+    def __init__(self, join: Callable[[Arrays], ndarray]) -> None:
+        self._join = join
+
+    def __getitem__(self, key: Any) -> ndarray:
+        items = key if isinstance(key, tuple) else (key,)
+        if any(isinstance(item, str) for item in items):
+            raise NotImplementedError("string directives in r_ and c_ are not implemented")
+        items = tuple(vector_of(item) if isinstance(item, slice) else item for item in items)
+        return self._join(_typed(items, _core.result_type(items)))
+
+
+r_ = _Joiner(lambda parts: _core.concatenate([_core.atleast(part, 1) for part in parts], 0))
+c_ = _Joiner(column_stack)
+
+
+def _split(into: Callable[..., Any], a: ArrayLike, where: Any, axis: int) -> list[ndarray]:
+    if ndim(where) == 0:
+        return list(into(a, int(where), axis, int(where)))
+    cuts = numpy.asarray(where).tolist()
+    return list(_core.split_at(a, cuts, axis, len(cuts) + 1))
+
+
+def split(ary: ArrayLike, indices_or_sections: Shape, axis: int = 0) -> list[ndarray]:
+    return _split(_core.split, ary, indices_or_sections, axis)
+
+
+def array_split(ary: ArrayLike, indices_or_sections: Shape, axis: int = 0) -> list[ndarray]:
+    return _split(_core.array_split, ary, indices_or_sections, axis)
+
+
+def hsplit(ary: ArrayLike, indices_or_sections: Shape) -> list[ndarray]:
+    return split(ary, indices_or_sections, 1 if ndim(ary) > 1 else 0)
+
+
+def vsplit(ary: ArrayLike, indices_or_sections: Shape) -> list[ndarray]:
+    return split(ary, indices_or_sections, 0)
+
+
+def dsplit(ary: ArrayLike, indices_or_sections: Shape) -> list[ndarray]:
+    return split(ary, indices_or_sections, 2)
+
+
+# The values of shale_pad_mode.
+_PAD_MODES = {"constant": 0, "edge": 1, "wrap": 2, "reflect": 3, "symmetric": 4}
+
+
+def pad(
+    array: ArrayLike,
+    pad_width: ArrayLike,
+    mode: str = "constant",
+    *,
+    constant_values: ArrayLike | None = None,
+) -> ndarray:
+    a = _host.asarray(array)
+    before, after = numpy.broadcast_to(numpy.asarray(pad_width), (a.ndim, 2)).T.tolist()
+    return _core.pad(a, before, after, choice("mode", mode, _PAD_MODES), constant_values)
+
+
+def roll(a: ArrayLike, shift: Shape, axis: Axes = None) -> ndarray:
+    if axis is not None and not (isinstance(shift, int) and isinstance(axis, int)):
+        pairs = numpy.broadcast_arrays(numpy.asarray(shift), numpy.asarray(axis))
+        shift, axis = (numbers.tolist() for numbers in pairs)
+    return _core.roll(a, shift, axis)
+
+
+def tile(A: ArrayLike, reps: Shape) -> ndarray:
+    return _core.tile(A, reps)
+
+
+def repeat(a: ArrayLike, repeats: Any, axis: int | None = None) -> ndarray:
+    if isinstance(repeats, int | numpy.integer):
+        return _core.repeat(a, int(repeats), axis)
+    return _core.repeat_by(a, repeats, axis)

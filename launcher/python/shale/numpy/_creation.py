@@ -1,0 +1,276 @@
+"""New arrays. `order` is accepted and has no effect: the planner chooses how an array lies."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy
+from numpy.typing import ArrayLike
+
+from shale import _core
+from shale.numpy import _host
+from shale.numpy._arguments import CASTINGS, Shape, Type, as_tuple, choice
+from shale.numpy._types import canonical
+
+if TYPE_CHECKING:
+    from shale.numpy._array import ndarray
+
+__all__ = [
+    "arange", "array", "asanyarray", "asarray", "ascontiguousarray", "astype", "copy", "diag",
+    "empty", "empty_like", "eye", "from_dlpack", "fromfunction", "fromiter", "full", "full_like",
+    "identity", "indices", "linspace", "meshgrid", "mgrid", "ogrid", "ones", "ones_like", "tri",
+    "tril", "triu", "zeros", "zeros_like",
+]  # fmt: skip
+
+Device = str | None
+
+
+def asarray(
+    a: object,
+    dtype: Type = None,
+    order: str | None = None,
+    *,
+    device: Device = None,
+    copy: bool | None = None,
+) -> ndarray:
+    """Data from the host is copied at the call, and must be the same on every rank."""
+    result = _host.asarray(a, dtype)
+    if result is a and (copy or result._is_scalar):
+        return _core.copy(result)
+    if result is not a and copy is False:
+        raise ValueError("unable to avoid a copy while creating an array as requested")
+    return result
+
+
+asanyarray = asarray
+
+
+def array(
+    object: object,
+    dtype: Type = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = "K",
+    subok: bool = False,
+    ndmin: int = 0,
+) -> ndarray:
+    result = asarray(object, dtype, copy=copy)
+    return result[(None,) * (ndmin - result.ndim)] if ndmin and ndmin > result.ndim else result
+
+
+def ascontiguousarray(a: ArrayLike, dtype: Type = None) -> ndarray:
+    result = array(a, dtype, copy=None, ndmin=1)
+    return result if result.flags.c_contiguous else _core.copy(result)
+
+
+def copy(a: ArrayLike, order: str = "K", subok: bool = False) -> ndarray:
+    return _core.copy(a)
+
+
+def astype(
+    x: ArrayLike,
+    dtype: Type,
+    /,
+    order: str = "K",
+    casting: str = "unsafe",
+    subok: bool = True,
+    copy: bool = True,
+    *,
+    device: Device = None,
+) -> ndarray:
+    a, wanted = _host.asarray(x), canonical(dtype)
+    if not _core.can_cast(a.dtype, wanted, choice("casting", casting, CASTINGS)):
+        raise TypeError(f"cannot cast from {a.dtype} to {wanted} by the rule {casting!r}")
+    if not copy and a.dtype is wanted:
+        return a
+    result = _core.astype(a, wanted)
+    return result[()] if a._is_scalar else result
+
+
+def fromiter(iter: Iterable[Any], dtype: Type, count: int = -1) -> ndarray:
+    return _host.asarray(numpy.fromiter(iter, dtype, count))
+
+
+def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> ndarray:
+    return asarray(x if isinstance(x, _core.Array) else numpy.from_dlpack(x), copy=copy)
+
+
+def empty(shape: Shape, dtype: Type = None, order: str = "C", *, device: Device = None) -> ndarray:
+    return _core.empty(dtype, shape)
+
+
+def zeros(shape: Shape, dtype: Type = None, order: str = "C", *, device: Device = None) -> ndarray:
+    return _core.zeros(dtype, shape)
+
+
+def ones(shape: Shape, dtype: Type = None, order: str = "C", *, device: Device = None) -> ndarray:
+    return _core.ones(dtype, shape)
+
+
+def full(
+    shape: Shape,
+    fill_value: ArrayLike,
+    dtype: Type = None,
+    order: str = "C",
+    *,
+    device: Device = None,
+) -> ndarray:
+    return _core.full(fill_value, dtype, shape)
+
+
+def _like(
+    name: str, of_array: Callable[[ArrayLike, Type], ndarray], of_shape: Callable[..., ndarray]
+) -> Callable[..., ndarray]:
+    def like(
+        a: ArrayLike,
+        dtype: Type = None,
+        order: str = "K",
+        subok: bool = True,
+        shape: Shape | None = None,
+        *,
+        device: Device = None,
+    ) -> ndarray:
+        if shape is None:
+            return of_array(a, dtype)
+        return of_shape(_host.asarray(a).dtype if dtype is None else dtype, shape)
+
+    like.__name__ = like.__qualname__ = name
+    return like
+
+
+empty_like = _like("empty_like", _core.empty_like, _core.empty)
+zeros_like = _like("zeros_like", _core.zeros_like, _core.zeros)
+ones_like = _like("ones_like", _core.ones_like, _core.ones)
+
+
+def full_like(
+    a: ArrayLike,
+    fill_value: ArrayLike,
+    dtype: Type = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Shape | None = None,
+    *,
+    device: Device = None,
+) -> ndarray:
+    return _core.full_like(a if shape is None else empty_like(a, shape=shape), fill_value, dtype)
+
+
+def arange(
+    start: Any = None,
+    stop: Any = None,
+    step: Any = None,
+    dtype: Type = None,
+    *,
+    device: Device = None,
+) -> ndarray:
+    if stop is None:
+        start, stop = None, start
+    bounds = 0 if start is None else start, stop, 1 if step is None else step
+    if bounds[2] == 0:
+        raise ZeroDivisionError("the step of arange is zero")
+    try:
+        integers = [operator.index(bound) for bound in bounds]
+    except TypeError:
+        return _core.arange_real(dtype, *bounds)
+    return _core.arange(dtype, *integers)
+
+
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: Type = None,
+    axis: int = 0,
+    *,
+    device: Device = None,
+) -> Any:
+    result = _core.linspace(start, stop, num, endpoint, dtype)
+    if axis != 0:
+        result = _core.moveaxis(result, 0, axis)
+    if not retstep:
+        return result
+    steps = num - 1 if endpoint else num
+    return result, numpy.subtract(stop, start) / steps if steps > 0 else math.nan
+
+
+def indices(dimensions: Sequence[int], dtype: Type = int, sparse: bool = False) -> Any:
+    if sparse:
+        return meshgrid(*(arange(n, dtype=dtype) for n in dimensions), indexing="ij", sparse=True)
+    return _core.indices(dtype, dimensions)
+
+
+def fromfunction(
+    function: Callable[..., Any], shape: Sequence[int], *, dtype: Type = float, **keywords: Any
+) -> Any:
+    axes = range(len(shape))
+    return function(*(_core.iota(dtype, shape, axis) for axis in axes), **keywords)
+
+
+def meshgrid(
+    *xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy"
+) -> tuple[ndarray, ...]:
+    cartesian = choice("indexing", indexing, {"ij": False, "xy": True})
+    return _core.meshgrid(xi, bool(cartesian), sparse, len(xi)) if xi else ()
+
+
+def vector_of(key: slice) -> ndarray:
+    """start:stop:step as a vector, where an imaginary step is a count of points."""
+    start = 0 if key.start is None else key.start
+    if isinstance(key.step, complex | numpy.complexfloating):
+        return _core.linspace(start, key.stop, int(abs(complex(key.step))), True, None)
+    return arange(start, key.stop, key.step)
+
+
+class _Grid:
+    def __init__(self, sparse: bool) -> None:
+        self._sparse = sparse
+
+    def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
+        vectors = [vector_of(one) for one in as_tuple(key)]
+        if isinstance(key, slice):
+            return vectors[0]
+        if not self._sparse:
+            return _core.mgrid(vectors)
+        common = _core.result_type(vectors)
+        return meshgrid(*(asarray(v, common) for v in vectors), indexing="ij", sparse=True)
+
+
+mgrid, ogrid = _Grid(sparse=False), _Grid(sparse=True)
+
+
+def eye(
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: Type = None,
+    order: str = "C",
+    *,
+    device: Device = None,
+) -> ndarray:
+    return _core.eye(dtype, N, N if M is None else M, k)
+
+
+def identity(n: int, dtype: Type = None) -> ndarray:
+    return eye(n, dtype=dtype)
+
+
+def tri(N: int, M: int | None = None, k: int = 0, dtype: Type = None) -> ndarray:
+    return _core.tri(dtype, N, N if M is None else M, k)
+
+
+def tril(m: ArrayLike, k: int = 0) -> ndarray:
+    return _core.tril(m, k)
+
+
+def triu(m: ArrayLike, k: int = 0) -> ndarray:
+    return _core.triu(m, k)
+
+
+def diag(v: ArrayLike, k: int = 0) -> ndarray:
+    return _core.diag(v, k)

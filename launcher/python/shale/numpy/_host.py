@@ -1,0 +1,108 @@
+"""Between our arrays and what lives on the host: numbers, lists and NumPy's arrays."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy
+from numpy.typing import NDArray
+
+from shale import _core, _errors, _job
+from shale.numpy._arguments import Type
+from shale.numpy._types import bfloat16, canonical, host_type
+
+if TYPE_CHECKING:
+    from shale.numpy._array import ndarray
+
+
+def _holds_arrays(nest: object) -> bool:
+    if not isinstance(nest, list | tuple):
+        return False
+    kinds = set(map(type, nest))
+    if any(issubclass(kind, _core.Array) for kind in kinds):
+        return True
+    return any(issubclass(kind, list | tuple) for kind in kinds) and any(map(_holds_arrays, nest))
+
+
+def _dense(host: NDArray[Any]) -> NDArray[Any]:
+    """In C order and this machine's byte order. It refuses a type that we lack."""
+    return numpy.asarray(host, host_type(canonical(host.dtype)), order="C")
+
+
+def _store(host: NDArray[Any], root: int | None = None) -> ndarray:
+    dense = _dense(host)
+    return _core.from_host(dense, dense.dtype, dense.shape, root)
+
+
+def asarray(value: Any, dtype: Type = None) -> ndarray:
+    """`value` itself, if it is an array of that type."""
+    wanted = None if dtype is None else canonical(dtype)
+    if isinstance(value, _core.Array):
+        result = cast("ndarray", value)
+    elif _holds_arrays(value):
+        result = _core.stack([asarray(item, dtype) for item in value], 0)
+    else:
+        host = numpy.asarray(value, host_type(wanted))
+        result = _store(host)
+        wanted = canonical(host.dtype) if wanted is None else wanted
+    return result if wanted is None or result.dtype is wanted else _core.astype(result, wanted)
+
+
+def convert(value: object) -> ndarray | None:
+    """What the extension calls for an operand that is no number. None if it is no array either."""
+    if not _holds_arrays(value):
+        value = numpy.asarray(value)
+        if value.dtype.kind in "OSUT":
+            return None
+    return asarray(value)
+
+
+def scatter(value: Any, root: int) -> ndarray:
+    # Only the root can see that its data is bad, and it must not raise alone.
+    host, complaint = numpy.empty(0), b""
+    if _core.rank() == root:
+        try:
+            host = _dense(numpy.asarray(value))
+            if host.ndim > _core.MAX_DIMS:
+                raise ValueError(f"an array may have at most {_core.MAX_DIMS} axes")
+        except Exception as error:
+            complaint = f"cannot scatter rank {root}'s data: {error}".encode(errors="replace")
+    told = _store(numpy.frombuffer(complaint, numpy.uint8), root)
+    if told.shape != (0,):
+        raise TypeError(fetch(told).tobytes().decode())
+    return _store(host, root)
+
+
+def fetch(a: ndarray, root: int | None = None) -> NDArray[Any]:
+    """The whole of `a` on every rank, or on `root`, when the others get an empty array."""
+    if a.dtype is bfloat16:
+        a = _core.astype(a, host_type(bfloat16))
+    if _job.PLANNED_RANKS and a.ndim:  # there may be no room for it
+        _core.eval([a])
+        raise _errors.NeedsData
+    receives = root is None or root == _core.rank()
+    shape = a.shape
+    host = numpy.empty(shape if receives else 0, a.dtype)
+    _core.to_host(a, host if receives else None, root)
+    return host
+
+
+def fetch_local(a: ndarray) -> NDArray[Any]:
+    memory, extent = _core.local_copy(a)
+    if a.dtype is bfloat16:  # the upper half of a float32
+        widened = numpy.frombuffer(memory, numpy.uint16).astype(numpy.uint32) << 16
+        return widened.view(numpy.float32).reshape(extent)
+    return numpy.frombuffer(memory, a.dtype).reshape(extent)
+
+
+@contextlib.contextmanager
+def updating(a: Any) -> Iterator[ndarray]:
+    """The array for a function to change in place. A NumPy array is written back afterwards."""
+    if not isinstance(a, _core.Array | numpy.ndarray):
+        raise TypeError(f"only an array can be changed in place, not a {type(a).__name__}")
+    target = asarray(a)
+    yield target
+    if target is not a:
+        a[...] = fetch(target)

@@ -1,0 +1,136 @@
+"""Reading, writing and counting at indices that are data."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy
+from numpy.typing import ArrayLike
+
+from shale import _core
+from shale.numpy import _host
+from shale.numpy._arguments import CASTINGS, Out, choice, deliver
+from shale.numpy._shapes import ndim
+
+if TYPE_CHECKING:
+    from shale.numpy._array import ndarray
+
+__all__ = [
+    "argwhere", "bincount", "compress", "copyto", "extract", "fill_diagonal", "flatnonzero",
+    "histogram", "histogram_bin_edges", "ix_", "nonzero", "put", "put_along_axis", "take",
+    "take_along_axis",
+]  # fmt: skip
+
+# The values of shale_bounds and shale_update.
+_BOUNDS = {"raise": 0, "wrap": 1, "clip": 2}
+_UPDATE_SET = 0
+
+
+def _integers(indices: ArrayLike) -> ndarray:
+    """An empty list has no type of its own."""
+    return _host.asarray(indices, int if isinstance(indices, list) and not indices else None)
+
+
+def take(
+    a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: Out = None, mode: str = "raise"
+) -> ndarray:
+    return deliver(_core.take(a, _integers(indices), axis, choice("mode", mode, _BOUNDS)), out)
+
+
+def put(a: ndarray, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
+    with _host.updating(a) as target:
+        indices, values = _core.ravel(_integers(ind)), _core.ravel(_host.asarray(v, a.dtype))
+        if values.size:
+            values = _core.tile(values, -(-indices.size // values.size))[: indices.size]
+            _core.put(target, indices, values, _UPDATE_SET, choice("mode", mode, _BOUNDS))
+
+
+def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -> ndarray:
+    return _core.take_along_axis(arr, indices, axis)
+
+
+def put_along_axis(arr: ndarray, indices: ArrayLike, values: ArrayLike, axis: int | None) -> None:
+    with _host.updating(arr) as target:
+        _core.put_along_axis(target, indices, values, axis)
+
+
+def copyto(
+    dst: ndarray, src: ArrayLike, casting: str = "same_kind", where: ArrayLike = True
+) -> None:
+    with _host.updating(dst) as target:
+        weak = type(src) in (int, float, complex)
+        source = _core.result_type([target, src] if weak else [src])
+        if not _core.can_cast(source, target.dtype, choice("casting", casting, CASTINGS)):
+            raise TypeError(f"cannot cast from {source} to {target.dtype} by the rule {casting!r}")
+        if where is not True:
+            src = _core.where(where, _host.asarray(src, target.dtype), target)
+        target[...] = src
+
+
+def fill_diagonal(a: ndarray, val: ArrayLike) -> None:
+    with _host.updating(a) as target:
+        _core.fill_diagonal(target, val)
+
+
+def nonzero(a: ArrayLike) -> tuple[ndarray, ...]:
+    a = _host.asarray(a)
+    return _core.nonzero(a, a.ndim)
+
+
+def flatnonzero(a: ArrayLike) -> ndarray:
+    return _core.flatnonzero(a)
+
+
+def argwhere(a: ArrayLike) -> ndarray:
+    return _core.argwhere(a)
+
+
+def compress(
+    condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: Out = None
+) -> ndarray:
+    return take(a, flatnonzero(condition), axis, out)
+
+
+def extract(condition: ArrayLike, arr: ArrayLike) -> ndarray:
+    return compress(condition, arr)
+
+
+def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
+    vectors = [_integers(vector) for vector in args]
+    if any(vector.ndim != 1 for vector in vectors):
+        raise ValueError("a cross index must be 1-dimensional")
+    vectors = [flatnonzero(v) if v.dtype.kind == "b" else v for v in vectors]
+    return _core.meshgrid(vectors, False, True, len(vectors))
+
+
+def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> ndarray:
+    return _core.bincount(_integers(x), weights, minlength)
+
+
+def histogram_bin_edges(
+    a: ArrayLike,
+    bins: Any = 10,
+    range: tuple[float, float] | None = None,
+    weights: ArrayLike | None = None,
+) -> ndarray:
+    if isinstance(bins, str):
+        raise NotImplementedError(
+            f"the estimator {bins!r} is not implemented: give a count of bins"
+        )
+    if ndim(bins):
+        return _host.asarray(bins)
+    if range is not None and numpy.shape(range) != (2,):
+        raise ValueError("range must be a pair of numbers")
+    return _core.histogram_bin_edges(a, bins, range)
+
+
+def histogram(
+    a: ArrayLike,
+    bins: Any = 10,
+    range: tuple[float, float] | None = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
+) -> tuple[ndarray, ndarray]:
+    a = _host.asarray(a)
+    edges = histogram_bin_edges(a, bins, range)
+    return _core.histogram(a, edges, weights, bool(density)), edges

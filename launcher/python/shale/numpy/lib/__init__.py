@@ -1,0 +1,1 @@
+from shale.numpy.lib import stride_tricks as stride_tricks
