@@ -1,0 +1,96 @@
+/* Indices go to the ranks that hold their rows, and the rows come back. */
+#include "runtime/routines/route.h"
+
+typedef struct {
+    DimRun run;
+    int result_count; /* of the dimensions that take the run's place */
+} GatherPayload;
+
+static void serve_rows(const void *user, int64_t count, const int64_t *indices, Rows rows)
+{
+    const Route *route = user;
+    int64_t at[ROUTE_BATCH];
+    rows_locate(route->table, route->run, count, indices, at);
+    rows_take(rows, rows_of(route->table, route->run), count, at);
+}
+
+static void gather(const CallFrame *frame, const Block *table, const Block *indices)
+{
+    const GatherPayload *payload = frame->payload;
+    Route route = {
+        .frame = frame,
+        .table = table,
+        .run = payload->run,
+        .count = box_count(&indices->box),
+        .items = indices->data,
+        .rows = rows_of(&frame->results[0], (DimRun){payload->run.first, payload->result_count}),
+        .handle = serve_rows,
+        .user = &route,
+    };
+    route_ask(&route);
+}
+
+static void run_as_table(const CallFrame *frame)
+{
+    gather(frame, &frame->operands[0], &frame->operands[1]);
+}
+
+static void run_as_indices(const CallFrame *frame)
+{
+    gather(frame, &frame->operands[1], &frame->operands[0]);
+}
+
+/* Rows that lie as their indices do are whole on each rank. That suits single elements, and short
+ * rows so many that moving the table to keep them whole would cost less than they do. */
+bool rows_follow_indices(const Shape *table, DimRun run, int64_t count)
+{
+    int64_t rows = shape_count_of(table, run), row_size = shape_count(table) / rows;
+    return row_size == 1 || (count / 2 > rows && count / 256 >= row_size);
+}
+
+shale_array record_gather(shale_array table, DimRun run, shale_array indices)
+{
+    static const Routine as_table = {
+        .name = "gather", .collective = "indices to owners", .can_fail = true, .run = run_as_table};
+    static const Routine as_indices = {.name = "gather",
+                                       .collective = "indices to owners",
+                                       .can_fail = true,
+                                       .run = run_as_indices};
+    shale_context *cx = table.context;
+    const Shape *shape = array_shape(table), *index_shape = array_shape(indices);
+    shale_array result = record_nothing(cx);
+    if (!shape || !index_shape)
+        return result;
+    shale_scope scope = record_begin(cx);
+    int64_t count = shape_count(index_shape);
+    bool follows_indices = rows_follow_indices(shape, run, count);
+    Shape lead = follows_indices ? *index_shape : shape_flat(count, run.count);
+    Shape spread = shape_splice(shape, run, &lead, true);
+    DimSet lead_dims = dims_of((DimRun){run.first, lead.ndim});
+    indices = shale_reshape(indices, spread.ndim, spread.extent);
+    CallRequest request = {
+        .operand_count = 2,
+        .result_count = 1,
+        .result_types = {array_type(table)},
+        .result_shapes = {shape_splice(shape, run, &lead, false)},
+        .result_ports = {{.follows = true}},
+        .payload = &(GatherPayload){run, lead.ndim},
+        .payload_size = sizeof(GatherPayload),
+    };
+    if (follows_indices) {
+        request.routine = &as_indices;
+        request.operands[0] = indices;
+        request.operands[1] = table;
+        request.operand_ports[0].whole = request.result_ports[0].whole = ALL_DIMS & ~lead_dims;
+        request.operand_ports[1].whole = ALL_DIMS & ~dims_of(run);
+    } else {
+        request.routine = &as_table;
+        request.operands[0] = table;
+        request.operands[1] = indices;
+        request.operand_ports[1] = (Port){.whole = ALL_DIMS & ~(1U << run.first), .follows = true};
+        request.result_ports[0].whole = lead_dims & ~(1U << run.first);
+    }
+    record_call(cx, &request, &result);
+    Shape gathered = shape_splice(shape, run, index_shape, false);
+    return record_end(scope, shale_reshape(result, gathered.ndim, gathered.extent));
+}

@@ -1,0 +1,99 @@
+#include "runtime/routines/line.h"
+
+Line line_open(const CallFrame *frame, const Block *block, int dim)
+{
+    Network *network = frame->network;
+    Line line = {
+        .group = network_group(network, layout_factors_of(block->layout, 1U << dim)),
+        .layout = block->layout,
+        .dim = dim,
+        .parts = layout_parts(block->layout, network->mesh, dim),
+        .part = layout_part(block->layout, network->mesh, dim, network->rank),
+        .extent = block->shape.extent[dim],
+        .outer = 1,
+        .length = box_extent(&block->box, dim),
+        .inner = 1,
+    };
+    for (int d = 0; d < dim; d++)
+        line.outer *= box_extent(&block->box, d);
+    for (int d = dim + 1; d < block->shape.ndim; d++)
+        line.inner *= box_extent(&block->box, d);
+    return line;
+}
+
+int64_t line_cut(const Line *line, int part)
+{
+    if (part <= 0)
+        return 0;
+    if (part >= line->parts)
+        return line->extent;
+    return layout_cut(line->layout, line->dim, line->extent, line->parts, part);
+}
+
+static int member_of(const Line *line, int part)
+{
+    const Network *network = line->group.network;
+    int rank = layout_rank_with(line->layout, network->mesh, line->dim, part, network->rank);
+    return mesh_group_index(network->mesh, line->group.factors, rank);
+}
+
+void line_send_receive(const Line *line, const void *out, int64_t out_size, int to, void *in,
+                       int64_t in_size, int from)
+{
+    group_send_receive(&line->group, out, out_size, out_size ? member_of(line, to) : MPI_PROC_NULL,
+                       in, in_size, in_size ? member_of(line, from) : MPI_PROC_NULL);
+}
+
+static bool holds_any(const Line *line, int first_part, int stop_part)
+{
+    return line_cut(line, first_part) < line_cut(line, stop_part);
+}
+
+void line_scan(const Line *line, const Combiner *combiner, int64_t count, void *total, void *spare)
+{
+    int me = line->part;
+    int64_t size = count * type_size(combiner->type);
+    /* The first step only shifts. From then on `total` covers the `distance` parts before this. */
+    for (int covered = 0, distance = 1; distance < line->parts; distance = covered) {
+        bool has_own = covered ? holds_any(line, me - covered, me) : holds_any(line, me, me + 1);
+        bool receives = holds_any(line, me - covered - distance, me - covered);
+        bool sends = has_own && me + distance < line->parts;
+        line_send_receive(line, total, sends ? size : 0, me + distance, spare, receives ? size : 0,
+                          me - distance);
+        if (receives && covered && has_own)
+            combiner_apply(combiner, count, total, spare, total);
+        else if (receives)
+            memcpy(total, spare, (size_t)size);
+        covered += distance;
+    }
+    if (!holds_any(line, 0, me))
+        memset(total, 0, (size_t)size);
+}
+
+void line_exchange(const Line *line, int64_t item_size, const void *out, const int64_t *out_cuts,
+                   void *in, const int64_t *in_cuts)
+{
+    for (int shift = 0; shift < line->parts; shift++) {
+        int to = (line->part + shift) % line->parts;
+        int from = (line->part + line->parts - shift) % line->parts;
+        const char *source = (const char *)out + out_cuts[to] * item_size;
+        char *target = (char *)in + in_cuts[from] * item_size;
+        int64_t out_size = (out_cuts[to + 1] - out_cuts[to]) * item_size;
+        int64_t in_size = (in_cuts[from + 1] - in_cuts[from]) * item_size;
+        if (shift > 0)
+            line_send_receive(line, source, out_size, to, target, in_size, from);
+        else if (out_size > 0)
+            memcpy(target, source, (size_t)out_size);
+    }
+}
+
+void line_match_cuts(const Line *line, const int64_t *out_cuts, int64_t *in_cuts, int64_t *spare)
+{
+    int64_t *out_sizes = spare, *in_sizes = spare + line->parts;
+    for (int part = 0; part < line->parts; part++)
+        out_sizes[member_of(line, part)] = out_cuts[part + 1] - out_cuts[part];
+    group_swap_sizes(&line->group, out_sizes, in_sizes);
+    in_cuts[0] = 0;
+    for (int part = 0; part < line->parts; part++)
+        in_cuts[part + 1] = in_cuts[part] + in_sizes[member_of(line, part)];
+}

@@ -1,0 +1,44 @@
+/* The calls that move elements by their data. Each has a file here that records and runs it. They
+ * check nothing: runtime/api brings their arguments to these normal forms. */
+#ifndef RUNTIME_ROUTINES_ROUTINES_H
+#define RUNTIME_ROUTINES_ROUTINES_H
+
+#include "runtime/record.h"
+#include "runtime/routines/run.h"
+
+/* Whether `count` rows should lie as their indices do, or else as the table does. */
+bool rows_follow_indices(const Shape *table, DimRun run, int64_t count);
+
+/* The rows of `table` at the int64 `indices`, whose dimensions take the place of `run`. An index
+ * out of range reads zeros. */
+shale_array record_gather(shale_array table, DimRun run, shale_array indices);
+
+/* The `op` of a scatter that replaces. */
+#define OP_REPLACE OP_constant
+
+/* A copy of `table` in which `op` has combined each row with the `values` sent to it, in the C
+ * order of `indices`. `values` is shaped as the gather would be, or has extent 1 in all the indices'
+ * dimensions. An index out of range writes nothing. */
+shale_array record_scatter(Op op, shale_array table, DimRun run, shale_array indices,
+                           shale_array values);
+
+shale_array record_scan(Op op, shale_array a, int axis);
+
+/* The elements of the vector `values` at which `mask` is true, as it is `count` times. If `values`
+ * is omitted, their positions. */
+shale_array record_compress(shale_array values, shale_array mask, int64_t count);
+
+typedef struct {
+    int axis;
+    bool descending;
+    bool positions; /* give the int64 positions of the elements, not their values */
+} SortOrder;
+
+/* The first `count` elements of each line, in stable order. Not for complex numbers. */
+shale_array record_sort(shale_array a, SortOrder order, int64_t count);
+
+/* How many elements of the sorted vector `table` come before each of `values`, which have its type.
+ * Equal ones count if `right`. Not for complex numbers. */
+shale_array record_search(shale_array table, shale_array values, bool right);
+
+#endif

@@ -1,0 +1,133 @@
+/* Indices go, with their rows, to every rank that holds the row's place in the table. */
+#include "runtime/routines/combine.h"
+#include "runtime/routines/route.h"
+
+enum { TABLE, INDICES, VALUES };
+
+typedef struct {
+    Op op;
+    DimRun run;
+} ScatterPayload;
+
+typedef struct {
+    Route route;
+    Combiner combiner; /* without a function, it replaces */
+} Scatter;
+
+static void apply_rows(const void *user, int64_t count, const int64_t *indices, Rows values)
+{
+    const Scatter *scatter = user;
+    const Route *route = &scatter->route;
+    Rows table = rows_of(route->table, route->run);
+    int64_t at[ROUTE_BATCH], width = table.size / type_size(route->table->type);
+    rows_locate(route->table, route->run, count, indices, at);
+    if (!scatter->combiner.function) {
+        rows_put(table, values, count, at);
+        return;
+    }
+    for (int64_t o = 0; o < table.outer; o++) {
+        for (int64_t i = 0; i < count; i++) {
+            if (at[i] < 0)
+                continue;
+            char *target = table.data + o * table.outer_step + at[i] * table.step;
+            combiner_apply(&scatter->combiner, width, target, target,
+                           values.data + o * values.outer_step + i * values.step);
+        }
+    }
+}
+
+/* When all senders hold the whole run, as for a histogram, each can update a table of its own, and
+ * the tables travel in place of the indices. */
+static bool tables_should_travel(const Scatter *scatter, const Block *indices)
+{
+    const Route *route = &scatter->route;
+    return scatter->combiner.function &&
+           combiner_regroups(&scatter->combiner, context_is_reproducible(route->frame->context)) &&
+           layout_factors(indices->layout) &&
+           !layout_factors_of(route->table->layout, dims_of(route->run)) &&
+           shape_count_of(&route->table->shape, route->run) <= shape_count(&indices->shape);
+}
+
+static void scatter_apart(const Scatter *scatter, const Block *indices)
+{
+    const Block *table = scatter->route.table;
+    Group group = network_group(scatter->route.frame->network, layout_factors(indices->layout));
+    int64_t count = box_count(&table->box), size = type_size(table->type);
+    Scratch scratch = {.frame = scatter->route.frame};
+    void *spare = scratch_take(&scratch, count, size);
+    if (scratch_agree(&scratch) && count > 0) {
+        Scalar identity;
+        if (group.index > 0 && op_identity(scatter->combiner.op, table->type, &identity))
+            bytes_repeat(memcpy(table->data, &identity, (size_t)size), size, count);
+        route_tell(&scatter->route, &(Layout){0});
+        combiner_all_reduce(&scatter->combiner, &group, count, table->data, spare);
+    }
+    scratch_release(&scratch);
+}
+
+static void run_scatter(const CallFrame *frame)
+{
+    const ScatterPayload *payload = frame->payload;
+    const Block *indices = &frame->operands[INDICES], *values = &frame->operands[VALUES];
+    Scatter scatter = {
+        .route = {.frame = frame,
+                  .table = &frame->results[0],
+                  .run = payload->run,
+                  .count = box_count(&indices->box),
+                  .items = indices->data,
+                  .rows = rows_of(values, payload->run),
+                  .handle = apply_rows,
+                  .user = &scatter},
+        .combiner = combiner_make(payload->op, values->type),
+    };
+    if (values->shape.extent[payload->run.first] == 1)
+        scatter.route.rows.step = 0;
+    if (tables_should_travel(&scatter, indices))
+        scatter_apart(&scatter, indices);
+    else
+        route_tell(&scatter.route, indices->layout);
+}
+
+shale_array record_scatter(Op op, shale_array table, DimRun run, shale_array indices,
+                           shale_array values)
+{
+    static const Routine routine = {
+        .name = "scatter", .collective = "indices to owners", .can_fail = true, .run = run_scatter};
+    shale_context *cx = table.context;
+    const Shape *shape = array_shape(table), *index_shape = array_shape(indices);
+    const Shape *value_shape = array_shape(values);
+    shale_array result = record_nothing(cx);
+    if (!shape || !index_shape || !value_shape)
+        return result;
+    shale_scope scope = record_begin(cx);
+    int64_t count = shape_count(index_shape);
+    int64_t value_count = shape_count_of(value_shape, (DimRun){run.first, index_shape->ndim});
+    Shape lead = shape_flat(count, run.count), value_lead = shape_flat(value_count, run.count);
+    Shape spread = shape_splice(shape, run, &lead, true);
+    Shape rows = shape_splice(shape, run, &value_lead, false);
+    DimSet all_but_first = ALL_DIMS & ~(1U << run.first);
+    CallRequest request = {
+        .routine = &routine,
+        .operand_count = 3,
+        .operands = {table, shale_reshape(indices, spread.ndim, spread.extent),
+                     shale_reshape(values, rows.ndim, rows.extent)},
+        .operand_ports = {[INDICES] = {.whole = all_but_first, .follows = true},
+                          [VALUES] = {.whole = all_but_first & dims_of(run), .follows = true}},
+        .result_count = 1,
+        .result_types = {array_type(table)},
+        .result_shapes = {*shape},
+        .result_ports = {{.follows = true, .starts_as_leader = true}},
+        .payload = &(ScatterPayload){op, run},
+        .payload_size = sizeof(ScatterPayload),
+    };
+    Port *ports = request.operand_ports;
+    if (rows_follow_indices(shape, run, count)) {
+        ports[TABLE].whole = ALL_DIMS & ~dims_of(run);
+        ports[INDICES].follows = false;
+        ports[VALUES] = (Port){.whole = all_but_first, .follows = true, .leader = INDICES};
+    }
+    if (value_count == 1)
+        ports[VALUES].whole |= 1U << run.first;
+    record_call(cx, &request, &result);
+    return record_end(scope, result);
+}
