@@ -4,6 +4,9 @@
 
 #include "runtime/record.h"
 
+/* Whether the two functions below accept `op` on `type`. If not, it sets the error. */
+bool op_combines(shale_context *cx, Op op, Type type);
+
 /* Both work in a's own type, on which `op` must give that type again; else it is ERROR_TYPE. On
  * booleans, add and maximum mean `or`, and multiply and minimum mean `and`. `op` need not be
  * associative or commutative. */

@@ -110,7 +110,8 @@ uint64_t *records_merge(uint64_t *records, uint64_t *spare, int width, int runs,
 {
     for (int64_t span = 1; span < runs; span *= 2) {
         for (int64_t run = 0; run < runs; run += 2 * span) {
-            int64_t middle = cuts[min64(run + span, runs)], stop = cuts[min64(run + 2 * span, runs)];
+            int64_t middle = cuts[min64(run + span, runs)],
+                    stop = cuts[min64(run + 2 * span, runs)];
             if (width == 1)
                 merge(spare, records, 1, cuts[run], middle, stop);
             else

@@ -52,7 +52,8 @@ static void parts_describe(Parts *parts, const Route *route, uint64_t *room)
 static inline int part_of_item(const Parts *parts, const Route *route, uint64_t item)
 {
     if (route->bounds)
-        return (int)records_below(route->bounds, 1, parts->count - 1, item, route->bounds_are_inclusive);
+        return (int)records_below(route->bounds, 1, parts->count - 1, item,
+                                  route->bounds_are_inclusive);
     if (item >= parts->limit)
         return parts->count;
     int part = 0;
@@ -73,8 +74,8 @@ static int part_of_member(const Post *post, int member)
     int rank = mesh_group_member(network->mesh, post->group.factors, network->rank, member);
     int part = 0;
     for (int d = route->run.first; d < route->run.first + route->run.count; d++)
-        part = part * post->parts.along[d] +
-               layout_part(route->table->layout, network->mesh, d, rank);
+        part =
+            part * post->parts.along[d] + layout_part(route->table->layout, network->mesh, d, rank);
     return part;
 }
 

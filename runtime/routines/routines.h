@@ -17,8 +17,8 @@ shale_array record_gather(shale_array table, DimRun run, shale_array indices);
 #define OP_REPLACE OP_constant
 
 /* A copy of `table` in which `op` has combined each row with the `values` sent to it, in the C
- * order of `indices`. `values` is shaped as the gather would be, or has extent 1 in all the indices'
- * dimensions. An index out of range writes nothing. */
+ * order of `indices`. `values` is shaped as the gather would be, or has extent 1 in all the
+ * indices' dimensions. An index out of range writes nothing. */
 shale_array record_scatter(Op op, shale_array table, DimRun run, shale_array indices,
                            shale_array values);
 

@@ -77,7 +77,7 @@ static void scan_in_turn(const Scan *scan, char *carry)
     const Line *line = &scan->line;
     int64_t size = line->outer * scan->slab;
     int64_t start = line_cut(line, line->part), stop = line_cut(line, line->part + 1);
-    bool receives = start > 0 && start < line->extent, sends = stop > 0 && stop < line->extent;
+    bool receives = start > 0 && start<line->extent, sends = stop> 0 && stop < line->extent;
     line_send_receive(line, NULL, 0, 0, carry, receives ? size : 0, line->part - 1);
     scan_block(scan, receives ? carry : NULL);
     copy_last_slabs(scan, carry);

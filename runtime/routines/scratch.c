@@ -4,7 +4,8 @@ void *scratch_take(Scratch *scratch, int64_t count, int64_t size)
 {
     void *data = NULL;
     if (!scratch->is_short && scratch->count < MAX_SCRATCH)
-        data = context_allocate(scratch->frame->context, max64(1, saturating_multiply(count, size)));
+        data =
+            context_allocate(scratch->frame->context, max64(1, saturating_multiply(count, size)));
     if (data)
         scratch->held[scratch->count++] = data;
     else

@@ -1,0 +1,166 @@
+/* Finding and counting elements: nonzero, bincount and histogram. */
+#include "runtime/api/subscripts.h"
+#include "runtime/routines/routines.h"
+
+#include <math.h>
+
+/* With no `values`, the positions. */
+shale_array array_compress(shale_array values, shale_array mask)
+{
+    shale_context *cx = mask.context;
+    shale_scope scope = record_begin(cx);
+    mask = shale_flatten(record_cast(mask, TYPE_BOOL));
+    shale_array total = shale_count_nonzero(mask, NULL);
+    shale_eval(cx, 2, (shale_array[]){mask, total});
+    int64_t count = shale_item_int(total);
+    if (count == 0)
+        return record_end(
+            scope, shale_zeros(cx, values.context ? shale_dtype(values) : SHALE_INT64, 1, &count));
+    return record_end(scope,
+                      record_compress(values.context ? shale_ravel(values) : values, mask, count));
+}
+
+shale_array shale_flatnonzero(shale_array a)
+{
+    return array_compress((shale_array){0}, a);
+}
+
+/* Returns how many there are: one for each dimension. */
+static int find_coordinates(shale_array a, shale_array *coordinates)
+{
+    const Shape *shape = array_shape(a);
+    if (!shape)
+        return 0;
+    shale_array rest = shale_flatnonzero(a);
+    for (int d = shape->ndim - 1; d > 0; d--) {
+        shale_array extent = record_int64(a.context, shape->extent[d]);
+        coordinates[d] = shale_fmod(rest, extent);
+        rest = shale_trunc_divide(rest, extent);
+    }
+    coordinates[0] = rest;
+    return shape->ndim;
+}
+
+shale_status shale_nonzero(shale_array a, shale_array *coordinates)
+{
+    shale_scope scope = record_begin(a.context);
+    if (shale_ndim(a) == 0)
+        record_fail(a.context, ERROR_VALUE, "nonzero needs at least one dimension");
+    return record_end_many(scope, find_coordinates(a, coordinates), coordinates);
+}
+
+shale_array shale_argwhere(shale_array a)
+{
+    shale_scope scope = record_begin(a.context);
+    shale_array coordinates[MAX_DIMS] = {record_nothing(a.context)};
+    int ndim = find_coordinates(a, coordinates);
+    shale_array rows = shale_stack(ndim > 0 ? ndim : 1, coordinates, 1);
+    return record_end(scope, ndim > 0 ? rows : array_range(rows, 1, 0, 0, 1));
+}
+
+/* The count, or the sum of the weights in `type`, for each of the bins. Other numbers are left out.
+ */
+static shale_array tally(shale_array numbers, int64_t bins, shale_array weights, shale_type type)
+{
+    shale_context *cx = numbers.context;
+    const Shape *shape = array_shape(numbers);
+    const Shape *weighed = weights.context ? array_shape(weights) : shape;
+    if (shape && weighed && !shape_equal(shape, weighed))
+        return record_fail(cx, ERROR_VALUE, "the weights have shape %s, but the array has %s",
+                           shape_text(weighed).text, shape_text(shape).text);
+    shale_array sums = shale_zeros(cx, weights.context ? type : SHALE_INT64, 1, &bins);
+    shale_put(sums, numbers, weights.context ? weights : record_int64(cx, 1), SHALE_UPDATE_ADD,
+              SHALE_BOUNDS_DROP);
+    return sums;
+}
+
+/* The least and the greatest element, with one evaluation. */
+static void find_extremes(shale_array a, shale_array *ends)
+{
+    ends[0] = shale_min(a, NULL);
+    ends[1] = shale_max(a, NULL);
+    shale_eval(a.context, 2, ends);
+}
+
+shale_array shale_bincount(shale_array a, shale_array weights, int64_t minimum_length)
+{
+    shale_context *cx = a.context;
+    const Shape *shape = array_shape(a);
+    if (!shape)
+        return record_nothing(cx);
+    if (shape->ndim != 1)
+        return record_fail(cx, ERROR_VALUE, "bincount needs a vector, not shape %s",
+                           shape_text(shape).text);
+    if (!type_is(array_type(a), KIND_EXACT) ||
+        (weights.context && type_is(array_type(weights), KIND_COMPLEX)))
+        return record_fail(cx, ERROR_TYPE, "bincount needs integers, and real weights");
+    if (minimum_length < 0)
+        return record_fail(cx, ERROR_VALUE, "bincount's minimum length must not be negative");
+    shale_scope scope = record_begin(cx);
+    int64_t bins = minimum_length;
+    if (shape->extent[0] > 0) {
+        shale_array ends[2];
+        find_extremes(record_cast(a, TYPE_INT64), ends);
+        if (shale_item_int(ends[0]) < 0)
+            record_fail(cx, ERROR_VALUE, "bincount's array must have no negative elements");
+        bins = max64(bins, min64(shale_item_int(ends[1]), INT64_MAX - 1) + 1);
+    }
+    return record_end(scope, tally(a, bins, weights, SHALE_FLOAT64));
+}
+
+shale_array shale_histogram_bin_edges(shale_array a, int64_t bins, const double *range)
+{
+    shale_context *cx = a.context;
+    if (bins < 1 || bins == INT64_MAX)
+        return record_fail(cx, ERROR_VALUE, "a histogram cannot have %lld bins", (long long)bins);
+    if (type_is(array_type(a), KIND_COMPLEX))
+        return record_fail(cx, ERROR_TYPE, "a histogram needs real numbers");
+    shale_scope scope = record_begin(cx);
+    Type type = type_is(array_type(a), KIND_FLOAT) ? array_type(a) : TYPE_FLOAT64;
+    double low = range ? range[0] : 0, high = range ? range[1] : 1;
+    bool is_found = !range && shale_element_count(a) > 0;
+    if (is_found) {
+        shale_array ends[2];
+        find_extremes(a, ends);
+        low = shale_item(ends[0]);
+        high = shale_item(ends[1]);
+    }
+    if (!isfinite(low) || !isfinite(high) || low > high)
+        record_fail(cx, ERROR_VALUE, "a histogram's range must be finite and rising, not [%g, %g]",
+                    low, high);
+    double margin = low == high ? 0.5 : 0;
+    shale_array start = shale_scalar(cx, low - margin), stop = shale_scalar(cx, high + margin);
+    if (is_found) {
+        start = record_cast(start, type);
+        stop = record_cast(stop, type);
+    }
+    return record_end(scope, shale_linspace(start, stop, bins + 1, true, (shale_type)type));
+}
+
+shale_array shale_histogram(shale_array a, shale_array edges, shale_array weights, bool density)
+{
+    static const DataCheck rising = {ERROR_VALUE,
+                                     "a histogram's edges must increase monotonically"};
+    shale_context *cx = a.context;
+    const Shape *shape = array_shape(edges);
+    if (shape && (shape->ndim != 1 || shape->extent[0] == 0))
+        return record_fail(cx, ERROR_VALUE, "a histogram's edges must be a vector, not of shape %s",
+                           shape_text(shape).text);
+    if (!shape)
+        return record_nothing(cx);
+    shale_scope scope = record_begin(cx);
+    int64_t bins = shape->extent[0] - 1;
+    shale_array lefts = array_range(edges, 0, 0, bins, 1),
+                rights = array_range(edges, 0, 1, bins, 1);
+    shale_array numbers =
+        shale_where(shale_less_equal(a, shale_slice(edges, "-1")),
+                    shale_subtract(shale_searchsorted(lefts, a, true), record_int64(cx, 1)),
+                    record_int64(cx, -1));
+    shale_array sums = tally(numbers, bins, weights, weights.context ? shale_dtype(weights) : 0);
+    sums = record_check(sums, shale_logical_not(shale_greater(lefts, rights)), &rising);
+    if (density) {
+        shale_array widths = record_cast(shale_subtract(rights, lefts), TYPE_FLOAT64);
+        sums = shale_divide(shale_divide(sums, widths), shale_sum(sums, NULL));
+    }
+    return record_end(scope, sums);
+}

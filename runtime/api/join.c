@@ -1,0 +1,149 @@
+/* Joining is a few assignments to a new array, and splitting is a few views. */
+#include "runtime/api/axes.h"
+
+/* Adds the part's extent along `axis` to the total's, whose other extents it must have. */
+static bool shape_join(shale_context *cx, Shape *total, const Shape *part, int axis, int number)
+{
+    bool fits = part->ndim == total->ndim;
+    for (int d = 0; d < total->ndim && fits; d++)
+        fits = d == axis || part->extent[d] == total->extent[d];
+    if (fits &&
+        !__builtin_add_overflow(total->extent[axis], part->extent[axis], &total->extent[axis]))
+        return true;
+    record_fail(cx, ERROR_VALUE,
+                "cannot concatenate along axis %d: the array at index %d has shape %s, and those "
+                "before it make %s",
+                axis, number, shape_text(part).text, shape_text(total).text);
+    return false;
+}
+
+/* A view of one of the arrays, in the shape that it is joined in. */
+typedef shale_array Prepare(shale_array a, int axis);
+
+static shale_array join(int count, const shale_array *arrays, Prepare *prepare, int given_axis)
+{
+    if (count < 1)
+        return record_nothing(NULL);
+    shale_context *cx = arrays[0].context;
+    Shape total = {0};
+    int axis = given_axis == SHALE_FLAT ? 0 : given_axis;
+    for (int i = 0; i < count && record_active(cx); i++) {
+        shale_scope scope = record_begin(cx);
+        const Shape *part = array_shape(prepare(arrays[i], given_axis));
+        if (arrays[i].context != cx)
+            record_fail(cx, ERROR_HANDLE, "array %d is not of the first one's context", i);
+        else if (part && part->ndim == 0)
+            record_fail(cx, ERROR_VALUE, "zero-dimensional arrays cannot be concatenated");
+        else if (part && i > 0)
+            shape_join(cx, &total, part, axis, i);
+        else if (part && axis_resolve(cx, part->ndim, &axis))
+            total = *part;
+        record_end_many(scope, 0, NULL);
+    }
+    if (!record_active(cx))
+        return record_nothing(cx);
+    shale_array result =
+        shale_zeros(cx, shale_result_type(count, arrays), total.ndim, total.extent);
+    int64_t start = 0;
+    for (int i = 0; i < count; i++) {
+        shale_scope scope = record_begin(cx);
+        shale_array part = prepare(arrays[i], given_axis);
+        const Shape *shape = array_shape(part);
+        if (shape) {
+            shale_assign(array_range(result, axis, start, shape->extent[axis], 1), part);
+            start += shape->extent[axis];
+        }
+        record_end_many(scope, 0, NULL);
+    }
+    return result;
+}
+
+static shale_array as_given(shale_array a, int axis)
+{
+    return axis == SHALE_FLAT ? shale_ravel(a) : a;
+}
+
+static shale_array with_new_axis(shale_array a, int axis)
+{
+    return shale_expand_dims(a, 1, &axis);
+}
+
+static shale_array as_vector(shale_array a, int axis)
+{
+    (void)axis;
+    return shale_atleast(a, 1);
+}
+
+static shale_array as_rows_or_layers(shale_array a, int axis)
+{
+    return shale_atleast(a, axis == 0 ? 2 : 3);
+}
+
+static shale_array as_columns(shale_array a, int axis)
+{
+    return shale_ndim(a) < 2 ? with_new_axis(shale_atleast(a, 1), axis) : a;
+}
+
+shale_array shale_concatenate(int count, const shale_array *arrays, int axis)
+{
+    return join(count, arrays, as_given, axis);
+}
+
+shale_array shale_stack(int count, const shale_array *arrays, int axis)
+{
+    return join(count, arrays, with_new_axis, axis);
+}
+
+shale_array shale_hstack(int count, const shale_array *arrays)
+{
+    return join(count, arrays, as_vector, count > 0 && shale_ndim(arrays[0]) > 1);
+}
+
+shale_array shale_vstack(int count, const shale_array *arrays)
+{
+    return join(count, arrays, as_rows_or_layers, 0);
+}
+
+shale_array shale_dstack(int count, const shale_array *arrays)
+{
+    return join(count, arrays, as_rows_or_layers, 2);
+}
+
+shale_array shale_column_stack(int count, const shale_array *arrays)
+{
+    return join(count, arrays, as_columns, 1);
+}
+
+static shale_status split(shale_array a, int count, int axis, bool equally, shale_array *parts)
+{
+    shale_context *cx = a.context;
+    const Shape *shape = array_shape(a);
+    int64_t extent = shape && axis_resolve(cx, shape->ndim, &axis) ? shape->extent[axis] : 0;
+    if (count < 1 || (equally && extent % count != 0))
+        record_fail(cx, ERROR_VALUE, "cannot split an extent of %lld into %d equal parts",
+                    (long long)extent, count);
+    for (int i = 0; i < count; i++) {
+        int64_t size = extent / count, longer = extent % count;
+        parts[i] = array_range(a, axis, i * size + min64(i, longer), size + (i < longer), 1);
+    }
+    return shale_error(cx);
+}
+
+shale_status shale_split(shale_array a, int count, int axis, shale_array *parts)
+{
+    return split(a, count, axis, true, parts);
+}
+
+shale_status shale_array_split(shale_array a, int count, int axis, shale_array *parts)
+{
+    return split(a, count, axis, false, parts);
+}
+
+shale_status shale_split_at(shale_array a, int cut_count, const int64_t *cuts, int axis,
+                            shale_array *parts)
+{
+    for (int i = 0; i <= cut_count; i++)
+        parts[i] = shale_slice_axis(a, axis, i > 0 ? cuts[i - 1] : 0,
+                                    i < cut_count ? cuts[i] : SHALE_OMITTED, 1);
+    return shale_error(a.context);
+}

@@ -1,0 +1,145 @@
+/* Sorting, and what follows from it directly. */
+#include "runtime/api/subscripts.h"
+#include "runtime/routines/routines.h"
+
+/* The first `count` of each line, as values or as positions. */
+static shale_array sorted_front(shale_array a, SortOrder order, int64_t count);
+
+/* Stable sorts by each key in turn leave the last key deciding. */
+static shale_array positions_by_keys(int count, const shale_array *keys, SortOrder order,
+                                     int64_t extent)
+{
+    order.positions = true;
+    shale_array positions = sorted_front(keys[0], order, extent);
+    for (int i = 1; i < count; i++) {
+        shale_array key = shale_take_along_axis(keys[i], positions, order.axis);
+        positions = shale_take_along_axis(positions, sorted_front(key, order, extent), order.axis);
+    }
+    return positions;
+}
+
+static shale_array sorted_front(shale_array a, SortOrder order, int64_t count)
+{
+    const Shape *shape = array_shape(a);
+    if (!shape)
+        return record_nothing(a.context);
+    if (count == 0 || shape_count(shape) == 0)
+        return shale_zeros_like(array_range(a, order.axis, 0, count, 1),
+                                order.positions ? SHALE_INT64 : SHALE_AUTO);
+    if (!type_is(array_type(a), KIND_COMPLEX))
+        return record_sort(a, order, count);
+    /* Numbers come first, then those with a NaN imaginary part, then those with a NaN real one. */
+    shale_array keys[] = {shale_imag(a), shale_real(a), shale_isnan(a)};
+    shale_array positions = positions_by_keys(3, keys, order, shape->extent[order.axis]);
+    positions = shale_copy(array_range(positions, order.axis, 0, count, 1));
+    return order.positions ? positions : shale_take_along_axis(a, positions, order.axis);
+}
+
+static shale_array sort_along(shale_array a, SortOrder order)
+{
+    shale_scope scope = record_begin(a.context);
+    const Shape *shape = array_along(&a, &order.axis);
+    return record_end(scope, sorted_front(a, order, shape ? shape->extent[order.axis] : 0));
+}
+
+shale_array shale_sort(shale_array a, int axis, bool descending)
+{
+    return sort_along(a, (SortOrder){axis, descending, .positions = false});
+}
+
+shale_array shale_argsort(shale_array a, int axis, bool descending)
+{
+    if (shale_ndim(a) == 0 && (axis == 0 || axis == -1))
+        axis = SHALE_FLAT;
+    return sort_along(a, (SortOrder){axis, descending, .positions = true});
+}
+
+shale_array shale_lexsort(int count, const shale_array *keys, int axis)
+{
+    if (count < 1)
+        return record_nothing(NULL);
+    shale_context *cx = keys[0].context;
+    const Shape *shape = array_shape(keys[0]);
+    if (!shape || !axis_resolve(cx, shape->ndim, &axis))
+        return record_nothing(cx);
+    for (int i = 1; i < count; i++)
+        if (!array_shape(keys[i]) || !shape_equal(array_shape(keys[i]), shape))
+            return record_fail(cx, ERROR_VALUE, "all keys need to be the same shape");
+    shale_scope scope = record_begin(cx);
+    return record_end(
+        scope, positions_by_keys(count, keys, (SortOrder){.axis = axis}, shape->extent[axis]));
+}
+
+shale_array shale_top_k(shale_array a, int64_t k, int axis, bool largest, shale_array *indices)
+{
+    shale_scope scope = record_begin(a.context);
+    const Shape *shape = array_along(&a, &axis);
+    if (shape && (k < 0 || k > shape->extent[axis]))
+        record_fail(a.context, ERROR_VALUE, "cannot take the top %lld of %lld elements",
+                    (long long)k, (long long)shape->extent[axis]);
+    shale_array results[2] = {sorted_front(a, (SortOrder){axis, largest, indices != NULL}, k)};
+    if (indices) {
+        *indices = results[1] = results[0];
+        results[0] = shale_take_along_axis(a, *indices, axis);
+    }
+    record_end_many(scope, indices ? 2 : 1, results);
+    return results[0];
+}
+
+shale_array shale_searchsorted(shale_array a, shale_array values, bool right)
+{
+    shale_context *cx = a.context;
+    const Shape *shape = array_shape(a);
+    if (!shape || !array_shape(values))
+        return record_nothing(cx);
+    if (shape->ndim != 1)
+        return record_fail(cx, ERROR_VALUE, "searchsorted needs a vector, not shape %s",
+                           shape_text(shape).text);
+    /* As in NumPy, a weak scalar counts here with its full width. */
+    Type type = (Type)shale_promote_types(shale_dtype(a), shale_dtype(values));
+    if (type_is(type, KIND_COMPLEX))
+        return record_fail(cx, ERROR_UNSUPPORTED, "searchsorted does not take complex numbers");
+    if (shape->extent[0] == 0 || shale_element_count(values) == 0)
+        return shale_zeros_like(values, SHALE_INT64);
+    shale_scope scope = record_begin(cx);
+    return record_end(scope, record_search(record_cast(a, type), record_cast(values, type), right));
+}
+
+/* Whether each element of a sorted vector differs from the one before it. */
+static shale_array run_starts(shale_array sorted)
+{
+    shale_array later = shale_slice(sorted, "1:"), earlier = shale_slice(sorted, ":-1");
+    shale_array starts = shale_ones_like(sorted, SHALE_BOOL);
+    shale_assign(shale_slice(starts, "1:"),
+                 shale_logical_and(shale_not_equal(later, earlier),
+                                   shale_logical_not(shale_isnan(earlier))));
+    return starts;
+}
+
+shale_array shale_unique(shale_array a, shale_array *indices, shale_array *inverse,
+                         shale_array *counts)
+{
+    shale_context *cx = a.context;
+    shale_scope scope = record_begin(cx);
+    shale_array flat = shale_flatten(a), order = {0}, results[4];
+    if (indices || inverse)
+        order = shale_argsort(flat, 0, false);
+    shale_array sorted = indices || inverse ? shale_take(flat, order, 0, SHALE_BOUNDS_CLIP)
+                                            : shale_sort(flat, 0, false);
+    shale_array starts = run_starts(sorted);
+    int count = 0;
+    results[count++] = array_compress(sorted, starts);
+    if (indices)
+        results[count++] = *indices = array_compress(order, starts);
+    if (inverse) {
+        results[count++] = *inverse = shale_empty_like(a, SHALE_INT64);
+        shale_array runs = shale_subtract(shale_cumsum(starts, 0, SHALE_AUTO), record_int64(cx, 1));
+        shale_put(*inverse, order, runs, SHALE_UPDATE_SET, SHALE_BOUNDS_DROP);
+    }
+    if (counts) {
+        shale_array ends[] = {shale_flatnonzero(starts), record_int64(cx, shale_element_count(a))};
+        results[count++] = *counts = shale_diff(shale_hstack(2, ends), 1, 0);
+    }
+    record_end_many(scope, count, results);
+    return results[0];
+}
