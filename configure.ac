@@ -31,6 +31,14 @@ SHALE_REQUIRED([SLEEF], [sleef.h], [Sleef_exp_u10], [-lsleef], [sleef], [libslee
 SHALE_REQUIRED([Random123], [Random123/philox.h], [], [], [], [librandom123-dev])
 AC_DEFINE_UNQUOTED([SHALE_SLEEF_LIBS], ["$SLEEF_LIBS"], [How generated kernels link to SLEEF.])
 
+SHALE_OPTIONAL([HDF5], [hdf5.h], [H5Dget_offset], [-lhdf5], [hdf5-serial hdf5], [libhdf5-dev])
+SHALE_OPTIONAL([FFTW], [fftw3.h], [fftwf_execute], [-lfftw3 -lfftw3f], [], [libfftw3-dev])
+SHALE_OPTIONAL([LAPACKE], [lapacke.h], [LAPACKE_dgeqrt_work], [-llapacke], [lapacke],
+               [liblapacke-dev])
+dnl Debian names ScaLAPACK after the MPI that it was built for.
+AC_CHECK_LIB([scalapack-openmpi], [pdgetrf_], [scalapack=scalapack-openmpi], [scalapack=scalapack])
+SHALE_OPTIONAL([ScaLAPACK], [mpi.h], [pdgetrf_], [-l$scalapack], [], [libscalapack-openmpi-dev])
+
 dnl Only the tests link to CUnit.
 SHALE_LIBRARY([CUnit], [CUnit/CUnit.h], [CU_initialize_registry], [-lcunit], [cunit],
               [libcunit1-dev], [yes])

@@ -1,0 +1,6 @@
+# Fourier transforms over FFTW.
+libcore_la_SOURCES += runtime/fft/fft.c
+libcore_la_SOURCES += runtime/fft/long.c
+if HAVE_FFTW
+libcore_la_SOURCES += runtime/fft/pass.c
+endif

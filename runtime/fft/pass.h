@@ -1,0 +1,17 @@
+/* One pass of a transform: FFTW along dimensions that each rank holds whole. */
+#ifndef RUNTIME_FFT_PASS_H
+#define RUNTIME_FFT_PASS_H
+
+#include "runtime/call.h"
+
+typedef struct {
+    DimSet dims;
+    bool is_inverse;
+    int real_dim; /* the one of `dims` that is real before, or if inverse, after; or -1 */
+    double scale;
+} Pass;
+
+/* The routine, whose payload is a Pass. The result is cut as the operand is, and may be it. */
+void pass_run(const CallFrame *frame);
+
+#endif

@@ -1,0 +1,36 @@
+/* A file as it was when it was loaded. Reading gives those contents or an error, never others. */
+#ifndef RUNTIME_IO_INPUT_H
+#define RUNTIME_IO_INPUT_H
+
+#include "runtime/io/share.h"
+
+#include <time.h>
+
+typedef struct {
+    char *path; /* absolute */
+    int64_t size;
+    struct timespec modified;
+    /* What outlives the name: a copy of a small file, or else a descriptor. With neither, the file
+     * is opened again for each use. */
+    char *contents;
+    int descriptor;
+    bool is_held;
+} Input;
+
+typedef enum {
+    INPUT_BY_NAME,
+    INPUT_HOLD_OPEN, /* as far as descriptors last */
+    INPUT_HOLD       /* that, or a copy */
+} InputHold;
+
+/* Communicates. Call input_close whatever the result, which is the same on all ranks. */
+bool input_open(shale_context *cx, Input *input, const char *path, InputHold hold);
+void input_close(Input *input);
+
+/* Reads go between these two. Each checks that the file has not changed. */
+bool input_begin(Input *input, Error *error);
+bool input_end(Input *input, Error *error);
+
+bool input_read(const Input *input, void *data, int64_t size, int64_t offset, Error *error);
+
+#endif

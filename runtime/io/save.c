@@ -1,0 +1,32 @@
+#include "runtime/io/npy.h"
+#include "runtime/io/output.h"
+
+static shale_status save_array(shale_array a, const char *path, bool is_npy)
+{
+    shale_context *cx = a.context;
+    if (!cx)
+        return SHALE_ERROR_HANDLE;
+    shale_scope scope = record_begin(cx);
+    Block block;
+    Output output;
+    if (io_begin(cx, path, NULL) && output_prepare(a, is_npy, &block) &&
+        output_start(cx, &output, path)) {
+        char header[NPY_MAX_WRITTEN_HEADER];
+        int size = is_npy ? npy_format(block.type, &block.shape, header) : 0;
+        if (io_is_leader(cx))
+            output_write(&output, header, size, 0);
+        output_write_array(&output, &block, size);
+        output_finish(&output);
+    }
+    return record_end_many(scope, 0, NULL);
+}
+
+shale_status shale_save(shale_array a, const char *path)
+{
+    return save_array(a, path, true);
+}
+
+shale_status shale_save_raw(shale_array a, const char *path)
+{
+    return save_array(a, path, false);
+}

@@ -1,0 +1,13 @@
+# Linear algebra over LAPACK and ScaLAPACK.
+libcore_la_SOURCES += runtime/linalg/dense.c
+libcore_la_SOURCES += runtime/linalg/linalg.c
+if HAVE_LAPACKE
+libcore_la_SOURCES += runtime/linalg/algorithms.c
+libcore_la_SOURCES += runtime/linalg/job.c
+libcore_la_SOURCES += runtime/linalg/lapack.c
+libcore_la_SOURCES += runtime/linalg/redistribute.c
+libcore_la_SOURCES += runtime/linalg/tree.c
+if HAVE_SCALAPACK
+libcore_la_SOURCES += runtime/linalg/scalapack.c
+endif
+endif

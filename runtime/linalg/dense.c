@@ -1,0 +1,115 @@
+/* Chooses the library for a factorisation, and declares the layouts that it takes. */
+#include "runtime/linalg/dense.h"
+#include "config.h"
+
+enum { MAX_SMALL_ELEMENTS = 256 * 256 };
+
+typedef enum { BY_LAPACK, BY_SCALAPACK, BY_TREE, METHOD_COUNT } Method;
+
+#ifdef HAVE_LAPACKE
+#define IF_LAPACKE(run) run
+#else
+#define IF_LAPACKE(run) NULL
+#endif
+#if defined(HAVE_LAPACKE) && defined(HAVE_SCALAPACK)
+#define IF_SCALAPACK(run) run
+#else
+#define IF_SCALAPACK(run) NULL
+#endif
+
+#define BOTH(task)                                                                                \
+    [BY_LAPACK] = {task " (LAPACK)", NULL, .can_fail = true, .run = IF_LAPACKE(dense_run_local)}, \
+    [BY_SCALAPACK] = {task " (ScaLAPACK)", "block-cyclic redistribution", .can_fail = true,       \
+                      .run = IF_SCALAPACK(dense_run_on_grid)}
+
+static const Routine routines[DENSE_COUNT][METHOD_COUNT] = {
+    [DENSE_SOLVE] = {BOTH("solve")},
+    [DENSE_TRIANGULAR] = {BOTH("solve_triangular")},
+    [DENSE_CHOLESKY] = {BOTH("cholesky")},
+    [DENSE_PIVOTS] = {BOTH("lu")},
+    [DENSE_QR] = {BOTH("qr"), [BY_TREE] = {"qr (tree)", "tree of R factors", .can_fail = true,
+                                           .run = IF_LAPACKE(dense_run_tree)}},
+    [DENSE_EIGH] = {BOTH("eigh")},
+    [DENSE_SVD] = {BOTH("svd")},
+};
+
+bool dense_is_large(const shale_context *cx, const Shape *shape)
+{
+    return shape->ndim == 2 && shape_count(shape) > MAX_SMALL_ELEMENTS && shale_size(cx) > 1;
+}
+
+/* On one rank too, where the tree's tiles stay in cache and LAPACK's panels would not. */
+bool dense_is_tall(const shale_context *cx, const Shape *shape)
+{
+    return shape->ndim == 2 && shape_count(shape) > MAX_SMALL_ELEMENTS &&
+           shape->extent[0] / shape->extent[1] >= max64(4, 2 * (int64_t)shale_size(cx));
+}
+
+static Method method_choose(const shale_context *cx, DenseKind kind, const Shape *shape,
+                            int64_t first_result_rows)
+{
+    if (kind == DENSE_QR && dense_is_tall(cx, shape) && first_result_rows == shape->extent[1])
+        return BY_TREE;
+    return dense_is_large(cx, shape) ? BY_SCALAPACK : BY_LAPACK;
+}
+
+/* LAPACK takes whole matrices, but for the columns of a right-hand side. The tree takes whole rows.
+ * ScaLAPACK takes any layout, and gives each rank all of a vector. */
+static void ports_declare(CallRequest *request, Method method, int batch_ndim)
+{
+    DimSet rows = 1U << batch_ndim, columns = rows << 1;
+    DimSet whole = request->operand_count == 2 ? rows : rows | columns;
+    if (method == BY_LAPACK) {
+        request->operand_ports[0] = (Port){.whole = whole};
+        request->operand_ports[1] = (Port){.whole = rows | columns, .follows = true};
+    } else if (method == BY_TREE) {
+        request->operand_ports[0] = (Port){.whole = columns};
+    }
+    for (int r = 0; r < request->result_count; r++) {
+        Port *port = &request->result_ports[r];
+        if (method == BY_LAPACK)
+            *port = (Port){.whole = whole, .follows = true};
+        else if (method == BY_TREE)
+            *port = r == 0 ? (Port){.whole = ALL_DIMS} : (Port){.whole = columns, .follows = true};
+        else if (request->result_shapes[r].ndim == 1)
+            *port = (Port){.whole = ALL_DIMS};
+    }
+}
+
+void dense_record(DenseTask task, shale_array a, shale_array b, const int64_t (*sizes)[2],
+                  shale_array *results)
+{
+    shale_context *cx = a.context;
+    const Shape *shape = array_shape(a);
+    for (int r = 0; r < task.result_count; r++)
+        results[r] = record_nothing(cx);
+    if (!shape)
+        return;
+    Method method = method_choose(cx, task.kind, shape, sizes[0][0]);
+    CallRequest request = {.routine = &routines[task.kind][method],
+                           .operand_count = b.context ? 2 : 1,
+                           .result_count = task.result_count,
+                           .operands = {b.context ? b : a, a},
+                           .payload = &task,
+                           .payload_size = sizeof task};
+    if (!request.routine->run) {
+        record_fail(cx, ERROR_UNSUPPORTED,
+                    "%s of shape %s needs %s, which this Shale was built without",
+                    request.routine->name, shape_text(shape).text,
+                    routines[task.kind][BY_LAPACK].run ? "ScaLAPACK" : "LAPACKE");
+        return;
+    }
+    int batch_ndim = shape->ndim - 2;
+    for (int r = 0; r < task.result_count; r++) {
+        bool is_vector = sizes[r][1] < 0;
+        Shape *result = &request.result_shapes[r];
+        *result = *shape;
+        result->ndim -= is_vector;
+        result->extent[batch_ndim] = sizes[r][0];
+        result->extent[batch_ndim + 1] = is_vector ? 0 : sizes[r][1];
+        request.result_types[r] =
+            is_vector && task.kind != DENSE_PIVOTS ? type_part(array_type(a)) : array_type(a);
+    }
+    ports_declare(&request, method, batch_ndim);
+    record_call(cx, &request, results);
+}

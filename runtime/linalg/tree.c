@@ -1,0 +1,207 @@
+/* QR of a tall matrix whose rows are split, in which only n x n factors travel.
+ *
+ * Each step stacks some rows under the R so far, and factorises the stack. A rank takes its own
+ * rows a cache-sized tile at a time, and then the R of each child in a binomial tree. Q comes from
+ * applying the same steps backwards, to the identity. Until then Q's own rows keep the reflectors.
+ */
+#include "runtime/linalg/dense.h"
+#include "runtime/linalg/lapack.h"
+
+enum { TILE_BYTES = 1 << 20, MIN_TILE_ASPECT = 8, MAX_PANEL = 32 };
+
+typedef struct {
+    Job job;
+    Group group;
+    int size, n, panel;
+    int64_t rows, tile_rows;
+    int tiles, children;
+    bool wants_q;
+    Matrix stack, product; /* with room for the largest step */
+    char *carried;         /* R on the way up, and on the way down what stands in its place */
+    char *message, *work;
+    char *kept; /* for each step: its block reflectors, and the top of its stack */
+    char *kept_from_children;
+} Tree;
+
+typedef struct {
+    int carried, added, left; /* rows: of the R before, under it, and of the R after */
+    int child;                /* whose R is added, or -1 */
+    int64_t first_row;        /* else where the tile starts */
+    char *factors, *top, *bottom;
+} Step;
+
+/* The rows of the R of `count` members from `first` on. */
+static int members_rank(const Tree *tree, int first, int count)
+{
+    const Network *network = tree->group.network;
+    const Block *a = &tree->job.frame->operands[0];
+    int64_t rows = 0;
+    for (int m = first; m < min64(first + count, tree->group.size) && rows < tree->n; m++) {
+        int rank = mesh_group_member(network->mesh, tree->group.factors, network->rank, m);
+        Box box = layout_box(a->layout, network->mesh, &a->shape, rank);
+        rows += box_extent(&box, ROWS);
+    }
+    return (int)min64(rows, tree->n);
+}
+
+static Step step_at(const Tree *tree, int index)
+{
+    int64_t row_bytes = (int64_t)tree->n * tree->size;
+    Step step = {.child = -1};
+    step.factors = tree->kept + (tree->wants_q ? index : 0) * (tree->panel + tree->n) * row_bytes;
+    step.top = step.factors + tree->panel * row_bytes;
+    if (index < tree->tiles) {
+        step.first_row = index * tree->tile_rows;
+        step.carried = (int)min64(step.first_row, tree->n);
+        step.added = (int)min64(tree->tile_rows, tree->rows - step.first_row);
+        if (tree->wants_q)
+            step.bottom = (char *)tree->job.frame->results[1].data + step.first_row * row_bytes;
+    } else {
+        int level = index - tree->tiles;
+        step.child = tree->group.index + (1 << level);
+        step.carried = members_rank(tree, tree->group.index, 1 << level);
+        step.added = members_rank(tree, step.child, 1 << level);
+        step.bottom = tree->kept_from_children + (int64_t)level * tree->n * row_bytes;
+    }
+    step.left = (int)min64(step.carried + step.added, tree->n);
+    return step;
+}
+
+typedef enum { BY_ROWS, BY_COLUMNS } Order;
+
+/* Between `count` rows of a matrix, from `first` on, and a dense array. */
+static void rows_copy(const Tree *tree, const Matrix *matrix, int first, int count, void *dense,
+                      Order order, bool to_matrix)
+{
+    Shape shape = {2, {tree->n, count}};
+    const int64_t in_matrix[] = {matrix->pitch, 1};
+    const int64_t in_dense[] = {order == BY_ROWS ? 1 : count, order == BY_ROWS ? tree->n : 1};
+    char *data = matrix->data + (int64_t)first * tree->size;
+    if (count > 0 && to_matrix)
+        strided_copy(&shape, tree->size, data, in_matrix, dense, in_dense);
+    else if (count > 0)
+        strided_copy(&shape, tree->size, dense, in_dense, data, in_matrix);
+}
+
+/* Factors travel by rows, as the operand and the results lie. */
+static void rows_send(const Tree *tree, const char *data, int count, int to)
+{
+    group_send_receive(&tree->group, data, (int64_t)count * tree->n * tree->size, to, NULL, 0,
+                       MPI_PROC_NULL);
+}
+
+static void rows_receive(const Tree *tree, char *data, int count, int from)
+{
+    group_send_receive(&tree->group, NULL, 0, MPI_PROC_NULL, data,
+                       (int64_t)count * tree->n * tree->size, from);
+}
+
+static void step_up(Tree *tree, Step step)
+{
+    int64_t row_bytes = (int64_t)tree->n * tree->size;
+    char *added = tree->message;
+    if (step.child >= 0)
+        rows_receive(tree, added, step.added, step.child);
+    else
+        added = (char *)tree->job.frame->operands[0].data + step.first_row * row_bytes;
+    if (step.added == 0)
+        return;
+    rows_copy(tree, &tree->stack, 0, step.carried, tree->carried, BY_ROWS, true);
+    rows_copy(tree, &tree->stack, step.carried, step.added, added, BY_ROWS, true);
+    LAPACK_ANY(tree->job.type, geqrt, step.carried + step.added, tree->n,
+               (int)min64(tree->panel, step.left), MATRIX(&tree->stack), (void *)step.factors,
+               tree->panel, (void *)tree->work);
+    rows_copy(tree, &tree->stack, 0, step.left, tree->carried, BY_ROWS, false);
+    for (int i = 1; i < step.left; i++)
+        memset(tree->carried + i * row_bytes, 0, (size_t)i * tree->size);
+    if (tree->wants_q) {
+        rows_copy(tree, &tree->stack, 0, step.carried, step.top, BY_COLUMNS, false);
+        rows_copy(tree, &tree->stack, step.carried, step.added, step.bottom, BY_COLUMNS, false);
+    }
+}
+
+static void step_down(Tree *tree, Step step)
+{
+    if (step.added > 0) {
+        rows_copy(tree, &tree->stack, 0, step.carried, step.top, BY_COLUMNS, true);
+        rows_copy(tree, &tree->stack, step.carried, step.added, step.bottom, BY_COLUMNS, true);
+        memset(tree->product.data, 0, (size_t)tree->product.pitch * tree->n * tree->size);
+        rows_copy(tree, &tree->product, 0, step.left, tree->carried, BY_ROWS, true);
+        LAPACK_ANY(tree->job.type, gemqrt, 'L', 'N', step.carried + step.added, tree->n, step.left,
+                   (int)min64(tree->panel, step.left), MATRIX(&tree->stack), (void *)step.factors,
+                   tree->panel, MATRIX(&tree->product), (void *)tree->work);
+        rows_copy(tree, &tree->product, 0, step.carried, tree->carried, BY_ROWS, false);
+        rows_copy(tree, &tree->product, step.carried, step.added, step.bottom, BY_ROWS, false);
+    }
+    if (step.child >= 0)
+        rows_send(tree, step.bottom, step.added, step.child);
+}
+
+static void tree_walk(Tree *tree)
+{
+    int index = tree->group.index, span = index & -index, steps = tree->tiles + tree->children;
+    int left = members_rank(tree, index, span);
+    size_t square_bytes = (size_t)tree->n * tree->n * tree->size;
+    for (int s = 0; s < steps; s++)
+        step_up(tree, step_at(tree, s));
+    if (index == 0)
+        memcpy(tree->job.frame->results[0].data, tree->carried, square_bytes);
+    else
+        rows_send(tree, tree->carried, left, index - span);
+    if (!tree->wants_q)
+        return;
+
+    if (index == 0) {
+        Matrix identity = {.data = tree->carried, .pitch = tree->n};
+        LAPACK_ANY(tree->job.type, laset, 'A', tree->n, tree->n, 0, 1, MATRIX(&identity));
+    } else {
+        rows_receive(tree, tree->carried, left, index - span);
+    }
+    for (int s = steps - 1; s >= 0; s--)
+        step_down(tree, step_at(tree, s));
+}
+
+static void tree_allocate(Tree *tree)
+{
+    Job *job = &tree->job;
+    int64_t n = tree->n, stack_rows = n + max64(n, min64(tree->tile_rows, tree->rows));
+    int row_bytes = tree->n * tree->size;
+    int64_t kept_steps = tree->wants_q ? tree->tiles + tree->children : 1;
+    tree->stack = job_matrix(job, stack_rows, n);
+    tree->product = job_matrix(job, tree->wants_q ? stack_rows : 0, n);
+    tree->carried = job_allocate(job, n, row_bytes);
+    tree->message = job_allocate(job, n, row_bytes);
+    tree->work = job_allocate(job, tree->panel, row_bytes);
+    tree->kept = job_allocate(job, kept_steps * (tree->panel + n), row_bytes);
+    tree->kept_from_children = job_allocate(job, tree->children * n, row_bytes);
+}
+
+void dense_run_tree(const CallFrame *frame)
+{
+    const Block *a = &frame->operands[0];
+    const DenseTask *task = frame->payload;
+    Tree tree = {.job = {frame, NULL, a->type, .grid = {.size = {1, 1}, .block = 1}},
+                 .group = network_group(frame->network, layout_factors(a->layout)),
+                 .size = type_size(a->type),
+                 .n = (int)a->shape.extent[COLUMNS],
+                 .rows = box_extent(&a->box, ROWS),
+                 .wants_q = task->result_count == 2};
+    tree.panel = (int)min64(tree.n, MAX_PANEL);
+    tree.tile_rows = max64(TILE_BYTES / tree.size / tree.n, (int64_t)MIN_TILE_ASPECT * tree.n);
+    tree.tile_rows = min64(tree.tile_rows, max64(tree.n, ceil_div(tree.rows, MIN_TILE_ASPECT)));
+    tree.tiles = (int)ceil_div(tree.rows, tree.tile_rows);
+    while (!(tree.group.index >> tree.children & 1) &&
+           tree.group.index + (1 << tree.children) < tree.group.size)
+        tree.children++;
+
+    bool computes = copies_is_first(frame, a);
+    if (computes)
+        tree_allocate(&tree);
+    if (network_agree(frame->network, frame->error)) {
+        if (computes)
+            tree_walk(&tree);
+        for (int r = 0; r < task->result_count; r++)
+            copies_fill(frame, &frame->results[r]);
+    }
+    job_free(&tree.job);
+}
