@@ -48,6 +48,7 @@ from shale.numpy._printing import *
 from shale.numpy._products import *
 from shale.numpy._reductions import *
 from shale.numpy._shapes import *
+from shale.numpy._sorting import *
 from shale.numpy._types import *
 
 __version__ = _core.version

@@ -24,6 +24,7 @@ from shale.numpy import (
     _products,
     _reductions,
     _shapes,
+    _sorting,
     _types,
 )
 from shale.numpy._arguments import Out, Shape, Type
@@ -222,6 +223,7 @@ class ndarray(_core.Array):
     any = _reductions.any
     argmax = _reductions.argmax
     argmin = _reductions.argmin
+    argsort = _sorting.argsort
     cumprod = _reductions.cumprod
     cumsum = _reductions.cumsum
     diagonal = _shapes.diagonal
@@ -236,6 +238,8 @@ class ndarray(_core.Array):
     ravel = _shapes.ravel
     repeat = _assembly.repeat
     round = _elementwise.round
+    searchsorted = _sorting.searchsorted
+    sort = _sorting.sort_in_place
     squeeze = _shapes.squeeze
     std = _reductions.std
     sum = _reductions.sum

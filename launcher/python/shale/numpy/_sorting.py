@@ -1,0 +1,174 @@
+"""Sorting and order statistics."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from shale import _core
+from shale.numpy import _host
+from shale.numpy._arguments import Axes, Out, Shape, as_tuple, choice, deliver
+from shale.numpy._indexing import take
+
+if TYPE_CHECKING:
+    from shale.numpy._array import ndarray
+
+__all__ = [
+    "argpartition", "argsort", "lexsort", "median", "partition", "percentile", "quantile",
+    "searchsorted", "sort", "top_k", "unique", "unique_all", "unique_counts", "unique_inverse",
+    "unique_values",
+]  # fmt: skip
+
+# The values of shale_quantile_method.
+_METHODS = {"linear": 0, "lower": 1, "higher": 2, "nearest": 3, "midpoint": 4}
+
+
+def sort(
+    a: ArrayLike,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+) -> ndarray:
+    return _core.sort(a, axis, descending)
+
+
+def argsort(
+    a: ArrayLike,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+) -> ndarray:
+    """Always stable, whatever `kind` asks for."""
+    return _core.argsort(a, axis, descending)
+
+
+def sort_in_place(
+    a: ndarray, axis: int = -1, kind: str | None = None, *, stable: bool | None = None
+) -> None:
+    a[...] = sort(a, int(axis))
+
+
+def _partitioned(result: ndarray, kth: Shape, axis: int | None) -> ndarray:
+    extent = result.shape[axis or 0]
+    if result.size and not all(-extent <= k < extent for k in as_tuple(kth)):
+        raise ValueError(f"kth={kth} is out of bounds for {extent} elements")
+    return result
+
+
+def partition(a: ArrayLike, kth: Shape, axis: int | None = -1) -> ndarray:
+    """A full sort, which is a partition at every place. top_k moves less."""
+    return _partitioned(sort(a, axis), kth, axis)
+
+
+def argpartition(a: ArrayLike, kth: Shape, axis: int | None = -1) -> ndarray:
+    return _partitioned(argsort(a, axis), kth, axis)
+
+
+def lexsort(keys: Iterable[ArrayLike], axis: int = -1) -> ndarray:
+    keys = list(keys)
+    if not keys:
+        raise TypeError("lexsort needs at least one key")
+    return _core.lexsort(keys, axis)
+
+
+def top_k(
+    a: ArrayLike, k: int, /, *, axis: int | None = -1, mode: str = "largest"
+) -> tuple[ndarray, ...]:
+    """The `k` "largest" or "smallest" elements, the most extreme first, and their indices."""
+    return _core.top_k(a, k, axis, bool(choice("mode", mode, {"smallest": 0, "largest": 1})), 1)
+
+
+def searchsorted(
+    a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike | None = None
+) -> ndarray:
+    right = bool(choice("side", side, {"left": 0, "right": 1}))
+    return _core.searchsorted(a if sorter is None else take(a, sorter), v, right)
+
+
+def unique(
+    ar: ArrayLike,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+) -> Any:
+    ar = _host.asarray(ar)
+    if axis is not None and (ar.ndim != 1 or axis not in (0, -1)):
+        raise NotImplementedError("unique along an axis of an array of several is not implemented")
+    wanted = [int(bool(flag)) for flag in (return_index, return_inverse, return_counts)]
+    results = _core.unique(ar, *wanted)
+    return results if any(wanted) else results[0]
+
+
+class UniqueAllResult(NamedTuple):
+    values: ndarray
+    indices: ndarray
+    inverse_indices: ndarray
+    counts: ndarray
+
+
+class UniqueCountsResult(NamedTuple):
+    values: ndarray
+    counts: ndarray
+
+
+class UniqueInverseResult(NamedTuple):
+    values: ndarray
+    inverse_indices: ndarray
+
+
+def unique_all(x: ArrayLike, /) -> UniqueAllResult:
+    return UniqueAllResult(*unique(x, True, True, True))
+
+
+def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
+    return UniqueCountsResult(*unique(x, return_counts=True))
+
+
+def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
+    return UniqueInverseResult(*unique(x, return_inverse=True))
+
+
+def unique_values(x: ArrayLike, /) -> ndarray:
+    values: ndarray = unique(x)
+    return values
+
+
+def median(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Out = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+) -> ndarray:
+    return deliver(_core.median(a, axis, keepdims), out)
+
+
+def quantile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axes = None,
+    out: Out = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> ndarray:
+    return deliver(_core.quantile(a, q, axis, keepdims, choice("method", method, _METHODS)), out)
+
+
+def percentile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axes = None,
+    out: Out = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> ndarray:
+    return deliver(_core.percentile(a, q, axis, keepdims, choice("method", method, _METHODS)), out)
