@@ -43,3 +43,7 @@ libcore_la_SOURCES += runtime/routines/scatter.c
 libcore_la_SOURCES += runtime/routines/scratch.c
 libcore_la_SOURCES += runtime/routines/search.c
 libcore_la_SOURCES += runtime/routines/sort.c
+libcore_la_SOURCES += runtime/api/conveniences.c
+libcore_la_SOURCES += runtime/api/distributions.c
+libcore_la_SOURCES += runtime/api/rearrange.c
+libcore_la_SOURCES += runtime/api/sampled.c

@@ -2,6 +2,7 @@
 #ifndef SHALE_H
 #define SHALE_H
 
+#include "shale/conveniences.h"
 #include "shale/core.h"
 #include "shale/create.h"
 #include "shale/elementwise.h"

@@ -40,6 +40,7 @@ from shale.numpy import linalg as linalg
 from shale.numpy import random as random
 from shale.numpy._array import ndarray as ndarray
 from shale.numpy._assembly import *
+from shale.numpy._conveniences import *
 from shale.numpy._creation import *
 from shale.numpy._elementwise import *
 from shale.numpy._indexing import *

@@ -26,7 +26,7 @@ _BOUNDS = {"raise": 0, "wrap": 1, "clip": 2}
 _UPDATE_SET = 0
 
 
-def _integers(indices: ArrayLike) -> ndarray:
+def as_indices(indices: ArrayLike) -> ndarray:
     """An empty list has no type of its own."""
     return _host.asarray(indices, int if isinstance(indices, list) and not indices else None)
 
@@ -34,12 +34,12 @@ def _integers(indices: ArrayLike) -> ndarray:
 def take(
     a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: Out = None, mode: str = "raise"
 ) -> ndarray:
-    return deliver(_core.take(a, _integers(indices), axis, choice("mode", mode, _BOUNDS)), out)
+    return deliver(_core.take(a, as_indices(indices), axis, choice("mode", mode, _BOUNDS)), out)
 
 
 def put(a: ndarray, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
     with _host.updating(a) as target:
-        indices, values = _core.ravel(_integers(ind)), _core.ravel(_host.asarray(v, a.dtype))
+        indices, values = _core.ravel(as_indices(ind)), _core.ravel(_host.asarray(v, a.dtype))
         if values.size:
             values = _core.tile(values, -(-indices.size // values.size))[: indices.size]
             _core.put(target, indices, values, _UPDATE_SET, choice("mode", mode, _BOUNDS))
@@ -96,7 +96,7 @@ def extract(condition: ArrayLike, arr: ArrayLike) -> ndarray:
 
 
 def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
-    vectors = [_integers(vector) for vector in args]
+    vectors = [as_indices(vector) for vector in args]
     if any(vector.ndim != 1 for vector in vectors):
         raise ValueError("a cross index must be 1-dimensional")
     vectors = [flatnonzero(v) if v.dtype.kind == "b" else v for v in vectors]
@@ -104,7 +104,7 @@ def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
 
 
 def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> ndarray:
-    return _core.bincount(_integers(x), weights, minlength)
+    return _core.bincount(as_indices(x), weights, minlength)
 
 
 def histogram_bin_edges(

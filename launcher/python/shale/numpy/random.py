@@ -11,7 +11,7 @@ import numpy
 from numpy.typing import ArrayLike
 
 from shale import _core, _errors, _job
-from shale.numpy import _host
+from shale.numpy import _elementwise, _host, _indexing
 from shale.numpy._arguments import Axes as Size
 from shale.numpy._arguments import Out, Type, deliver
 
@@ -62,6 +62,39 @@ class Generator:
     ) -> ndarray:
         low, high = (0, low) if high is None else (low, high)
         return _core.integers(self._state, low, high, endpoint, dtype, size)
+
+    def exponential(self, scale: ArrayLike = 1.0, size: Size = None) -> ndarray:
+        return _core.exponential(self._state, scale, size)
+
+    def lognormal(
+        self, mean: ArrayLike = 0.0, sigma: ArrayLike = 1.0, size: Size = None
+    ) -> ndarray:
+        return _elementwise.exp(self.normal(mean, sigma, size))
+
+    def choice(
+        self,
+        a: ArrayLike,
+        size: Size = None,
+        replace: bool = True,
+        p: ArrayLike | None = None,
+        axis: int = 0,
+    ) -> ndarray:
+        items = _host.asarray(a)
+        count = items.shape[axis] if items.ndim else operator.index(items)
+        chosen = _core.choice(self._state, count, p, replace, size)
+        return _indexing.take(items, chosen, axis) if items.ndim else chosen
+
+    def permutation(self, x: ArrayLike, axis: int = 0) -> ndarray:
+        items = _host.asarray(x)
+        count = items.shape[axis] if items.ndim else operator.index(items)
+        return self.choice(items, count, replace=False, axis=axis)
+
+    def shuffle(self, x: ndarray, axis: int = 0) -> None:
+        if isinstance(x, list):
+            x[:] = [x[i] for i in self.permutation(len(x)).tolist()]
+            return
+        with _host.updating(x) as target:
+            target[...] = self.permutation(target, axis)
 
     if not TYPE_CHECKING:
 

@@ -1,0 +1,265 @@
+"""The smaller functions that scripts lean on."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy
+from numpy.typing import ArrayLike
+
+from shale import _core
+from shale.numpy import _creation, _elementwise, _host, _indexing, _shapes
+from shale.numpy._arguments import Axes, Shape, Type, as_tuple, choice, over
+
+if TYPE_CHECKING:
+    from shale.numpy._array import ndarray
+
+__all__ = [
+    "apply_along_axis", "average", "convolve", "corrcoef", "correlate", "cross", "delete",
+    "diag_indices", "diag_indices_from", "diagflat", "digitize", "gradient", "insert", "interp",
+    "iscomplex", "isin", "isneginf", "isposinf", "isreal", "kron", "logspace", "nan_to_num",
+    "ndenumerate", "polyval", "ravel_multi_index", "rot90", "select", "sinc", "trapezoid",
+    "tril_indices", "tril_indices_from", "triu_indices", "triu_indices_from", "unravel_index",
+    "vander",
+]  # fmt: skip
+
+# ---- Element by element ----
+
+
+def nan_to_num(
+    x: ArrayLike,
+    copy: bool = True,
+    nan: ArrayLike = 0.0,
+    posinf: ArrayLike | None = None,
+    neginf: ArrayLike | None = None,
+) -> ndarray:
+    if copy or _shapes.ndim(x) == 0:
+        return _core.nan_to_num(x, nan, posinf, neginf)
+    with _host.updating(x) as target:
+        target[...] = _core.nan_to_num(target, nan, posinf, neginf)
+    return target
+
+
+def isposinf(x: ArrayLike) -> ndarray:
+    return _elementwise.equal(x, math.inf)
+
+
+def isneginf(x: ArrayLike) -> ndarray:
+    return _elementwise.equal(x, -math.inf)
+
+
+def isreal(x: ArrayLike) -> ndarray:
+    return _elementwise.imag(x) == 0
+
+
+def iscomplex(x: ArrayLike) -> ndarray:
+    return _elementwise.imag(x) != 0
+
+
+def sinc(x: ArrayLike) -> ndarray:
+    return _core.sinc(x)
+
+
+def polyval(p: ArrayLike, x: ArrayLike) -> ndarray:
+    return _core.polyval(p, x)
+
+
+def isin(
+    element: ArrayLike, test_elements: ArrayLike, assume_unique: bool = False, invert: bool = False
+) -> ndarray:
+    found = _core.isin(element, test_elements)
+    return ~found if invert else found
+
+
+def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> ndarray:
+    return _core.digitize(x, bins, right)
+
+
+def select(
+    condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], default: ArrayLike = 0
+) -> ndarray:
+    if not condlist or len(condlist) != len(choicelist):
+        raise ValueError("select needs as many choices as conditions, and at least one")
+    result = _host.asarray(default, _core.result_type([*choicelist, default]))
+    for condition, values in zip(reversed(condlist), reversed(choicelist), strict=True):
+        result = _core.where(condition, values, result)
+    return result
+
+
+def logspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    base: float = 10.0,
+    dtype: Type = None,
+) -> ndarray:
+    return _host.asarray(base ** _core.linspace(start, stop, num, endpoint, None), dtype)
+
+
+# ---- Sampled functions ----
+
+# The values of shale_overlap.
+_OVERLAPS = {"full": 0, "same": 1, "valid": 2}
+
+
+def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: int = 1) -> Any:
+    a = _host.asarray(f)
+    axes = tuple(range(a.ndim)) if axis is None else as_tuple(axis)
+    spacings: Sequence[ArrayLike | None] = varargs or [None] * len(axes)
+    if len(varargs) == 1 and _shapes.ndim(varargs[0]) == 0:
+        spacings = varargs * len(axes)
+    if len(spacings) != len(axes):
+        raise TypeError("gradient takes no spacing, one scalar, or one for each axis")
+    pairs = zip(spacings, axes, strict=True)
+    results = tuple(_core.gradient(a, spacing, along, edge_order) for spacing, along in pairs)
+    return results[0] if len(results) == 1 else results
+
+
+def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: float = 1.0, axis: int = -1) -> ndarray:
+    return _core.trapezoid(y, dx if x is None else x, axis)
+
+
+def interp(
+    x: ArrayLike,
+    xp: ArrayLike,
+    fp: ArrayLike,
+    left: ArrayLike | None = None,
+    right: ArrayLike | None = None,
+) -> ndarray:
+    return _core.interp(x, xp, fp, left, right)
+
+
+def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> ndarray:
+    return _core.convolve(a, v, choice("mode", mode, _OVERLAPS))
+
+
+def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> ndarray:
+    return _core.correlate(a, v, choice("mode", mode, _OVERLAPS))
+
+
+# ---- Statistics and products ----
+
+
+def average(
+    a: ArrayLike,
+    axis: Axes = None,
+    weights: ArrayLike | None = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> Any:
+    results = _core.average(a, weights, over(axis, keepdims), int(returned))
+    return results if returned else results[0]
+
+
+def corrcoef(x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True) -> ndarray:
+    return _core.corrcoef(x, y, rowvar)
+
+
+def cross(
+    a: ArrayLike,
+    b: ArrayLike,
+    axisa: int = -1,
+    axisb: int = -1,
+    axisc: int = -1,
+    axis: int | None = None,
+) -> ndarray:
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    a, b = _core.moveaxis(a, axisa, -1), _core.moveaxis(b, axisb, -1)
+    product = _core.cross(a, b)
+    return product if a.shape[-1] == b.shape[-1] == 2 else _core.moveaxis(product, -1, axisc)
+
+
+def kron(a: ArrayLike, b: ArrayLike) -> ndarray:
+    return _core.kron(a, b)
+
+
+def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> ndarray:
+    return _core.vander(x, _shapes.size(x) if N is None else N, increasing)
+
+
+# ---- Rearranging ----
+
+
+def rot90(m: ArrayLike, k: int = 1, axes: tuple[int, int] = (0, 1)) -> ndarray:
+    return _core.rot90(m, k % 4, *axes)
+
+
+def diagflat(v: ArrayLike, k: int = 0) -> ndarray:
+    return _core.diag(_core.ravel(v), k)
+
+
+def delete(arr: ArrayLike, obj: ArrayLike | slice, axis: int | None = None) -> ndarray:
+    if isinstance(obj, slice):
+        obj = _creation.arange(*obj.indices(_shapes.size(arr, axis)))
+    return _core.delete(arr, _indexing.as_indices(obj), axis)
+
+
+def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None) -> ndarray:
+    if isinstance(obj, slice) or _shapes.ndim(obj):
+        raise NotImplementedError("insert at several places is not implemented: give one integer")
+    return _core.insert(arr, operator.index(obj), values, axis)
+
+
+# ---- Indices ----
+
+
+def unravel_index(indices: ArrayLike, shape: Shape) -> tuple[ndarray, ...]:
+    coordinates = _core.unravel_index(indices, shape, len(as_tuple(shape)))
+    return tuple(one[()] for one in coordinates)
+
+
+def ravel_multi_index(multi_index: Sequence[ArrayLike], dims: Shape) -> ndarray:
+    if not 0 < len(multi_index) == len(as_tuple(dims)):
+        raise ValueError("multi_index must have an entry for each of the dims")
+    return _core.ravel_multi_index(multi_index, dims)
+
+
+def diag_indices(n: int, ndim: int = 2) -> tuple[ndarray, ...]:
+    return (_creation.arange(n),) * ndim
+
+
+def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...]:
+    return _indexing.nonzero(_creation.tri(n, m, k, bool))
+
+
+def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...]:
+    return _indexing.nonzero(~_creation.tri(n, m, k - 1, bool))
+
+
+def diag_indices_from(arr: ndarray) -> tuple[ndarray, ...]:
+    return diag_indices(len(arr), arr.ndim)
+
+
+def tril_indices_from(arr: ndarray, k: int = 0) -> tuple[ndarray, ...]:
+    rows, columns = arr.shape
+    return tril_indices(rows, k, columns)
+
+
+def triu_indices_from(arr: ndarray, k: int = 0) -> tuple[ndarray, ...]:
+    rows, columns = arr.shape
+    return triu_indices(rows, k, columns)
+
+
+# ---- Loops, which are as slow as they would be written out ----
+
+
+def ndenumerate(arr: ArrayLike) -> Iterator[tuple[tuple[int, ...], ndarray]]:
+    a = _host.asarray(arr)
+    return ((index, a[index]) for index in numpy.ndindex(a.shape))
+
+
+def apply_along_axis(
+    func1d: Callable[..., ArrayLike], axis: int, arr: ArrayLike, *args: Any, **kwargs: Any
+) -> ndarray:
+    lines = _core.moveaxis(arr, axis, -1)
+    outer, first = lines.shape[:-1], axis % lines.ndim
+    results = _host.asarray([func1d(lines[at], *args, **kwargs) for at in numpy.ndindex(outer)])
+    inner = results.shape[1:]
+    places = range(first, first + len(inner))
+    return _core.moveaxis(results.reshape(outer + inner), range(-len(inner), 0), places)

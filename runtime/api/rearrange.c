@@ -1,0 +1,112 @@
+/* Turning, deleting and inserting entries, and converting indices. */
+#include "runtime/api/conveniences.h"
+
+shale_array shale_rot90(shale_array a, int turns, int first, int second)
+{
+    shale_scope scope;
+    Shape shape;
+    if (!composition_begin(&scope, "rot90", 1, &a, &shape))
+        return record_nothing(scope.context);
+    if (axis_resolve(a.context, shape.ndim, &first) &&
+        axis_resolve(a.context, shape.ndim, &second) && first == second)
+        return composition_refuse(scope, "rot90: the axes must differ");
+    a = shale_slice(a, "...");
+    for (int turn = 0; turn < (turns & 3); turn++)
+        a = shale_swapaxes(shale_flip(a, 1, &second), first, second);
+    return record_end(scope, a);
+}
+
+/* Flattens `a` for SHALE_FLAT, and gives the extent of the axis, or 0 after an error. */
+static int64_t axis_extent(shale_array *a, int *axis)
+{
+    if (*axis == SHALE_FLAT) {
+        *a = shale_ravel(*a);
+        *axis = 0;
+    }
+    const Shape *shape = array_shape(*a);
+    return shape && axis_resolve(a->context, shape->ndim, axis) ? shape->extent[*axis] : 0;
+}
+
+shale_array shale_delete(shale_array a, shale_array which, int axis)
+{
+    shale_scope scope;
+    if (!composition_begin(&scope, "delete", 2, (shale_array[]){a, which}, NULL))
+        return record_nothing(scope.context);
+    int64_t extent = axis_extent(&a, &axis);
+    shale_array kept = shale_ones(a.context, SHALE_BOOL, 1, &extent);
+    shale_assign_index(kept, 1, &(shale_subscript){.kind = SHALE_SUBSCRIPT_ARRAY, .array = which},
+                       shale_scalar_bool(a.context, false));
+    return record_end(scope, shale_take(a, shale_flatnonzero(kept), axis, SHALE_BOUNDS_CLIP));
+}
+
+shale_array shale_insert(shale_array a, int64_t index, shale_array values, int axis)
+{
+    shale_scope scope;
+    Shape shapes[2];
+    if (!composition_begin(&scope, "insert", 2, (shale_array[]){a, values}, shapes))
+        return record_nothing(scope.context);
+    int64_t extent = axis_extent(&a, &axis);
+    if (index < -extent || index > extent)
+        record_fail(a.context, ERROR_INDEX,
+                    "index %lld is out of bounds for axis %d with size %lld", (long long)index,
+                    axis, (long long)extent);
+    if (!array_shape(a))
+        return record_end(scope, record_nothing(a.context));
+    Shape slab = *array_shape(a);
+    slab.extent[axis] = shapes[1].ndim == slab.ndim ? shapes[1].extent[0] : 1;
+    values = operand_convert(values, array_type(a));
+    for (int ndim = shapes[1].ndim; ndim < slab.ndim; ndim++)
+        values = shale_slice(values, "None, ...");
+    values = shale_moveaxis(values, 1, (int[]){0}, &axis);
+    shale_array parts[] = {array_range(a, axis, 0, index),
+                           shale_broadcast_to(values, slab.ndim, slab.extent),
+                           array_range(a, axis, index, extent)};
+    return record_end(scope, shale_concatenate(3, parts, axis));
+}
+
+/* `index` as int64, checked against `bound` when it is evaluated. */
+static shale_array index_below(shale_array index, int64_t bound)
+{
+    static const DataCheck in_range = {ERROR_VALUE, "an index is out of bounds for the shape"};
+    if (!type_is(array_type(index), KIND_EXACT))
+        return record_fail(index.context, ERROR_TYPE, "indices must be integers");
+    index = operand_convert(index, TYPE_INT64);
+    shale_array ok = shale_logical_and(shale_greater_equal(index, constant_like(index, 0)),
+                                       shale_less(index, shale_scalar_int(index.context, bound)));
+    return record_check(index, ok, &in_range);
+}
+
+shale_status shale_unravel_index(shale_array indices, int ndim, const int64_t *shape,
+                                 shale_array *coordinates)
+{
+    shale_context *cx = indices.context;
+    shale_scope scope;
+    Shape whole;
+    for (int d = 0; d < ndim && ndim <= MAX_DIMS; d++)
+        coordinates[d] = record_nothing(cx);
+    if (!shape_from(cx, ndim, shape, &whole) ||
+        !composition_begin(&scope, "unravel_index", 1, &indices, NULL))
+        return cx ? shale_error(cx) : SHALE_ERROR_HANDLE;
+    shale_array rest = index_below(indices, shape_count(&whole));
+    for (int d = ndim - 1; d >= 0; d--) {
+        shale_array extent = shale_scalar_int(cx, shape[d]);
+        coordinates[d] = shale_remainder(rest, extent);
+        rest = shale_floor_divide(rest, extent);
+    }
+    return record_end_many(scope, ndim, coordinates);
+}
+
+shale_array shale_ravel_multi_index(int ndim, const shale_array *coordinates, const int64_t *shape)
+{
+    shale_context *cx = operands_context(ndim, coordinates);
+    shale_scope scope;
+    Shape whole;
+    if (!shape_from(cx, ndim, shape, &whole) ||
+        !composition_begin(&scope, "ravel_multi_index", ndim, coordinates, NULL))
+        return record_nothing(cx);
+    shale_array flat = index_below(coordinates[0], shape[0]);
+    for (int d = 1; d < ndim; d++)
+        flat = shale_add(shale_multiply(flat, shale_scalar_int(cx, shape[d])),
+                         index_below(coordinates[d], shape[d]));
+    return record_end(scope, flat);
+}

@@ -1,0 +1,175 @@
+/* Calculus on sampled functions: derivatives, integrals, interpolation and convolution. */
+#include "runtime/api/conveniences.h"
+
+#define END SHALE_OMITTED
+
+/* Checks that `spacing` is a scalar or has a coordinate for each sample, and shapes a vector of
+ * them to broadcast along `axis`. Omitted, it becomes 1. True for coordinates. */
+static bool spacing_prepare(shale_context *cx, shale_array *spacing, const Shape *samples, int axis)
+{
+    if (!spacing->context)
+        *spacing = shale_scalar(cx, 1);
+    const Shape *given = array_shape(*spacing);
+    if (!given || given->ndim == 0)
+        return false;
+    if (given->ndim == 1) {
+        Shape along = {.ndim = samples->ndim};
+        for (int d = 0; d < along.ndim; d++)
+            along.extent[d] = d == axis ? samples->extent[d] : 1;
+        if (given->extent[0] != along.extent[axis])
+            record_fail(cx, ERROR_VALUE, "there are %lld coordinates for %lld samples",
+                        (long long)given->extent[0], (long long)along.extent[axis]);
+        *spacing = shale_reshape(*spacing, along.ndim, along.extent);
+    }
+    *spacing = array_inexact(*spacing);
+    return true;
+}
+
+/* The slopes between neighbours, and the distances between them. */
+typedef struct {
+    shale_array slopes, steps;
+    int axis;
+    bool uneven;
+} Chords;
+
+static shale_array chords_steps(const Chords *chords, int64_t start, int64_t stop)
+{
+    return chords->uneven ? array_range(chords->steps, chords->axis, start, stop) : chords->steps;
+}
+
+/* The slope of the parabola through two neighbouring chords, at the outer end of the first if
+ * `outer`, and else where they meet. */
+static shale_array parabola_slope(const Chords *chords, const int64_t first[2],
+                                  const int64_t second[2], bool outer)
+{
+    shale_array near = array_range(chords->slopes, chords->axis, first[0], first[1]);
+    shale_array far = array_range(chords->slopes, chords->axis, second[0], second[1]);
+    shale_array step = chords_steps(chords, first[0], first[1]);
+    shale_array span = shale_add(step, chords_steps(chords, second[0], second[1]));
+    shale_array bend = shale_multiply(shale_subtract(far, near), shale_divide(step, span));
+    return outer ? shale_subtract(near, bend) : shale_add(near, bend);
+}
+
+shale_array shale_gradient(shale_array f, shale_array spacing, int axis, int edge_order)
+{
+    shale_scope scope;
+    Shape shape;
+    if (!composition_begin(&scope, "gradient", 1, &f, &shape))
+        return record_nothing(scope.context);
+    if (!axis_resolve(f.context, shape.ndim, &axis))
+        return record_end(scope, record_nothing(f.context));
+    if (edge_order < 1 || edge_order > 2)
+        return composition_refuse(scope, "gradient: edge_order is 1 or 2, not %d", edge_order);
+    if (shape.extent[axis] <= edge_order)
+        return composition_refuse(scope, "gradient: an axis needs at least %d samples",
+                                  edge_order + 1);
+    f = array_inexact(f);
+    Chords chords = {.axis = axis, .uneven = spacing_prepare(f.context, &spacing, &shape, axis)};
+    chords.steps = chords.uneven ? shale_diff(spacing, 1, axis) : array_inexact(spacing);
+    if (!chords.uneven && !type_is(array_type(chords.steps), KIND_COMPLEX))
+        chords.steps = operand_convert(chords.steps, type_part(array_type(f)));
+    chords.slopes = shale_divide(shale_diff(f, 1, axis), chords.steps);
+
+    shale_array parts[3];
+    parts[0] = edge_order == 1
+                   ? array_range(chords.slopes, axis, 0, 1)
+                   : parabola_slope(&chords, (int64_t[]){0, 1}, (int64_t[]){1, 2}, true);
+    parts[1] = chords.uneven
+                   ? parabola_slope(&chords, (int64_t[]){0, -1}, (int64_t[]){1, END}, false)
+                   : shale_divide(
+                         shale_subtract(array_range(f, axis, 2, END), array_range(f, axis, 0, -2)),
+                         array_scaled(chords.steps, 2));
+    parts[2] = edge_order == 1
+                   ? array_range(chords.slopes, axis, -1, END)
+                   : parabola_slope(&chords, (int64_t[]){-1, END}, (int64_t[]){-2, -1}, true);
+    return record_end(scope, operand_convert(shale_concatenate(3, parts, axis), array_type(f)));
+}
+
+shale_array shale_trapezoid(shale_array f, shale_array spacing, int axis)
+{
+    shale_scope scope;
+    Shape shape;
+    if (!composition_begin(&scope, "trapezoid", 1, &f, &shape))
+        return record_nothing(scope.context);
+    if (!axis_resolve(f.context, shape.ndim, &axis))
+        return record_end(scope, record_nothing(f.context));
+    f = array_inexact(f);
+    shale_array steps = spacing_prepare(f.context, &spacing, &shape, axis)
+                            ? shale_diff(spacing, 1, axis - shape.ndim)
+                            : spacing;
+    shale_array sides = shale_add(array_range(f, axis, 1, END), array_range(f, axis, 0, -1));
+    return record_end(scope, shale_sum(array_scaled(shale_multiply(steps, sides), 0.5),
+                                       SHALE_AXIS(axis - shape.ndim)));
+}
+
+shale_array shale_interp(shale_array x, shale_array xp, shale_array fp, shale_array left,
+                         shale_array right)
+{
+    shale_scope scope;
+    Shape shapes[3];
+    if (!composition_begin(&scope, "interp", 3, (shale_array[]){x, xp, fp}, shapes))
+        return record_nothing(scope.context);
+    if (shapes[1].ndim != 1 || shapes[1].extent[0] == 0 || !shape_equal(&shapes[1], &shapes[2]))
+        return composition_refuse(scope,
+                                  "interp: xp and fp must be vectors of one length, and not "
+                                  "empty, but have the shapes %s and %s",
+                                  shape_text(&shapes[1]).text, shape_text(&shapes[2]).text);
+    x = operand_convert(x, TYPE_FLOAT64);
+    xp = operand_convert(xp, TYPE_FLOAT64);
+    fp = operand_convert(fp, type_promote(array_type(fp), TYPE_FLOAT64));
+    shale_array above = shale_searchsorted(xp, x, true);
+    shale_array below = shale_subtract(above, constant_like(above, 1));
+    shale_array x0 = shale_take(xp, below, 0, SHALE_BOUNDS_CLIP);
+    shale_array f0 = shale_take(fp, below, 0, SHALE_BOUNDS_CLIP);
+    shale_array run = shale_subtract(shale_take(xp, above, 0, SHALE_BOUNDS_CLIP), x0);
+    shale_array rise = shale_subtract(shale_take(fp, above, 0, SHALE_BOUNDS_CLIP), f0);
+    shale_array f = shale_add(shale_multiply(shale_divide(rise, run), shale_subtract(x, x0)), f0);
+    f = shale_where(shale_equal(x, x0), f0, f);
+    f = shale_where(shale_less(x, array_component(xp, 0)), left.context ? left : f0, f);
+    f = shale_where(shale_greater(x, array_component(xp, -1)), right.context ? right : f0, f);
+    return record_end(scope, f);
+}
+
+/* The sums of `kernel` times each window of `signal`, which is no shorter. */
+static shale_array slide(shale_array signal, shale_array kernel, int64_t width,
+                         shale_overlap overlap)
+{
+    int64_t before = overlap == SHALE_OVERLAP_FULL ? width - 1 : width / 2;
+    int64_t after = overlap == SHALE_OVERLAP_FULL ? width - 1 : width - 1 - before;
+    if (overlap != SHALE_OVERLAP_VALID)
+        signal = shale_pad(signal, &before, &after, SHALE_PAD_CONSTANT, (shale_array){0});
+    return shale_matmul(shale_sliding_window_view(signal, 1, &width, NULL), kernel);
+}
+
+static shale_array overlaps(shale_array a, shale_array b, shale_overlap overlap, bool convolve)
+{
+    const char *name = convolve ? "convolve" : "correlate";
+    shale_scope scope;
+    Shape shapes[2];
+    if (!composition_begin(&scope, name, 2, (shale_array[]){a, b}, shapes))
+        return record_nothing(scope.context);
+    int64_t lengths[] = {shape_count(&shapes[0]), shape_count(&shapes[1])};
+    if (shapes[0].ndim > 1 || shapes[1].ndim > 1 || !lengths[0] || !lengths[1])
+        return composition_refuse(scope, "%s takes vectors that are not empty, not %s and %s", name,
+                                  shape_text(&shapes[0]).text, shape_text(&shapes[1]).text);
+    if ((unsigned)overlap > SHALE_OVERLAP_VALID)
+        return composition_refuse(scope, "%s: %d is no shale_overlap", name, (int)overlap);
+    a = shale_atleast(a, 1);
+    b = shale_atleast(!convolve && type_is(array_type(b), KIND_COMPLEX) ? shale_conjugate(b) : b,
+                      1);
+    bool swapped = lengths[0] < lengths[1];
+    shale_array kernel = swapped ? a : b;
+    shale_array sums = slide(swapped ? b : a, convolve ? shale_flip(kernel, 0, NULL) : kernel,
+                             lengths[!swapped], overlap);
+    return record_end(scope, swapped && !convolve ? shale_copy(shale_flip(sums, 0, NULL)) : sums);
+}
+
+shale_array shale_convolve(shale_array a, shale_array b, shale_overlap overlap)
+{
+    return overlaps(a, b, overlap, true);
+}
+
+shale_array shale_correlate(shale_array a, shale_array b, shale_overlap overlap)
+{
+    return overlaps(a, b, overlap, false);
+}
