@@ -37,7 +37,7 @@ static void sweep_plan(Sweep *sweep, bool is_inverse, void *in, void *out)
 {
     int n = (int)sweep->length;
     /* FFTW's planner is one for the process, and other contexts may run in other threads. */
-#pragma omp critical(shale_fftw)
+#pragma omp critical
     if (sweep->kind == REAL_TO_COMPLEX)
         sweep->plan = FFTW(sweep, plan_dft_r2c_1d, n, in, out, FFTW_ESTIMATE);
     else if (sweep->kind == COMPLEX_TO_REAL)
@@ -225,7 +225,7 @@ void pass_run(const CallFrame *frame)
     }
     if (!frame->error->code)
         sweeps_run(frame, sweeps, count, buffers, threads);
-#pragma omp critical(shale_fftw)
+#pragma omp critical
     for (int s = 0; s < count && sweeps[s].plan; s++)
         FFTW_DO(&sweeps[s], destroy_plan, sweeps[s].plan);
     context_free(frame->context, buffers);

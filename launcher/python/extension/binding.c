@@ -235,6 +235,11 @@ bool read_OPERANDS(Call *call, PyObject *object, Argument *argument)
     return list_read(call, object, argument, read_OPERAND, sizeof(shale_array));
 }
 
+bool read_PATHS(Call *call, PyObject *object, Argument *argument)
+{
+    return list_read(call, object, argument, read_PATH, sizeof(char *));
+}
+
 bool read_TEXTS(Call *call, PyObject *object, Argument *argument)
 {
     return list_read(call, object, argument, read_TEXT, sizeof(const char *));

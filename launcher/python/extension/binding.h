@@ -51,6 +51,10 @@ Reader read_ARRAY, read_OPERAND, read_MAYBE_ARRAY, read_MAYBE_OPERAND;
 Reader read_ARRAYS, read_OPERANDS;
 #define PASS_ARRAYS(a) (a).count, (const shale_array *)(a).data
 #define PASS_OPERANDS(a) PASS_ARRAYS(a)
+#define read_BARE_ARRAYS read_ARRAYS
+#define PASS_BARE_ARRAYS(a) (const shale_array *)(a).data
+#define read_BARE_OPERANDS read_OPERANDS
+#define PASS_BARE_OPERANDS(a) PASS_BARE_ARRAYS(a)
 
 /* How many arrays the function will put here; 0 passes NULL. With such a parameter, Python gets a
  * tuple: the array that the function returns, if any, then these. */
@@ -66,11 +70,12 @@ Reader read_BOOL, read_INT, read_INT64, read_REAL, read_AXIS, read_TYPE;
 #define PASS_AXIS(a) (int)(a).integer
 #define PASS_TYPE(a) (shale_type)(a).integer
 
-/* A string, or None for NULL; a file's name; and a sequence of strings, with its count. */
-Reader read_TEXT, read_PATH, read_TEXTS;
+/* A string, or None for NULL; a file's name; and a sequence of either, with its count. */
+Reader read_TEXT, read_PATH, read_TEXTS, read_PATHS;
 #define PASS_TEXT(a) (const char *)(a).pointer
 #define PASS_PATH(a) (const char *)(a).pointer
 #define PASS_TEXTS(a) (a).count, (const char *const *)(a).data
+#define PASS_PATHS(a) PASS_TEXTS(a)
 
 /* One number or a sequence, as a count and a pointer; None passes 0 and NULL, but for a SIZE -1 and
  * NULL. BARE leaves out the count, and the caller sees to the length. */

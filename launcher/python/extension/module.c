@@ -21,7 +21,7 @@ PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void)
 {
-    PyMethodDef *const tables[] = {custom_methods, process_methods, table_methods,
+    PyMethodDef *const tables[] = {custom_methods, file_methods, process_methods, table_methods,
                                    transfer_methods};
     PyObject *module = PyModule_Create(&definition);
     PyObject *array_type = module ? array_type_create() : NULL;

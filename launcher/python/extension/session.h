@@ -42,6 +42,7 @@ bool location_start(PyObject *folder);
 bool location_set(void);
 
 /* The functions of the module that each file defines. */
-extern PyMethodDef custom_methods[], process_methods[], table_methods[], transfer_methods[];
+extern PyMethodDef custom_methods[], file_methods[], process_methods[], table_methods[],
+    transfer_methods[];
 
 #endif

@@ -7,7 +7,7 @@ from shale import _job
 
 _job.start()
 
-from shale import _core, nn, numpy  # noqa: E402
+from shale import _core, checkpoint, nn, numpy  # noqa: E402
 from shale._control import (  # noqa: E402
     barrier,
     draw,
@@ -25,11 +25,13 @@ from shale._control import (  # noqa: E402
 )
 from shale._custom import custom_blocks, custom_map  # noqa: E402
 from shale._errors import CompilerError, DivergenceError, Error, StrictError  # noqa: E402
+from shale._files import load_hdf5, load_joined, save_hdf5  # noqa: E402
 
 __version__ = _core.version
 
 __all__ = [
-    "CompilerError", "DivergenceError", "Error", "StrictError", "barrier", "custom_blocks",
-    "custom_map", "draw", "eval", "explain", "gather", "mesh", "nn", "numpy", "rank", "scatter",
-    "set_mesh", "set_option", "shard", "size", "stats",
+    "CompilerError", "DivergenceError", "Error", "StrictError", "barrier", "checkpoint",
+    "custom_blocks", "custom_map", "draw", "eval", "explain", "gather", "load_hdf5", "load_joined",
+    "mesh", "nn", "numpy", "rank", "save_hdf5", "scatter", "set_mesh", "set_option", "shard",
+    "size", "stats",
 ]  # fmt: skip

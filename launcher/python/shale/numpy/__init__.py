@@ -35,6 +35,7 @@ from numpy import signedinteger as signedinteger
 from numpy import unsignedinteger as unsignedinteger
 
 from shale import _core, _errors
+from shale.numpy import fft as fft
 from shale.numpy import lib as lib
 from shale.numpy import linalg as linalg
 from shale.numpy import random as random
@@ -43,6 +44,7 @@ from shale.numpy._assembly import *
 from shale.numpy._conveniences import *
 from shale.numpy._creation import *
 from shale.numpy._elementwise import *
+from shale.numpy._files import *
 from shale.numpy._indexing import *
 from shale.numpy._info import __array_namespace_info__ as __array_namespace_info__
 from shale.numpy._printing import *

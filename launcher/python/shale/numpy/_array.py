@@ -18,6 +18,7 @@ from shale.numpy import (
     _creation,
     _dispatch,
     _elementwise,
+    _files,
     _host,
     _indexing,
     _printing,
@@ -295,6 +296,9 @@ class ndarray(_core.Array):
 
     def tolist(self) -> Any:
         return _host.fetch(self).tolist()
+
+    def tofile(self, fid: Any) -> None:
+        _files.tofile(self, fid)
 
     def tobytes(self, order: Any = "C") -> bytes:
         return _host.fetch(self).tobytes(order)

@@ -12,6 +12,7 @@ from shale import _core, _errors
 from shale.numpy import _host, _products, _reductions, _shapes
 from shale.numpy._arguments import Axes, Type, as_tuple, over
 from shale.numpy._conveniences import cross as cross
+from shale.numpy._decompositions import *  # noqa: F403
 from shale.numpy._products import matmul as matmul
 from shale.numpy._products import outer as outer
 from shale.numpy._products import tensordot as tensordot

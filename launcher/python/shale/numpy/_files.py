@@ -1,0 +1,232 @@
+"""NumPy's file functions. .npy and raw files go in parallel; the rest through NumPy on rank 0."""
+
+from __future__ import annotations
+
+import io
+import os
+import pickle
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
+
+import numpy
+from numpy.typing import ArrayLike, NDArray
+
+from shale import _core, _job
+from shale.numpy import _host
+from shale.numpy._arguments import Shape, Type, choice
+from shale.numpy._types import host_type
+
+if TYPE_CHECKING:
+    from shale.numpy._array import ndarray
+
+__all__ = [
+    "fromfile", "genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "savez_compressed",
+]  # fmt: skip
+
+Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+_T = TypeVar("_T")
+
+
+def _is_path(file: object) -> bool:
+    return isinstance(file, str | bytes | os.PathLike)
+
+
+def _with_suffix(path: Path, suffix: str) -> str:
+    return os.fsdecode(path).removesuffix(suffix) + suffix
+
+
+# ---- Work that rank 0 does alone ----
+
+
+def _tell(value: _T) -> _T:
+    """Rank 0's `value`, on every rank."""
+    if _job.PLANNED_RANKS:
+        return value
+    sent = _host.scatter(numpy.frombuffer(pickle.dumps(value), numpy.uint8), 0)
+    return cast("_T", pickle.loads(_host.fetch(sent).tobytes()))
+
+
+def _on_root(work: Callable[[], _T]) -> _T | None:
+    """Run `work` on rank 0. What it raises, all ranks raise."""
+    result, failure = None, None
+    if _core.rank() == 0:
+        try:
+            result = work()
+        except Exception as error:
+            failure = error
+    try:
+        pickle.loads(pickle.dumps(failure))
+    except Exception:
+        failure = RuntimeError(f"{type(failure).__name__}: {failure}")
+    if failure := _tell(failure):
+        raise failure
+    return result
+
+
+def _read_on_root(read: Callable[[], Any], spec: str | None) -> ndarray:
+    a = _host.scatter(_on_root(read), 0)
+    return a if spec is None else _core.shard(a, spec)
+
+
+def _write_on_root(
+    file: Any, arrays: list[ArrayLike], write: Callable[[Any, list[NDArray[Any]]], None]
+) -> None:
+    ours = [_host.asarray(a) for a in arrays]
+    _core.eval(ours)
+    if _job.PLANNED_RANKS:
+        return
+    hosts = [_host.fetch(a, 0) for a in ours]
+    if not _is_path(file):
+        _on_root(lambda: write(file, hosts))
+        return
+    # By way of memory, so that this file too is replaced all at once.
+    memory = io.BytesIO()
+    _on_root(lambda: write(memory, hosts))
+    _core.save_raw(_host.scatter(numpy.frombuffer(memory.getbuffer(), numpy.uint8), 0), file)
+
+
+# ---- .npy and .npz ----
+
+
+class NpzFile(Mapping[str, "ndarray"]):
+    """An open .npz archive. Taking an array from it reads that on rank 0, and scatters it."""
+
+    def __init__(self, archive: Any, spec: str | None) -> None:
+        self._archive, self._spec = archive, spec
+        self.files: list[str] = _tell([] if archive is None else archive.files)
+
+    def __getitem__(self, name: str) -> ndarray:
+        return _read_on_root(lambda: self._archive[name], self._spec)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.files
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.files)
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __enter__(self) -> NpzFile:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._archive is not None:
+            self._archive.close()
+
+
+def _is_archive(path: Path) -> bool:
+    name = os.fsdecode(path)
+    return not name.endswith(".npy") and _tell(
+        _core.rank() == 0 and os.path.isfile(name) and zipfile.is_zipfile(name)
+    )
+
+
+def load(
+    file: Any, mmap_mode: str | None = None, allow_pickle: bool = False, *, spec: str | None = None
+) -> Any:
+    """A .npy file's array, read when and where it is needed, or a .npz archive.
+
+    Object arrays are refused whatever `allow_pickle` says.
+    """
+    if mmap_mode not in (None, "r", "c"):
+        raise NotImplementedError(f"mmap_mode {mmap_mode!r}: changes reach a file only by save")
+    if _is_path(file) and not _is_archive(file):
+        return _core.load(file, spec)
+    loaded = _on_root(lambda: numpy.load(file))
+    if _tell(isinstance(loaded, numpy.ndarray)):
+        return _read_on_root(lambda: loaded, spec)
+    return NpzFile(loaded, spec)
+
+
+def save(file: Any, arr: ArrayLike, allow_pickle: bool = True) -> None:
+    """Write a .npy file, all or nothing."""
+    if _is_path(file):
+        _core.save(arr, _with_suffix(file, ".npy"))
+    else:
+        _write_on_root(file, [arr], lambda to, hosts: numpy.save(to, hosts[0]))
+
+
+def _save_archive(
+    write: Callable[..., None], file: Any, args: tuple[ArrayLike, ...], named: dict[str, ArrayLike]
+) -> None:
+    _write_on_root(
+        _with_suffix(file, ".npz") if _is_path(file) else file,
+        [*args, *named.values()],
+        lambda to, hosts: write(
+            to, *hosts[: len(args)], **dict(zip(named, hosts[len(args) :], strict=True))
+        ),
+    )
+
+
+def savez(file: Any, *args: ArrayLike, allow_pickle: bool = True, **kwds: ArrayLike) -> None:
+    _save_archive(numpy.savez, file, args, kwds)
+
+
+def savez_compressed(
+    file: Any, *args: ArrayLike, allow_pickle: bool = True, **kwds: ArrayLike
+) -> None:
+    _save_archive(numpy.savez_compressed, file, args, kwds)
+
+
+# ---- Raw binary and text ----
+
+
+def fromfile(
+    file: Any,
+    dtype: Type = float,
+    count: int = -1,
+    sep: str = "",
+    offset: int = 0,
+    *,
+    shape: Shape | None = None,
+    order: str = "C",
+    spec: str | None = None,
+) -> ndarray:
+    """As NumPy's. With `shape`, which may have a -1, each rank reads its part of that array."""
+    is_fortran = bool(choice("order", order, {"C": 0, "F": 1}))
+    if shape is not None and count >= 0:
+        raise ValueError("give fromfile a count or a shape, not both")
+    extents: Any = max(count, -1) if shape is None else shape
+    host = numpy.dtype(host_type(dtype))
+    if _is_path(file) and not sep:
+        return _core.load_raw(file, dtype, extents, offset, is_fortran, not host.isnative, spec)
+    return _read_on_root(
+        lambda: numpy.fromfile(file, host, count, sep, offset).reshape(
+            extents, order="F" if is_fortran else "C"
+        ),
+        spec,
+    )
+
+
+def tofile(a: ndarray, file: Any) -> None:
+    if _is_path(file):
+        _core.save_raw(a, file)
+    else:
+        _write_on_root(file, [a], lambda to, hosts: hosts[0].tofile(to))
+
+
+def loadtxt(fname: Any, *args: Any, spec: str | None = None, **options: Any) -> ndarray:
+    """NumPy's, on rank 0. Text is UTF-8 unless `encoding` says otherwise."""
+    options.setdefault("encoding", "utf-8-sig")
+    return _read_on_root(lambda: numpy.loadtxt(fname, *args, **options), spec)
+
+
+def genfromtxt(fname: Any, *args: Any, spec: str | None = None, **options: Any) -> ndarray:
+    """As loadtxt. Missing values are filled in, since there are no masked arrays."""
+    if options.get("usemask"):
+        raise NotImplementedError("genfromtxt: there are no masked arrays")
+    options.setdefault("encoding", "utf-8-sig")
+    return _read_on_root(lambda: numpy.genfromtxt(fname, *args, **options), spec)
+
+
+def savetxt(fname: Any, X: ArrayLike, *args: Any, **options: Any) -> None:
+    """NumPy's, on rank 0."""
+    if _is_path(fname) and os.fsdecode(fname).endswith((".gz", ".bz2", ".xz", ".lzma")):
+        raise NotImplementedError("savetxt does not compress; give it an open gzip file")
+    options.setdefault("encoding", "utf-8")
+    _write_on_root(fname, [X], lambda to, hosts: numpy.savetxt(to, hosts[0], *args, **options))
