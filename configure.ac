@@ -36,7 +36,8 @@ SHALE_OPTIONAL([FFTW], [fftw3.h], [fftwf_execute], [-lfftw3 -lfftw3f], [], [libf
 SHALE_OPTIONAL([LAPACKE], [lapacke.h], [LAPACKE_dgeqrt_work], [-llapacke], [lapacke],
                [liblapacke-dev])
 dnl Debian names ScaLAPACK after the MPI that it was built for.
-AC_CHECK_LIB([scalapack-openmpi], [pdgetrf_], [scalapack=scalapack-openmpi], [scalapack=scalapack])
+AS_CASE([$MPI_LIBS], [*-lmpich*], [scalapack=scalapack-mpich], [scalapack=scalapack-openmpi])
+AC_CHECK_LIB([$scalapack], [pdgetrf_], [:], [scalapack=scalapack])
 SHALE_OPTIONAL([ScaLAPACK], [mpi.h], [pdgetrf_], [-l$scalapack], [], [libscalapack-openmpi-dev])
 
 dnl Only the tests link to CUnit.
