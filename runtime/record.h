@@ -7,7 +7,7 @@
 #define RUNTIME_RECORD_H
 
 #include "ops/base/error.h"
-#include "ops/graph/op.h"
+#include "ops/graph/body.h"
 #include "ops/graph/space.h"
 
 #include <shale.h>
@@ -83,12 +83,6 @@ shale_array record_custom(const char *expression, Type type, int count,
 /* Reduces in a's own type by an operation that has an identity, and drops `axes`. A sum over the
  * product of two broadcast views is a contraction, and goes to BLIS. */
 shale_array record_reduce(Op op, shale_array a, DimSet axes);
-
-/* What a check on data reports. It must be static. */
-typedef struct {
-    ErrorCode code;
-    const char *message;
-} DataCheck;
 
 /* `a`, but its evaluation fails on all ranks if `ok` is false anywhere. Both are broadcast. */
 shale_array record_check(shale_array a, shale_array ok, const DataCheck *check);

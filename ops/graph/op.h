@@ -12,7 +12,7 @@ typedef enum {
     OP_index,    /* the iteration's coordinate in dimension `immediate` */
     OP_argument, /* a combiner's parameter number `immediate` */
     OP_lookup,   /* operand `immediate` at a computed flat index, checked at run time */
-    OP_check,    /* its first input; fails with the Failure at `immediate` unless the second */
+    OP_check,    /* its first input; fails with the DataCheck in `immediate` unless the second */
     OP_custom,   /* the C expression at `immediate` */
     OP_select,
     OP_cast,

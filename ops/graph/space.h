@@ -20,6 +20,9 @@ typedef struct {
     int64_t start[MAX_DIMS], stop[MAX_DIMS];
 } Box;
 
+/* The empty box of any space, even a 0-d one. */
+#define BOX_NOTHING ((Box){.ndim = -1})
+
 /* Takes point i to `offset`, plus step[t] * i[from[t]] in dimension to[t] for each term t. */
 typedef struct {
     int ndim, term_count;
@@ -70,6 +73,7 @@ Map map_identity(const Shape *shape);
 
 /* result(i) = outer(inner(i)). Fails when it takes too many terms. */
 bool map_compose(Map *result, const Map *outer, const Map *inner);
+bool map_same_terms(const Map *a, const Map *b);
 bool map_equal(const Map *a, const Map *b);
 bool map_is_identity(const Map *map, const Shape *domain, const Shape *range);
 void map_hash(const Map *map, Hash *hash);
@@ -79,6 +83,9 @@ DimSet map_dims_used(const Map *map);
 
 /* The only term into dimension `to`, or -1 if it has none or several. */
 int map_sole_term(const Map *map, int to);
+
+/* The term that reaches furthest in dimension `to`, or -1 if it has none. */
+int map_main_term(const Map *map, int to, const Shape *domain);
 
 /* Whether no dimension of the range mixes two of the domain, as a window does. */
 bool map_is_separable(const Map *map);

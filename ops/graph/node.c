@@ -1,0 +1,84 @@
+#include "ops/graph/node.h"
+
+static size_t rounded(size_t size)
+{
+    return (size + 15) / 16 * 16;
+}
+
+static size_t reducer_size(const Reducer *reducer)
+{
+    return reducer ? offsetof(Reducer, code) + (size_t)reducer->count * sizeof(Instruction) : 0;
+}
+
+size_t node_copy_size(const Node *draft)
+{
+    return rounded((size_t)draft->operand_count * sizeof(Operand)) +
+           (size_t)draft->body.count * sizeof(Instruction) +
+           (draft->reducer ? rounded(sizeof(Reducer)) : 0) +
+           (draft->target ? rounded(sizeof(Map)) : 0) +
+           (draft->signature ? rounded(sizeof(Signature)) : 0) + rounded(draft->payload_size);
+}
+
+static void *take(char **room, const void *data, size_t size)
+{
+    if (!data)
+        return NULL;
+    void *copy = memcpy(*room, data, size);
+    *room += rounded(size);
+    return copy;
+}
+
+static void port_hash(const Port *port, Hash *hash)
+{
+    hash_word(hash, (uint64_t)port->whole << 32 | (uint64_t)port->leader << 2 |
+                        (uint64_t)port->follows << 1 | port->starts_as_leader);
+}
+
+static Hash node_hash(const Node *node)
+{
+    Hash hash = {node->kind | node->type << 8 | (unsigned)node->component << 16, node->reduced};
+    shape_hash(&node->shape, &hash);
+    if (node->kind != NODE_COMPUTE || node->reduced)
+        shape_hash(&node->domain, &hash);
+    for (int i = 0; i < node->operand_count; i++)
+        map_hash(&node->operands[i].map, &hash);
+    body_hash(&node->body, &hash);
+    for (int i = 0; i < (node->reducer ? node->reducer->width : 1); i++)
+        hash_word(&hash, (uint64_t)node->yields[i]);
+    if (node->reducer)
+        reducer_hash(node->reducer, &hash);
+    const Signature *signature = node->signature;
+    if (signature) {
+        hash_bytes(&hash, signature->routine->name, strlen(signature->routine->name));
+        for (int i = 0; i < node->operand_count; i++)
+            port_hash(&signature->operand_ports[i], &hash);
+        for (int i = 0; i < signature->result_count; i++) {
+            port_hash(&signature->result_ports[i], &hash);
+            hash_word(&hash, signature->result_types[i]);
+            shape_hash(&signature->result_shapes[i], &hash);
+        }
+    }
+    return hash;
+}
+
+void node_copy(Node *node, void *room, const Node *draft)
+{
+    char *next = room;
+    *node = *draft;
+    node->operands = take(&next, draft->operands, (size_t)draft->operand_count * sizeof(Operand));
+    node->body.at = take(&next, draft->body.at, (size_t)draft->body.count * sizeof(Instruction));
+    node->body.capacity = draft->body.count;
+    node->target = take(&next, draft->target, sizeof(Map));
+    node->signature = take(&next, draft->signature, sizeof(Signature));
+    node->payload = take(&next, draft->payload, draft->payload_size);
+    node->reducer = take(&next, draft->reducer, reducer_size(draft->reducer));
+    node->hash = node_hash(node);
+}
+
+bool node_uses(const Node *node, Op op)
+{
+    for (int i = 0; i < node->body.count; i++)
+        if (node->body.at[i].op == op)
+            return true;
+    return false;
+}

@@ -1,0 +1,87 @@
+/* The graph IR: immutable, strictly typed values, each made by one node from earlier ones. */
+#ifndef OPS_GRAPH_NODE_H
+#define OPS_GRAPH_NODE_H
+
+#include "ops/graph/body.h"
+#include "ops/graph/routine.h"
+
+typedef enum {
+    NODE_INPUT,   /* stored already, or a scalar from the host */
+    NODE_COMPUTE, /* the body at each point of the domain, reduced over `reduced` */
+    NODE_UPDATE,  /* the last operand, with the body's values written through that operand's map */
+    NODE_RESHAPE, /* the body's values, with runs of the domain's dimensions joined by `target` */
+    NODE_CALL,    /* a routine, whose values are its NODE_RESULT users */
+    NODE_RESULT
+} NodeKind;
+
+typedef struct Node Node;
+
+/* At point i of its domain, a node reads element map(i) of `node`. */
+typedef struct {
+    Node *node;
+    Map map;
+} Operand;
+
+typedef struct {
+    const char *file;
+    int line;
+} Location;
+
+/* What a call node declares. */
+typedef struct {
+    const Routine *routine;
+    int result_count;
+    Port operand_ports[MAX_PORTS], result_ports[MAX_PORTS];
+    Type result_types[MAX_PORTS];
+    Shape result_shapes[MAX_PORTS];
+} Signature;
+
+struct Node {
+    NodeKind kind;
+    Type type;
+    Shape shape, domain;
+    int operand_count;
+    Operand *operands;
+    Body body;
+    int yields[MAX_REDUCED]; /* the instructions whose values are written or reduced */
+    DimSet reduced;
+    const Reducer *reducer;
+    int component; /* which of a reducer's values, or of a call's results, this node is */
+    const Map *target;
+    const Signature *signature;
+    void *payload;
+    size_t payload_size;
+    const void *placement; /* a sharding constraint, opaque here */
+    Location location;
+    Hash hash;  /* of all the above but the operands' nodes, the payload and the location */
+    int number; /* its place in the Graph that is being worked on */
+};
+
+/* Nodes in an order that puts operands first. */
+typedef struct {
+    Node **nodes;
+    bool *is_output;
+    int count;
+} Graph;
+
+/* The size of a block that holds a copy of `draft` and all that it points to, and that copy. */
+size_t node_copy_size(const Node *draft);
+void node_copy(Node *node, void *room, const Node *draft);
+
+/* Whether the node only maps elements, so that it can be worked out again wherever it is read. */
+static inline bool node_is_pointwise(const Node *node)
+{
+    return node->kind == NODE_COMPUTE && !node->reducer;
+}
+
+/* Whether the body uses `op`. */
+bool node_uses(const Node *node, Op op);
+
+bool graph_verify(const Graph *graph, Error *error);
+void graph_print(const Graph *graph, Text *text);
+void map_print(const Map *map, Text *text);
+
+/* For each node, the number of the earliest that is known to have the same value. */
+int *graph_simplify(const Graph *graph, Arena *arena);
+
+#endif

@@ -1,0 +1,321 @@
+/* Fusion by inlining. A pointwise node is computed inside each stage that reads it, unless that
+ * would repeat too much work. Stages that still share a loop nest are merged once they have been
+ * sharded. */
+#include "ops/kernel/program.h"
+
+enum {
+    CHEAP_SIZE = 6,        /* instructions that cost less to repeat than to store and load */
+    EXPANSION = 8,         /* a value this many times the size of its sources is not stored... */
+    EXPANSION_WORK = 256,  /* ...unless repeating it takes more instructions than this */
+    LONG_SUM = 512         /* sums from this length on carry their rounding error */
+};
+
+typedef struct {
+    int size, arrays; /* instructions, and loads of arrays, if all that can be is inlined */
+    int64_t source;   /* elements of the largest of those arrays */
+    int uses;
+    bool reused; /* some stage reads each element many times */
+    bool stored;
+    int value;
+} Facts;
+
+typedef struct {
+    int node;
+    Map map;
+    int yields[MAX_REDUCED];
+} Inlined;
+
+typedef struct {
+    Program *program;
+    const Graph *graph;
+    Arena *scratch;
+    int *same;
+    Facts *facts;
+    LIST(Inlined) inlined; /* into the stage being built */
+    bool too_complex;
+} Fusion;
+
+static int operand_number(const Fusion *fusion, const Node *node, int operand)
+{
+    return fusion->same[node->operands[operand].node->number];
+}
+
+static bool is_scalar(const Operand *operand)
+{
+    return operand->map.term_count == 0;
+}
+
+static bool rereads(const Node *node, const Operand *operand)
+{
+    int64_t points = shape_count(&node->domain), distinct = 1;
+    if (points == 0)
+        return false;
+    DimSet used = map_dims_used(&operand->map);
+    for (int d = 0; d < node->domain.ndim; d++)
+        distinct = saturating_multiply(distinct, used >> d & 1 ? node->domain.extent[d] : 1);
+    return points / 2 >= min64(distinct, shape_count(&operand->node->shape));
+}
+
+static bool transposes(const Map *map)
+{
+    for (int t = 1; t < map->term_count; t++)
+        if (map->to[t] != map->to[t - 1] && map->from[t] < map->from[t - 1])
+            return true;
+    return false;
+}
+
+/* A view of one array, perhaps times a scalar: BLIS takes these as they are. */
+static bool is_scaled_view(const Node *node)
+{
+    int arrays = 0;
+    for (int i = 0; i < node->operand_count; i++)
+        arrays += !is_scalar(&node->operands[i]) + rereads(node, &node->operands[i]) *
+                                                       !is_scalar(&node->operands[i]);
+    for (int i = 0; i < node->body.count; i++) {
+        const Instruction *instruction = &node->body.at[i];
+        if (instruction->op != OP_load && instruction->op != OP_negative &&
+            (instruction->op != OP_multiply || instruction->in[0] == instruction->in[1]))
+            return false;
+    }
+    return arrays == 1;
+}
+
+static void measure(Fusion *fusion, int n)
+{
+    const Node *node = fusion->graph->nodes[n];
+    Facts *facts = &fusion->facts[n];
+    facts->size = node->body.count;
+    facts->arrays = 0;
+    facts->source = 0;
+    for (int i = 0; i < node->operand_count; i++) {
+        const Operand *operand = &node->operands[i];
+        Facts *inner = &fusion->facts[operand_number(fusion, node, i)];
+        inner->stored |= facts->size + inner->size > FUSED_SIZE;
+        facts->size += inner->stored ? 0 : inner->size - 1;
+        facts->arrays += inner->stored ? !is_scalar(operand) : inner->arrays;
+        facts->source = max64(facts->source,
+                              inner->stored ? shape_count(&operand->node->shape) : inner->source);
+    }
+}
+
+/* Runs from the outputs back, so that `facts` already tells how node `n` is used. */
+static void decide(Fusion *fusion, int n)
+{
+    const Node *node = fusion->graph->nodes[n];
+    Facts *facts = &fusion->facts[n];
+    if (!facts->uses && !fusion->graph->is_output[n])
+        return;
+    int64_t count = shape_count(&node->shape);
+    bool scales = facts->reused && count > 1 && !facts->stored && is_scaled_view(node);
+    bool expands = count / EXPANSION > facts->source && facts->uses * facts->size <= EXPANSION_WORK;
+    facts->stored |= facts->reused && count > 1 && !scales;
+    facts->stored |= facts->uses > 1 && !expands && (facts->size > CHEAP_SIZE || facts->arrays > 2);
+
+    for (int i = 0; i < node->operand_count; i++) {
+        const Operand *operand = &node->operands[i];
+        Facts *inner = &fusion->facts[operand_number(fusion, node, i)];
+        inner->uses = (int)min64(inner->uses + (facts->stored ? 1 : facts->uses), FUSED_SIZE);
+        inner->reused |= rereads(node, operand) || (facts->reused && !facts->stored);
+        inner->stored |= scales && is_scalar(operand);
+        /* Where data is likely to cross the network, one result is less than its ingredients. */
+        inner->stored |= inner->arrays > 1 && (node->placement || transposes(&operand->map)) &&
+                         shape_count(&operand->node->shape) / EXPANSION <= inner->source;
+    }
+}
+
+static void mark_stored(Fusion *fusion, int n)
+{
+    const Node *node = fusion->graph->nodes[n];
+    fusion->facts[n].stored = !node_is_pointwise(node) || node->placement ||
+                              fusion->graph->is_output[n] || node_uses(node, OP_check);
+    for (int i = 0; i < node->operand_count; i++)
+        fusion->facts[operand_number(fusion, node, i)].stored |=
+            node->kind == NODE_CALL || (node->kind == NODE_UPDATE && i == node->operand_count - 1);
+    for (int i = 0; i < node->body.count; i++)
+        if (node->body.at[i].op == OP_lookup)
+            fusion->facts[operand_number(fusion, node, (int)node->body.at[i].immediate.number)]
+                .stored = true;
+}
+
+static const int *inline_node(Fusion *fusion, Stage *stage, int n, const Map *map);
+
+/* Adds a load, lookup or index of `node` to the stage, whose points `map` takes to the node's. */
+static int inline_read(Fusion *fusion, Stage *stage, const Node *node, Instruction instruction,
+                       const Map *map, const int *renamed)
+{
+    int number = (int)instruction.immediate.number;
+    Read read = {.value = NONE, .is_table = instruction.op == OP_lookup};
+    if (instruction.op == OP_index) {
+        Map coordinate;
+        map_clear(&coordinate, 1);
+        map_add(&coordinate, 0, number, 1);
+        map_compose(&read.map, &coordinate, map);
+    } else {
+        int source = operand_number(fusion, node, number);
+        if (read.is_table)
+            map_clear(&read.map, node->operands[number].node->shape.ndim);
+        else
+            fusion->too_complex |= !map_compose(&read.map, &node->operands[number].map, map);
+        if (!fusion->facts[source].stored)
+            return inline_node(fusion, stage, source, &read.map)[0];
+        read.value = fusion->facts[source].value;
+    }
+    instruction.immediate.number = stage_add_read(stage, fusion->program->arena, &read);
+    return body_import(&stage->body, instruction, renamed);
+}
+
+/* The result lasts until the next call. */
+static const int *inline_node(Fusion *fusion, Stage *stage, int n, const Map *map)
+{
+    for (int i = 0; i < fusion->inlined.count; i++)
+        if (fusion->inlined.at[i].node == n && map_equal(&fusion->inlined.at[i].map, map))
+            return fusion->inlined.at[i].yields;
+    const Node *node = fusion->graph->nodes[n];
+    int *renamed = ARENA_NEW(fusion->scratch, int, node->body.count);
+    for (int i = 0; i < node->body.count; i++) {
+        Instruction instruction = node->body.at[i];
+        renamed[i] = instruction.op >= OP_load && instruction.op <= OP_lookup
+                         ? inline_read(fusion, stage, node, instruction, map, renamed)
+                         : body_import(&stage->body, instruction, renamed);
+    }
+    Inlined *done = LIST_PUSH(fusion->scratch, fusion->inlined);
+    done->node = n;
+    done->map = *map;
+    for (int i = 0; i < (node->reducer ? node->reducer->width : 1); i++)
+        done->yields[i] = renamed[node->yields[i]];
+    return done->yields;
+}
+
+static int add_value(Fusion *fusion, int n)
+{
+    const Node *node = fusion->graph->nodes[n];
+    int number = fusion->facts[n].value;
+    if (node->kind != NODE_RESULT)
+        number = program_add_value(fusion->program, node->type, &node->shape);
+    Value *value = &fusion->program->values.at[number];
+    value->node = n;
+    value->is_input = node->kind == NODE_INPUT;
+    value->is_output = fusion->graph->is_output[n];
+    value->placement = node->placement;
+    return fusion->facts[n].value = number;
+}
+
+/* NumPy sums pairwise along the direction of memory, and plainly across it. */
+static bool wants_compensation(const Stage *stage)
+{
+    const Reducer *reducer = stage->writes.at[0].reducer;
+    Product product;
+    if (reducer->op != OP_add || !type_is(reducer->types[0], KIND_REAL | KIND_COMPLEX) ||
+        stage_as_product(stage, &product))
+        return false;
+    int64_t length = 1;
+    for (int d = 0; d < stage->domain.ndim; d++)
+        length = saturating_multiply(length, stage->reduced >> d & 1 ? stage->domain.extent[d] : 1);
+    const Map *widest = NULL;
+    for (int r = 0; r < stage->reads.count; r++)
+        if (stage->reads.at[r].map.term_count > (widest ? widest->term_count : 0))
+            widest = &stage->reads.at[r].map;
+    return length >= LONG_SUM &&
+           (!widest || stage->reduced >> widest->from[widest->term_count - 1] & 1);
+}
+
+static void add_reduction(Fusion *fusion, Stage *stage, const Node *node, const int *yields)
+{
+    Program *program = fusion->program;
+    Reducer *reducer = ARENA_NEW(program->arena, Reducer, 1);
+    memcpy(reducer, node->reducer,
+           offsetof(Reducer, code) + (size_t)node->reducer->count * sizeof(Instruction));
+    Write write = {.base = NONE, .reducer = reducer};
+    map_clear(&write.map, node->shape.ndim);
+    for (int d = 0, kept = 0; d < node->domain.ndim; d++)
+        if (!(node->reduced >> d & 1))
+            map_add(&write.map, kept++, d, node->domain.extent[d] != 1);
+    for (int i = 0; i < reducer->width; i++) {
+        write.component = i;
+        write.yield = i < node->reducer->width
+                          ? yields[i]
+                          : body_constant(&stage->body, node->type, &(Scalar){0});
+        write.value = i == node->component
+                          ? add_value(fusion, node->number)
+                          : program_add_value(program, reducer->types[i], &node->shape);
+        *LIST_PUSH(program->arena, stage->writes) = write;
+        if (reducer->width == 1 && wants_compensation(stage))
+            reducer_compensated(reducer, node->type);
+    }
+}
+
+static void add_loop_stage(Fusion *fusion, const Node *node)
+{
+    Arena *arena = fusion->program->arena;
+    Stage stage = {.domain = node->domain, .reduced = node->reduced, .node = node->number};
+    stage_reserve(&stage, arena, fusion->facts[node->number].size + 4);
+    Write write = {.map = map_identity(&node->domain), .base = NONE};
+    fusion->inlined.count = 0;
+    const int *yields = inline_node(fusion, &stage, node->number, &write.map);
+    if (node->reducer) {
+        add_reduction(fusion, &stage, node, yields);
+    } else {
+        if (node->kind == NODE_UPDATE) {
+            int last = node->operand_count - 1;
+            write.base = fusion->facts[operand_number(fusion, node, last)].value;
+            write.map = node->operands[last].map;
+        } else if (node->target) {
+            write.map = *node->target;
+        }
+        write.yield = yields[0];
+        write.value = add_value(fusion, node->number);
+        *LIST_PUSH(arena, stage.writes) = write;
+    }
+    stage_prune(&stage, arena);
+    *LIST_PUSH(arena, fusion->program->stages) = stage;
+}
+
+static void add_call_stage(Fusion *fusion, const Node *node)
+{
+    Program *program = fusion->program;
+    const Signature *signature = arena_copy(program->arena, node->signature, sizeof *signature);
+    Stage stage = {.signature = signature, .node = node->number};
+    for (int i = 0; i < node->operand_count; i++)
+        *LIST_PUSH(program->arena, stage.reads) =
+            (Read){.value = fusion->facts[operand_number(fusion, node, i)].value};
+    fusion->facts[node->number].value = program->values.count;
+    for (int i = 0; i < signature->result_count; i++) {
+        const Port *port = &signature->result_ports[i];
+        *LIST_PUSH(program->arena, stage.writes) = (Write){
+            .value = program_add_value(program, signature->result_types[i],
+                                       &signature->result_shapes[i]),
+            .base = port->starts_as_leader ? stage.reads.at[port->leader].value : NONE};
+    }
+    *LIST_PUSH(program->arena, program->stages) = stage;
+}
+
+bool program_fuse(Program *program, const Graph *graph, Arena *scratch, Error *error)
+{
+    Fusion fusion = {.program = program, .graph = graph, .scratch = scratch};
+    fusion.same = graph_simplify(graph, scratch);
+    fusion.facts = ARENA_NEW(scratch, Facts, graph->count);
+    for (int n = 0; n < graph->count; n++)
+        mark_stored(&fusion, n);
+    for (int n = 0; n < graph->count; n++)
+        measure(&fusion, n);
+    for (int n = graph->count; n--;)
+        decide(&fusion, n);
+
+    for (int n = 0; n < graph->count; n++) {
+        const Node *node = graph->nodes[n];
+        Facts *facts = &fusion.facts[n];
+        if (!facts->stored || (!facts->uses && !graph->is_output[n]))
+            continue;
+        if (node->kind == NODE_RESULT)
+            facts->value = fusion.facts[operand_number(&fusion, node, 0)].value + node->component;
+        if (node->kind == NODE_INPUT || node->kind == NODE_RESULT)
+            add_value(&fusion, n);
+        else if (node->kind == NODE_CALL)
+            add_call_stage(&fusion, node);
+        else
+            add_loop_stage(&fusion, node);
+    }
+    return !fusion.too_complex ||
+           error_set(error, ERROR_UNSUPPORTED, "views are nested past the limit of %d index terms",
+                     MAX_TERMS);
+}

@@ -1,0 +1,73 @@
+#include "ops/kernel/loops.h"
+
+#include <inttypes.h>
+
+const char *verb_name(Verb verb)
+{
+    static const char *const names[DO_COUNT] = {
+        "op",    "argument", "load", "store", "iota", "lookup", "check", "splat", "swap",
+        "first", "variable", "get",  "set",   "loop", "vector", "if",    "end"};
+    return names[verb];
+}
+
+static int depth_change(const Statement *statement)
+{
+    return statement->verb == DO_END ? -1 : statement->verb >= DO_LOOP;
+}
+
+int kernel_block_end(const Kernel *kernel, int at)
+{
+    for (int depth = 1; depth > 0;)
+        depth += depth_change(&kernel->statements.at[++at]);
+    return at;
+}
+
+bool kernel_has_custom(const Kernel *kernel)
+{
+    for (int s = 0; s < kernel->statements.count; s++)
+        if (kernel->statements.at[s].op == OP_custom)
+            return true;
+    return false;
+}
+
+Hash kernel_hash(const Kernel *kernel)
+{
+    Hash hash = {(uint64_t)kernel->lanes, (uint64_t)kernel->buffer_count};
+    for (int s = 0; s < kernel->statements.count; s++) {
+        const Statement *statement = &kernel->statements.at[s];
+        hash_bytes(&hash, statement, offsetof(Statement, immediate));
+        immediate_hash(statement->verb == DO_CHECK ? OP_check : statement->op, statement->immediate,
+                       &hash);
+    }
+    return hash;
+}
+
+Kernel kernel_copy(const Kernel *kernel, Arena *arena)
+{
+    Kernel copy = *kernel;
+    copy.statements.capacity = kernel->statements.count;
+    copy.statements.at = arena_copy(arena, kernel->statements.at,
+                                    (size_t)kernel->statements.count * sizeof(Statement));
+    copy.buffers =
+        arena_copy(arena, kernel->buffers, (size_t)kernel->buffer_count * sizeof(BufferUse));
+    return copy;
+}
+
+void kernel_print(const Kernel *kernel, Text *text)
+{
+    for (int s = 0, depth = 0; s < kernel->statements.count; s++) {
+        const Statement *statement = &kernel->statements.at[s];
+        depth -= statement->verb == DO_END;
+        text_add(text, "%*s%%%d: %s x%d = %s", 2 * depth, "", s, type_info[statement->type].name,
+                 statement->width,
+                 statement->verb == DO_OP ? op_info[statement->op].name
+                                          : verb_name(statement->verb));
+        for (int k = 0; k < 3; k++)
+            if (statement->in[k] != NONE)
+                text_add(text, " %%%d", statement->in[k]);
+        if (statement->verb != DO_CHECK && statement->op != OP_custom && statement->immediate.bits)
+            text_add(text, " #%" PRId64, statement->immediate.number);
+        text_add(text, "\n");
+        depth += depth_change(statement) > 0;
+    }
+}

@@ -1,0 +1,110 @@
+/* The loop-level form: what both back ends run. A kernel is a flat list of statements in SSA form,
+ * with structured loops. Extents, offsets and strides are arguments, so that one kernel serves
+ * every rank, tile and slice. */
+#ifndef OPS_KERNEL_LOOPS_H
+#define OPS_KERNEL_LOOPS_H
+
+#include "ops/kernel/program.h"
+
+/* A value is narrow (one element) or wide (Kernel.lanes of them). In a vector loop, iteration i is
+ * lane (i - start) % lanes, whatever the CPU's own width: that fixes the order of reductions.
+ * A wide access there is to element index + i * stride; a stride of NONE is 1. */
+typedef enum {
+    DO_OP,       /* `op` on in[0..] */
+    DO_ARGUMENT, /* argument number `immediate` */
+    DO_LOAD,     /* from buffer `immediate`: index, stride */
+    DO_STORE,    /* to buffer `immediate`: index, stride, value */
+    DO_IOTA,     /* the index that a wide load would have: index, stride */
+    DO_LOOKUP,   /* from buffer `immediate`: index, limit. Fails unless 0 <= index < limit */
+    DO_CHECK,    /* fails unless in[0] */
+    DO_SPLAT,    /* a narrow value in every lane */
+    DO_SWAP,     /* lane l becomes lane l ^ `immediate` */
+    DO_FIRST,    /* lane 0 */
+    DO_VARIABLE, /* a new variable that holds in[0] */
+    DO_GET,      /* variable */
+    DO_SET,      /* variable, value */
+    DO_LOOP,     /* start, stop, by steps of `immediate`. Its value is the counter */
+    DO_VECTOR,   /* start, stop */
+    DO_IF,       /* condition */
+    DO_END,
+    DO_COUNT
+} Verb;
+
+typedef struct {
+    uint8_t verb, op, type, width;
+    int in[3]; /* NONE if unused */
+    Immediate immediate;
+} Statement;
+
+typedef struct {
+    Type type;
+    bool writable;
+} BufferUse;
+
+typedef struct {
+    LIST(Statement) statements;
+    BufferUse *buffers;
+    int buffer_count, argument_count;
+    int lanes;
+    int vector_dim;          /* or NONE */
+    bool always_accumulates; /* it combines with what is in memory, whatever argument 0 says */
+} Kernel;
+
+/* The arguments: whether reductions start from memory, the extents, and then for each access its
+ * offset and strides, in elements. A table's "offset" is its size. Buffers go by access too. */
+enum { ARGUMENT_ACCUMULATE, ARGUMENT_EXTENTS };
+
+static inline int argument_offset(int ndim, int access)
+{
+    return ARGUMENT_EXTENTS + ndim + access * (ndim + 1);
+}
+
+static inline int argument_stride(int ndim, int access, int dim)
+{
+    return argument_offset(ndim, access) + 1 + dim;
+}
+
+/* Returns 0, or one more than the number of a statement that failed. It runs to its end anyway. */
+typedef int KernelFunction(char *const *buffers, const int64_t *arguments);
+
+/* The order of a stage's loops, outermost first. Dimensions of extent 1 have none. */
+typedef struct {
+    int count, dims[MAX_DIMS];
+    int vector_dim;  /* or NONE */
+    int crossed_dim; /* along which a transposed access is contiguous, or NONE */
+} LoopOrder;
+
+LoopOrder loop_order_choose(const Program *program, const Stage *stage);
+
+/* Whether neighbours along `dim` are neighbours in memory, for an access of a C-ordered value. */
+bool access_is_contiguous(const Program *program, const Stage *stage, int access, int dim);
+
+Kernel kernel_lower(const Program *program, const Stage *stage, Arena *arena);
+
+/* A kernel that does into[i] = reducer(into[i], from[i]) in one dimension. Its buffers are the
+ * tuple `from` and then the tuple `into`. */
+Kernel kernel_combiner(const Reducer *reducer, Arena *arena);
+
+/* Checks scopes, nesting, types, widths and buffer rights. */
+bool kernel_verify(const Kernel *kernel, Arena *arena, Error *error);
+
+typedef struct {
+    int64_t low, high; /* both included */
+} Interval;
+
+/* Proves that a verified kernel stays within buffers of `sizes` elements, for these arguments.
+ * `room` has an entry for each statement. */
+bool kernel_prove_bounds(const Kernel *kernel, const int64_t *arguments, const int64_t *sizes,
+                         Interval *room, Error *error);
+
+/* Whether it holds a user's C expression, which the interpreter cannot run. */
+bool kernel_has_custom(const Kernel *kernel);
+
+/* The DO_END that closes statement `at`. */
+int kernel_block_end(const Kernel *kernel, int at);
+Hash kernel_hash(const Kernel *kernel);
+Kernel kernel_copy(const Kernel *kernel, Arena *arena);
+void kernel_print(const Kernel *kernel, Text *text);
+const char *verb_name(Verb verb);
+
+#endif

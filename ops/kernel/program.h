@@ -1,0 +1,110 @@
+/* A program is a graph after fusion: stages, each one loop nest or call, and the values that are
+ * stored between them. It keeps nothing of the graph but node numbers, so it can outlive it. */
+#ifndef OPS_KERNEL_PROGRAM_H
+#define OPS_KERNEL_PROGRAM_H
+
+#include "ops/graph/node.h"
+
+enum { NONE = -1 };
+
+/* Fusion stops near FUSED_SIZE instructions, which keeps compiling quick. */
+enum { FUSED_SIZE = 320, MAX_BODY = 2048 };
+
+typedef struct {
+    Type type;
+    Shape shape;
+    int node;      /* the graph's node that it stands for, or NONE */
+    bool is_input; /* else exactly one stage writes it */
+    bool is_output;
+    const void *placement;
+} Value;
+
+typedef struct {
+    int value; /* NONE reads no memory: the map's one coordinate is the number read */
+    Map map;
+    bool is_table; /* a lookup, which may touch any element */
+} Read;
+
+typedef struct {
+    int value;
+    Map map;
+    int yield;              /* the instruction that is written or reduced */
+    int base;               /* the value that gives the elements left unwritten, or NONE */
+    bool accumulates;       /* the reduction starts from `base`, not from the identity */
+    const Reducer *reducer; /* a tuple's values are consecutive writes */
+    int component;
+} Write;
+
+typedef struct {
+    Shape domain;
+    DimSet reduced;
+    Body body; /* its loads, lookups and indices are numbered by `reads` */
+    LIST(Read) reads;
+    LIST(Write) writes;
+    const Signature *signature; /* a call has this in place of a domain and a body */
+    int node;
+} Stage;
+
+typedef struct {
+    Arena *arena;
+    LIST(Value) values;
+    LIST(Stage) stages; /* producers first */
+} Program;
+
+/* Decides which nodes are stored, and gives each a stage that computes the rest in line. */
+bool program_fuse(Program *program, const Graph *graph, Arena *scratch, Error *error);
+
+int program_add_value(Program *program, Type type, const Shape *shape);
+
+/* A stage that copies one value to another of its shape. */
+Stage stage_copy(Program *program, int to, int from, int node);
+
+/* Returns the number of an equal read if there is one. */
+int stage_add_read(Stage *stage, Arena *arena, const Read *read);
+
+/* Gives the body room for `more` instructions. */
+void stage_reserve(Stage *stage, Arena *arena, int more);
+
+/* Adds the work of `from`, which has the same domain. What it reads of this stage's writes, it
+ * must read at the point where it is written. */
+void stage_absorb(Stage *stage, Arena *arena, const Stage *from);
+
+/* Drops the instructions and reads that no write depends on. */
+void stage_prune(Stage *stage, Arena *arena);
+
+bool stage_can_fail(const Stage *stage);
+
+/* A rough cost of one point, in simple operations. */
+int stage_weight(const Stage *stage);
+
+/* Accesses are the reads and then the writes. */
+static inline int stage_access_count(const Stage *stage)
+{
+    return stage->reads.count + stage->writes.count;
+}
+
+static inline const Map *stage_access_map(const Stage *stage, int access)
+{
+    int reads = stage->reads.count;
+    return access < reads ? &stage->reads.at[access].map : &stage->writes.at[access - reads].map;
+}
+
+static inline int stage_access_value(const Stage *stage, int access)
+{
+    int reads = stage->reads.count;
+    return access < reads ? stage->reads.at[access].value : stage->writes.at[access - reads].value;
+}
+
+enum { MAX_SCALES = 6 };
+
+/* A stage as c = alpha * a @ b. Dimensions in none of the three sets are batches. */
+typedef struct {
+    int a, b; /* reads */
+    DimSet rows, columns, inner;
+    int scale_count, scales[MAX_SCALES]; /* reads of scalars, whose product is alpha */
+    bool negated;
+} Product;
+
+bool stage_as_product(const Stage *stage, Product *product);
+
+#endif

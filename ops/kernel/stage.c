@@ -1,0 +1,128 @@
+/* Building and editing stages. */
+#include "ops/kernel/program.h"
+
+static bool names_read(Op op)
+{
+    return op == OP_load || op == OP_index || op == OP_lookup;
+}
+
+int program_add_value(Program *program, Type type, const Shape *shape)
+{
+    Value value = {.type = type, .shape = *shape, .node = NONE};
+    *LIST_PUSH(program->arena, program->values) = value;
+    return program->values.count - 1;
+}
+
+Stage stage_copy(Program *program, int to, int from, int node)
+{
+    const Value *source = &program->values.at[from];
+    Stage stage = {.domain = source->shape, .node = node};
+    Map identity = map_identity(&source->shape);
+    stage_reserve(&stage, program->arena, 1);
+    stage_add_read(&stage, program->arena, &(Read){.value = from, .map = identity});
+    int load = body_leaf(&stage.body, OP_load, source->type, 0);
+    *LIST_PUSH(program->arena, stage.writes) =
+        (Write){.value = to, .map = identity, .yield = load, .base = NONE};
+    return stage;
+}
+
+int stage_add_read(Stage *stage, Arena *arena, const Read *read)
+{
+    for (int r = 0; r < stage->reads.count; r++) {
+        const Read *old = &stage->reads.at[r];
+        if (old->value == read->value && old->is_table == read->is_table &&
+            map_equal(&old->map, &read->map))
+            return r;
+    }
+    *LIST_PUSH(arena, stage->reads) = *read;
+    return stage->reads.count - 1;
+}
+
+void stage_reserve(Stage *stage, Arena *arena, int more)
+{
+    Body *body = &stage->body;
+    if (body->count + more <= body->capacity)
+        return;
+    body->capacity = (int)min64(MAX_BODY, 2 * body->count + more);
+    Instruction *grown = ARENA_NEW(arena, Instruction, body->capacity);
+    body->at = body->count ? memcpy(grown, body->at, (size_t)body->count * sizeof *grown) : grown;
+}
+
+static int forwarded(const Stage *stage, int value)
+{
+    for (int w = 0; w < stage->writes.count; w++)
+        if (stage->writes.at[w].value == value)
+            return stage->writes.at[w].yield;
+    return NONE;
+}
+
+void stage_absorb(Stage *stage, Arena *arena, const Stage *from)
+{
+    int renamed[MAX_BODY];
+    stage_reserve(stage, arena, from->body.count);
+    for (int i = 0; i < from->body.count; i++) {
+        Instruction instruction = from->body.at[i];
+        if (names_read(instruction.op)) {
+            const Read *read = &from->reads.at[instruction.immediate.number];
+            if ((renamed[i] = forwarded(stage, read->value)) != NONE)
+                continue;
+            instruction.immediate.number = stage_add_read(stage, arena, read);
+        }
+        renamed[i] = body_import(&stage->body, instruction, renamed);
+    }
+    for (int w = 0; w < from->writes.count; w++) {
+        Write write = from->writes.at[w];
+        write.yield = renamed[write.yield];
+        *LIST_PUSH(arena, stage->writes) = write;
+    }
+    stage->reduced |= from->reduced;
+}
+
+void stage_prune(Stage *stage, Arena *arena)
+{
+    Stage old = *stage;
+    bool live[MAX_BODY] = {false};
+    int renamed[MAX_BODY];
+    for (int w = 0; w < old.writes.count; w++)
+        live[old.writes.at[w].yield] = true;
+    for (int i = old.body.count; i--;)
+        for (int k = 0; live[i] && k < op_info[old.body.at[i].op].arity; k++)
+            live[old.body.at[i].in[k]] = true;
+    if (!memchr(live, false, (size_t)old.body.count))
+        return;
+
+    stage->body.count = 0;
+    memset(&stage->reads, 0, sizeof stage->reads);
+    for (int i = 0; i < old.body.count; i++) {
+        Instruction instruction = old.body.at[i];
+        if (!live[i])
+            continue;
+        if (names_read(instruction.op))
+            instruction.immediate.number =
+                stage_add_read(stage, arena, &old.reads.at[instruction.immediate.number]);
+        renamed[i] = body_import(&stage->body, instruction, renamed);
+    }
+    for (int w = 0; w < stage->writes.count; w++)
+        stage->writes.at[w].yield = renamed[stage->writes.at[w].yield];
+}
+
+bool stage_can_fail(const Stage *stage)
+{
+    for (int i = 0; i < stage->body.count; i++)
+        if (stage->body.at[i].op == OP_check || stage->body.at[i].op == OP_lookup)
+            return true;
+    return stage->signature && stage->signature->routine->can_fail;
+}
+
+int stage_weight(const Stage *stage)
+{
+    int weight = stage->writes.count;
+    for (int i = 0; i < stage->body.count; i++) {
+        const Instruction *instruction = &stage->body.at[i];
+        if (instruction->op == OP_load)
+            weight += stage->reads.at[instruction->immediate.number].map.term_count > 0;
+        else if (instruction->op != OP_constant)
+            weight += op_info[instruction->op].form == FORM_MATH ? 12 : 1;
+    }
+    return weight;
+}
