@@ -18,7 +18,8 @@ typedef struct {
     int *counts; /* room for MPI's counts and displacements, so that no collective allocates */
 } Group;
 
-enum { MAX_GROUPS = 32 };
+enum { MAX_GROUPS = 32, LONGEST_MESSAGE = 1 << 30 };
+enum { TAG_GROUP = 1, TAG_ROLL_CALL, TAG_EXCHANGE /* and the next */ };
 
 struct Network {
     MPI_Comm comm; /* its ranks are the mesh's */
@@ -34,6 +35,12 @@ struct Network {
 /* Takes over `comm`. Fails, on this rank alone, if memory is short; it must still be closed. */
 bool network_open(Network *network, MPI_Comm comm, const Mesh *mesh);
 void network_close(Network *network);
+
+/* Collective. For when the mesh changes. */
+void network_forget_groups(Network *network);
+
+/* Counts a message in the running totals. */
+void network_count(Network *network, int64_t bytes);
 
 /* All ranks of the mesh must ask for the same factors together. */
 Group network_group(Network *network, FactorSet factors);

@@ -31,6 +31,7 @@ struct CallFrame {
 
 typedef struct {
     const Routine *routine;
+    const char *label; /* optional, copied: what plans call it */
     int operand_count, result_count;
     shale_array operands[MAX_PORTS];
     Type result_types[MAX_PORTS];

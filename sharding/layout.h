@@ -9,7 +9,7 @@
  * i is at unit * (table ? table[i] : floor(i * span / parts)) - shift, kept within the extent. */
 typedef struct {
     int64_t span, unit, shift;
-    const int64_t *table; /* parts + 1 entries, owned by the context */
+    const int64_t *table; /* entries 0 to parts, with their hash at -1; owned by the context */
 } Cuts;
 
 /* Factor `factor[s]` splits dimension `dim[s]`. Entries are sorted by dimension, major first.
@@ -42,11 +42,25 @@ int layout_part_at(const Layout *layout, int dim, int64_t extent, int parts, int
 int layout_rank_with(const Layout *layout, const Mesh *mesh, int dim, int part, int rank);
 
 Box layout_box(const Layout *layout, const Mesh *mesh, const Shape *shape, int rank);
+
+/* Whether dimension `a_dim` of one layout has the factors, in order, of `b_dim` of another. */
+bool layout_same_factors(const Layout *a, int a_dim, const Layout *b, int b_dim);
+bool cuts_equal(const Cuts *a, const Cuts *b);
 bool layout_equal(const Layout *a, const Layout *b);
 void layout_hash(const Layout *layout, Hash *hash);
 
+/* Gives `dim` the factors of `from_dim` of another layout, but for those that it uses already. */
+void layout_take(Layout *layout, int dim, const Layout *from, int from_dim);
+
+/* The cuts that fall at the same elements, for `extent` of them from `offset` on. */
+Cuts cuts_of_slice(const Cuts *cuts, int64_t whole_extent, int64_t offset, int64_t extent);
+
 /* Gives each factor that `layout` does not use to one of `dims`: the first with room for it. */
 void layout_fill(Layout *layout, const Mesh *mesh, const Shape *shape, DimSet dims);
+
+/* As layout_fill for `factors` alone. If `square`, each goes to the longest side of the block. */
+void layout_spread(Layout *layout, const Mesh *mesh, const Shape *shape, DimSet dims,
+                   FactorSet factors, bool square);
 
 /* A walk over the ranks whose boxes matter, which skips whole branches of the mesh. */
 typedef struct {

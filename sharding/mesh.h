@@ -35,6 +35,13 @@ typedef struct {
 /* Reads text such as "data=2, model=*" for a job of `ranks` ranks. */
 bool mesh_parse(Mesh *mesh, const char *text, int ranks, Error *error);
 
+/* The axis of that name, or -1. */
+int mesh_find_axis(const Mesh *mesh, const char *name, int length);
+
+/* What the readers of meshes and of specs share. */
+const char *skip_spaces(const char *text);
+int name_length(const char *text);
+
 static inline FactorSet mesh_all(const Mesh *mesh)
 {
     return ((FactorSet)1 << mesh->factor_count) - 1;

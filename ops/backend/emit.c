@@ -9,7 +9,7 @@
 
 static const char prelude[] = {
 #include "ops/backend/prelude.inc"
-    , 0};
+    0};
 
 const char *const emit_flags[] = {"-O2",          "-fwrapv",           "-ffp-contract=off",
                                   "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing",
@@ -365,7 +365,15 @@ static void emit_block(Emitter *e, int first, int end)
     }
 }
 
-static void emit_kernel(const Kernel *kernel, int number, const Target *target, Text *text)
+Symbol emit_symbol(const Kernel *kernel)
+{
+    Symbol symbol;
+    Hash hash = kernel_hash(kernel);
+    snprintf(symbol.text, sizeof symbol.text, "kernel_%016" PRIx64 "%016" PRIx64, hash.high, hash.low);
+    return symbol;
+}
+
+static void emit_kernel(const Kernel *kernel, const Target *target, Text *text)
 {
     int widest = 1;
     bool has_complex = false;
@@ -381,7 +389,7 @@ static void emit_kernel(const Kernel *kernel, int number, const Target *target, 
     e.copies = kernel->lanes / e.lanes;
     e.mask = type_signed((int)min64(widest, 8));
 
-    text_add(text, "\nint kernel%d(char *const *buffers, const i64 *arguments)\n{\n", number);
+    text_add(text, "\nint %s(char *const *buffers, const i64 *arguments)\n{\n", emit_symbol(kernel).text);
     for (Type type = TYPE_INT8; type <= TYPE_FLOAT64; type++)
         if (!type_is(type, KIND_HALF))
             text_add(text, "typedef %s v%s __attribute__((vector_size(%d), aligned(1)));\n",
@@ -404,5 +412,5 @@ void emit_unit(const Kernel *const *kernels, int count, const Target *target, Te
     text_add(text, "#define UNROLLED _Pragma(\"GCC unroll 64\")\n"
                    "#define LAST(lane) (lane < left ? lane : left - 1)\n");
     for (int k = 0; k < count; k++)
-        emit_kernel(kernels[k], k, target, text);
+        emit_kernel(kernels[k], target, text);
 }

@@ -8,7 +8,14 @@
 /* What the generated code takes for granted, beside the target's flag. Ends in NULL. */
 extern const char *const emit_flags[];
 
-/* Prints one unit, in which kernel i is the KernelFunction "kernel<i>". */
+typedef struct {
+    char text[48];
+} Symbol;
+
+/* The name of a kernel's KernelFunction, in any unit. */
+Symbol emit_symbol(const Kernel *kernel);
+
+/* Prints one translation unit. */
 void emit_unit(const Kernel *const *kernels, int count, const Target *target, Text *text);
 
 #endif

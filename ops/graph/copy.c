@@ -76,6 +76,18 @@ static int64_t locate(const Box *part, const Box *box, int64_t *strides)
     return offset;
 }
 
+int64_t box_run_offset(const Box *part, const Box *box)
+{
+    bool spans = false;
+    for (int d = 0; d < box->ndim; d++) {
+        if (spans && box_extent(part, d) != box_extent(box, d))
+            return -1;
+        spans |= box_extent(part, d) > 1;
+    }
+    int64_t strides[MAX_DIMS];
+    return box_is_empty(part) ? 0 : locate(part, box, strides);
+}
+
 void box_copy(const Box *part, int size, void *to, const Box *to_box, const void *from,
               const Box *from_box)
 {

@@ -50,6 +50,7 @@ static Hash node_hash(const Node *node)
     const Signature *signature = node->signature;
     if (signature) {
         hash_bytes(&hash, signature->routine->name, strlen(signature->routine->name));
+        hash_bytes(&hash, signature->label, strlen(signature->label));
         for (int i = 0; i < node->operand_count; i++)
             port_hash(&signature->operand_ports[i], &hash);
         for (int i = 0; i < signature->result_count; i++) {

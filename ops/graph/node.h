@@ -30,6 +30,7 @@ typedef struct {
 /* What a call node declares. */
 typedef struct {
     const Routine *routine;
+    char label[64]; /* what plans call it, if not the routine's name */
     int result_count;
     Port operand_ports[MAX_PORTS], result_ports[MAX_PORTS];
     Type result_types[MAX_PORTS];

@@ -268,6 +268,27 @@ bool map_is_separable(const Map *map)
     return true;
 }
 
+bool map_transposes(const Map *map)
+{
+    for (int t = 1; t < map->term_count; t++)
+        if (map->to[t] != map->to[t - 1] && map->from[t] < map->from[t - 1])
+            return true;
+    return false;
+}
+
+bool map_overlaps_itself(const Map *map, const Shape *domain)
+{
+    for (int t = 0; t < map->term_count; t++) {
+        int64_t finer = 0; /* the reach of the terms with steps no longer than this one's */
+        for (int u = 0; u < map->term_count; u++)
+            if (u != t && map->to[u] == map->to[t] && abs64(map->step[u]) <= abs64(map->step[t]))
+                finer += abs64(map->step[u]) * (domain->extent[map->from[u]] - 1);
+        if (finer >= abs64(map->step[t]))
+            return true;
+    }
+    return false;
+}
+
 Box map_image(const Map *map, const Box *box)
 {
     Box image;
@@ -283,6 +304,22 @@ Box map_image(const Map *map, const Box *box)
         image.stop[map->to[t]] += max64(first, last);
     }
     return image;
+}
+
+bool maps_are_disjoint(const Map *a, const Map *b, const Shape *domain)
+{
+    Box points = box_whole(domain);
+    if (box_is_empty(&points))
+        return true;
+    /* Interleaved, as the colours of a red-black sweep are. */
+    for (int d = 0; d < a->ndim; d++) {
+        int s = map_sole_term(a, d), t = map_sole_term(b, d);
+        if (s >= 0 && t >= 0 && abs64(a->step[s]) == abs64(b->step[t]) &&
+            (a->offset[d] - b->offset[d]) % a->step[s] != 0)
+            return true;
+    }
+    Box first = map_image(a, &points), second = map_image(b, &points);
+    return !box_overlaps(&first, &second);
 }
 
 Box map_preimage(const Map *map, const Box *box, const Box *target)

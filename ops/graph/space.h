@@ -90,8 +90,17 @@ int map_main_term(const Map *map, int to, const Shape *domain);
 /* Whether no dimension of the range mixes two of the domain, as a window does. */
 bool map_is_separable(const Map *map);
 
+/* Whether it changes the order of dimensions. */
+bool map_transposes(const Map *map);
+
+/* Whether points that differ in the dimensions it uses may land on one element. */
+bool map_overlaps_itself(const Map *map, const Shape *domain);
+
 /* The smallest box round the image of a box that is not empty. */
 Box map_image(const Map *map, const Box *box);
+
+/* Whether the two maps are known to reach no element in common. */
+bool maps_are_disjoint(const Map *a, const Map *b, const Shape *domain);
 
 /* A box of the points of `box` that land in `target`: all of them if the map is separable. */
 Box map_preimage(const Map *map, const Box *box, const Box *target);
@@ -99,6 +108,9 @@ Box map_preimage(const Map *map, const Box *box, const Box *target);
 /* Copies an array of `size`-byte elements. Strides are in elements. */
 void strided_copy(const Shape *shape, int size, void *to, const int64_t *to_strides,
                   const void *from, const int64_t *from_strides);
+
+/* Where `part` starts in a dense array over `box`, if it is one run of elements there; else -1. */
+int64_t box_run_offset(const Box *part, const Box *box);
 
 /* Copies the points of `part` between two dense C-ordered arrays that hold the given boxes. */
 void box_copy(const Box *part, int size, void *to, const Box *to_box, const void *from,

@@ -15,6 +15,8 @@ typedef struct {
     int64_t source;   /* elements of the largest of those arrays */
     int uses;
     bool reused; /* some stage reads each element many times */
+    int last_stage; /* the node of the last stage that would compute it */
+    int updated_by; /* the first update of it, or 0 */
     bool stored;
     int value;
 } Facts;
@@ -54,14 +56,6 @@ static bool rereads(const Node *node, const Operand *operand)
     for (int d = 0; d < node->domain.ndim; d++)
         distinct = saturating_multiply(distinct, used >> d & 1 ? node->domain.extent[d] : 1);
     return points / 2 >= min64(distinct, shape_count(&operand->node->shape));
-}
-
-static bool transposes(const Map *map)
-{
-    for (int t = 1; t < map->term_count; t++)
-        if (map->to[t] != map->to[t - 1] && map->from[t] < map->from[t - 1])
-            return true;
-    return false;
 }
 
 /* A view of one array, perhaps times a scalar: BLIS takes these as they are. */
@@ -111,14 +105,22 @@ static void decide(Fusion *fusion, int n)
     facts->stored |= facts->reused && count > 1 && !scales;
     facts->stored |= facts->uses > 1 && !expands && (facts->size > CHEAP_SIZE || facts->arrays > 2);
 
+    /* Reading a little of an array after its update would force the update to copy all of it. */
+    for (int i = 0; i < node->operand_count; i++) {
+        int update = fusion->facts[operand_number(fusion, node, i)].updated_by;
+        facts->stored |= update > n && update < facts->last_stage &&
+                         count < shape_count(&node->operands[i].node->shape) / 2;
+    }
+
     for (int i = 0; i < node->operand_count; i++) {
         const Operand *operand = &node->operands[i];
         Facts *inner = &fusion->facts[operand_number(fusion, node, i)];
+        inner->last_stage = (int)max64(inner->last_stage, facts->stored ? n : facts->last_stage);
         inner->uses = (int)min64(inner->uses + (facts->stored ? 1 : facts->uses), FUSED_SIZE);
         inner->reused |= rereads(node, operand) || (facts->reused && !facts->stored);
         inner->stored |= scales && is_scalar(operand);
         /* Where data is likely to cross the network, one result is less than its ingredients. */
-        inner->stored |= inner->arrays > 1 && (node->placement || transposes(&operand->map)) &&
+        inner->stored |= inner->arrays > 1 && ((node->placement && node->kind != NODE_UPDATE) || map_transposes(&operand->map)) &&
                          shape_count(&operand->node->shape) / EXPANSION <= inner->source;
     }
 }
@@ -128,9 +130,12 @@ static void mark_stored(Fusion *fusion, int n)
     const Node *node = fusion->graph->nodes[n];
     fusion->facts[n].stored = !node_is_pointwise(node) || node->placement ||
                               fusion->graph->is_output[n] || node_uses(node, OP_check);
-    for (int i = 0; i < node->operand_count; i++)
-        fusion->facts[operand_number(fusion, node, i)].stored |=
-            node->kind == NODE_CALL || (node->kind == NODE_UPDATE && i == node->operand_count - 1);
+    for (int i = 0; i < node->operand_count; i++) {
+        Facts *inner = &fusion->facts[operand_number(fusion, node, i)];
+        bool is_base = node->kind == NODE_UPDATE && i == node->operand_count - 1;
+        inner->stored |= is_base || node->kind == NODE_CALL;
+        inner->updated_by = is_base && !inner->updated_by ? n : inner->updated_by;
+    }
     for (int i = 0; i < node->body.count; i++)
         if (node->body.at[i].op == OP_lookup)
             fusion->facts[operand_number(fusion, node, (int)node->body.at[i].immediate.number)]

@@ -122,8 +122,8 @@ LoopOrder loop_order_choose(const Program *program, const Stage *stage)
         order.crossed_dim = crossing(program, stage, dim, parallel);
     DimSet crossed = order.crossed_dim == NONE ? 0 : 1U << order.crossed_dim;
     /* A reduction goes inside a parallel vector loop, and so stays in registers, when that does
-     * not make it jump through memory. */
-    bool reduces_inside = !(stage->reduced & vector) && (reduced_length <= SHORT_REDUCTION ||
+     * not make it jump through memory. A product's kernel must be able to overwrite, as BLIS can. */
+    bool reduces_inside = !(stage->reduced & vector) && (reduced_length <= SHORT_REDUCTION || stage_as_product(stage, &(Product){0}) ||
                                                          crossing(program, stage, dim, reduced) != NONE);
     append(&order, domain, parallel & ~crossed);
     append(&order, domain, crossed);

@@ -20,7 +20,7 @@ static bool gather_factors(const Stage *stage, int at, Product *product)
     const Map *map = &stage->reads.at[read].map;
     if (map->term_count == 0 && product->scale_count < MAX_SCALES)
         product->scales[product->scale_count++] = read;
-    else if (map->term_count > 0 && product->b == NONE && map_is_separable(map))
+    else if (map->term_count > 0 && product->b == NONE && !map_overlaps_itself(map, &stage->domain))
         *(product->a == NONE ? &product->a : &product->b) = read;
     else
         return false;
@@ -51,6 +51,6 @@ bool stage_as_product(const Stage *stage, Product *product)
             work = saturating_multiply(work, stage->domain.extent[d]);
     }
     bool batched = in_a & in_b & ~stage->reduced;
-    return product->rows && product->columns && product->inner &&
+    return product->rows && product->columns && product->inner && shape_count(&stage->domain) > 0 &&
            !((in_a ^ in_b) & stage->reduced) && (!batched || work >= SMALLEST_BATCHED_PRODUCT);
 }

@@ -72,6 +72,12 @@ void stage_absorb(Stage *stage, Arena *arena, const Stage *from);
 /* Drops the instructions and reads that no write depends on. */
 void stage_prune(Stage *stage, Arena *arena);
 
+/* Whether the stage reads elements of `value` that other points write through `map`. */
+bool stage_reads_across(const Stage *stage, int value, const Map *map);
+
+/* Whether it only copies a whole value. */
+bool stage_is_copy(const Program *program, const Stage *stage);
+
 bool stage_can_fail(const Stage *stage);
 
 /* A rough cost of one point, in simple operations. */

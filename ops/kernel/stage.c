@@ -106,6 +106,29 @@ void stage_prune(Stage *stage, Arena *arena)
         stage->writes.at[w].yield = renamed[stage->writes.at[w].yield];
 }
 
+bool stage_reads_across(const Stage *stage, int value, const Map *map)
+{
+    for (int r = 0; r < stage->reads.count; r++) {
+        const Read *read = &stage->reads.at[r];
+        if (read->value == value &&
+            (read->is_table || stage->signature ||
+             !(map_equal(&read->map, map) || maps_are_disjoint(&read->map, map, &stage->domain))))
+            return true;
+    }
+    return false;
+}
+
+bool stage_is_copy(const Program *program, const Stage *stage)
+{
+    if (stage->body.count != 1 || stage->body.at[0].op != OP_load || stage->writes.count != 1)
+        return false;
+    const Read *read = &stage->reads.at[0];
+    const Write *write = &stage->writes.at[0];
+    return !write->reducer && write->base == NONE &&
+           map_is_identity(&read->map, &stage->domain, &program->values.at[read->value].shape) &&
+           map_is_identity(&write->map, &stage->domain, &program->values.at[write->value].shape);
+}
+
 bool stage_can_fail(const Stage *stage)
 {
     for (int i = 0; i < stage->body.count; i++)

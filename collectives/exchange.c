@@ -1,0 +1,46 @@
+#include "collectives/exchange.h"
+
+int64_t exchange_request_count(const Network *network, const Exchange *exchange)
+{
+    int64_t count = 0;
+    for (int t = 0; t < exchange->sends.count; t++)
+        count += ceil_div(exchange->sends.at[t].size, network->message_limit);
+    for (int t = 0; t < exchange->receives.count; t++)
+        count += ceil_div(exchange->receives.at[t].size, network->message_limit);
+    return count;
+}
+
+static void post(Network *network, const Transfer *transfer, bool sends, int tag, char *const *slots, Flight *flight)
+{
+    char *data = slots[transfer->place.slot] + transfer->place.offset;
+    for (int64_t done = 0; done < transfer->size; done += network->message_limit) {
+        int size = (int)min64(transfer->size - done, network->message_limit);
+        MPI_Request *request = &flight->requests[flight->count++];
+        if (sends) {
+            network_count(network, size);
+            MPI_Isend(data + done, size, MPI_BYTE, transfer->peer, tag, network->comm, request);
+        } else {
+            MPI_Irecv(data + done, size, MPI_BYTE, transfer->peer, tag, network->comm, request);
+        }
+    }
+}
+
+void exchange_start(Network *network, const Exchange *exchange, char *const *slots, Flight *flight)
+{
+    flight->count = 0;
+    for (int t = 0; t < exchange->receives.count; t++)
+        post(network, &exchange->receives.at[t], false, TAG_EXCHANGE + exchange->turn, slots, flight);
+    for (int t = 0; t < exchange->sends.count; t++)
+        post(network, &exchange->sends.at[t], true, TAG_EXCHANGE + exchange->turn, slots, flight);
+}
+
+void exchange_poll(Flight *flight)
+{
+    int done;
+    MPI_Testall(flight->count, flight->requests, &done, MPI_STATUSES_IGNORE);
+}
+
+void exchange_wait(Flight *flight)
+{
+    MPI_Waitall(flight->count, flight->requests, MPI_STATUSES_IGNORE);
+}
