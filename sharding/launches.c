@@ -110,7 +110,7 @@ void launch_add_identities(Binder *binder, Progress *progress)
                      .to = {store->slot, 0},
                      .to_strides = {1},
                      .constant = &write->reducer->identities[write->component]};
-        if (write->base != NONE) {
+        if (!box_is_empty(&progress->box)) {
             int64_t arguments[1 + MAX_DIMS] = {0};
             address(&write->map, &progress->box, store->box.start, NULL, store->strides, arguments);
             fill.shape = box_shape(&progress->box);

@@ -140,6 +140,14 @@ static void choose_tile(const Binder *binder, Run *run)
     }
 }
 
+static bool tiles_cut_reduction(const Step *step)
+{
+    for (int j = 0; j < step->tile_axes; j++)
+        if (step->stage.reduced >> step->tile_dims[j] & 1)
+            return true;
+    return false;
+}
+
 static bool bind_tile(Binder *binder, const Run *run, Progress *progress, const Box *tile)
 {
     for (int i = 0; i < run->length; i++) {
@@ -149,19 +157,16 @@ static bool bind_tile(Binder *binder, const Run *run, Progress *progress, const 
             window.start[step->tile_dims[j]] = tile->start[j];
             window.stop[step->tile_dims[j]] = tile->stop[j];
         }
-        bool restarts = false;
         for (int w = 0; w < step->stage.writes.count; w++) {
             const Holding *holding = &binder->plan->holdings.at[step->stage.writes.at[w].value];
             for (int j = 0; holding->is_tile && j < tile->ndim; j++)
                 binder->schedule->stores[step->stage.writes.at[w].value].box.start[holding->tile_dims[j]] = tile->start[j];
-            restarts |= holding->is_tile && step->stage.writes.at[w].reducer;
+            
         }
-        /* A reduction into a tile's buffer begins again with each tile. */
-        Progress own = progress[i], *used = restarts ? &own : &progress[i];
+        /* Unless the tiles cut a reduction, each has elements of its own to begin. */
+        Progress own = progress[i];
         own.box = box_intersect(&own.box, &window);
-        if (restarts && box_is_empty(&own.box))
-            launch_add_identities(binder, &own);
-        if (!launch_within(binder, used, &window))
+        if (!launch_within(binder, tiles_cut_reduction(step) ? &progress[i] : &own, &window))
             return false;
     }
     return true;
@@ -173,11 +178,7 @@ static bool bind_band(Binder *binder, const Run *run)
     Progress *progress = ARENA_NEW(plan->scratch, Progress, run->length);
     Fetch *fetches = ARENA_NEW(plan->scratch, Fetch, run->length);
     for (int i = 0; i < run->length; i++) {
-        const Step *step = &plan->steps.at[run->first + i];
-        bool tiles_reduced = false;
-        for (int j = 0; j < step->tile_axes; j++)
-            tiles_reduced |= step->stage.reduced >> step->tile_dims[j] & 1;
-        progress[i] = begin_step(binder, run->first + i, tiles_reduced);
+        progress[i] = begin_step(binder, run->first + i, tiles_cut_reduction(&plan->steps.at[run->first + i]));
         fetch_start(binder, run->first + i, 0, 0, &fetches[i]);
         launch_add_borders(binder, &progress[i], 0, INT64_MAX);
         fetch_finish(binder, run->first + i, &fetches[i]);

@@ -68,7 +68,7 @@ static bool fit_step(const Binder *binder, const Step *step, const uint8_t *done
             continue;
         int64_t distance = reach(plan, step, a);
         DimSet remote = a < stage->reads.count ? step_remote_dims(plan, step, a) : 0;
-        if (done[value] & WRITTEN_LOOSELY || remote & ~(distance != LOOSE) || (distance == LOOSE && done[value] & WRITTEN))
+        if (done[value] & WRITTEN_LOOSELY || remote > (distance != LOOSE) || (distance == LOOSE && done[value] & WRITTEN))
             return false;
         while (stage_access_value(stage, first) != value)
             first++;

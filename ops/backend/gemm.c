@@ -126,6 +126,19 @@ int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffer
     return run_level(&gemm, 0, at, arguments[ARGUMENT_ACCUMULATE]);
 }
 
+void gemm_square(int side, double *matrices)
+{
+    int64_t size = (int64_t)side * side;
+    Gemm gemm = {.type = TYPE_FLOAT64,
+                 .rows = {side, {side, 0, side}},
+                 .columns = {side, {0, 1, 1}},
+                 .inner = {side, {1, side, 0}},
+                 .alpha.float64 = 1};
+    bli_rntm_init(&gemm.threads);
+    bli_rntm_set_num_threads(1, &gemm.threads);
+    run_level(&gemm, 0, (char *[]){(char *)matrices, (char *)(matrices + size), (char *)(matrices + 2 * size)}, false);
+}
+
 const char *gemm_version(void)
 {
     return bli_info_get_version_str();

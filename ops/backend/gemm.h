@@ -9,6 +9,9 @@
 int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffers,
                  const int64_t *arguments, int threads);
 
+/* For timing: multiplies the first two of three square matrices in `matrices` into the third. */
+void gemm_square(int side, double *matrices);
+
 const char *gemm_version(void);
 
 /* BLIS's name for the kernels that it picked for this CPU. */

@@ -1,0 +1,166 @@
+/* Runs one launch: by BLIS, compiled or interpreted, on one thread or several. */
+#include "runtime/context.h"
+
+#include "ops/backend/gemm.h"
+#include "ops/backend/interpret.h"
+
+enum {
+    THREAD_WORK = 24 << 10, /* simple operations that make it worth waking a thread */
+    MOST_BUFFERS = FUSED_SIZE + 64,
+    VECTOR_GRAIN = 64 /* threads cut a vector loop on multiples of this */
+};
+
+typedef struct {
+    shale_context *cx;
+    const Prepared *prepared;
+    const Step *step;
+    const Launch *launch;
+    int dim, threads;
+} Team;
+
+static char *scratch_of(const shale_context *cx, const Prepared *prepared, int thread)
+{
+    return cx->plans.scratch + (size_t)thread * (prepared->scratch_size + PRIVATE_BYTES);
+}
+
+static int run_kernel(const shale_context *cx, const Prepared *prepared, int kernel, char *const *buffers, const int64_t *arguments, int thread)
+{
+    KernelFunction *function = prepared->codes[kernel]->function;
+    const Kernel *loops = &prepared->plan.kernels.at[kernel];
+    if (function && (!cx->options.interprets || kernel_has_custom(loops)))
+        return function(buffers, arguments);
+    return kernel_interpret(loops, buffers, arguments, scratch_of(cx, prepared, thread));
+}
+
+void launch_combine(shale_context *cx, const Prepared *prepared, int kernel, char *const *into, char *const *from, int64_t count)
+{
+    int width = prepared->plan.kernels.at[kernel].buffer_count / 2;
+    char *buffers[2 * MAX_REDUCED];
+    int64_t arguments[ARGUMENT_EXTENTS + 1 + 4 * MAX_REDUCED] = {[ARGUMENT_ACCUMULATE] = true, [ARGUMENT_EXTENTS] = count};
+    memcpy(buffers, from, (size_t)width * sizeof *from);
+    memcpy(buffers + width, into, (size_t)width * sizeof *into);
+    run_kernel(cx, prepared, kernel, buffers, arguments, 0);
+}
+
+static int run_part(const Team *team, char *const *buffers, const int64_t *arguments, int thread, int blis_threads)
+{
+    const Step *step = team->step;
+    int64_t calls = step->is_product ? gemm_run(&step->stage, &step->product, buffers, arguments, blis_threads) : 0;
+    if (!calls)
+        return run_kernel(team->cx, team->prepared, step->kernel, buffers, arguments, thread);
+#pragma omp atomic
+    team->cx->totals.gemm_calls += calls;
+    return 0;
+}
+
+static void find_buffers(const Team *team, char **buffers)
+{
+    for (int a = 0; a < stage_access_count(&team->step->stage); a++)
+        buffers[a] = team->prepared->slots[team->launch->buffers[a].slot] + team->launch->buffers[a].offset;
+}
+
+/* Lays the reductions' outputs out in a thread's own memory. Returns the bytes that they take. */
+static int64_t find_private(const Team *team, int thread, char **buffers)
+{
+    const Stage *stage = &team->step->stage;
+    int64_t at = 0;
+    for (int w = 0; w < stage->writes.count; w++) {
+        const Write *write = &stage->writes.at[w];
+        if (!write->reducer)
+            continue;
+        if (buffers)
+            buffers[stage->reads.count + w] = scratch_of(team->cx, team->prepared, thread) + team->prepared->scratch_size + at;
+        at += (team->prepared->schedule.stores[write->value].count / 16 + 1) * 16 * type_size(write->reducer->types[write->component]);
+    }
+    return at;
+}
+
+static int run_share(const Team *team, int thread)
+{
+    const Stage *stage = &team->step->stage;
+    const Kernel *kernel = &team->prepared->plan.kernels.at[team->step->kernel];
+    int ndim = stage->domain.ndim, dim = team->dim;
+    char *buffers[MOST_BUFFERS];
+    int64_t arguments[ARGUMENT_EXTENTS + MAX_DIMS + MOST_BUFFERS * (MAX_DIMS + 1)];
+    find_buffers(team, buffers);
+    memcpy(arguments, team->launch->arguments, (size_t)kernel->argument_count * sizeof *arguments);
+
+    int64_t extent = arguments[ARGUMENT_EXTENTS + dim], grain = dim == kernel->vector_dim ? VECTOR_GRAIN : 1;
+    int64_t start = even_cut(extent / grain, team->threads, thread) * grain;
+    int64_t stop = thread + 1 == team->threads ? extent : even_cut(extent / grain, team->threads, thread + 1) * grain;
+    arguments[ARGUMENT_EXTENTS + dim] = stop - start;
+    for (int a = 0; a < kernel->buffer_count; a++)
+        arguments[argument_offset(ndim, a)] += start * arguments[argument_stride(ndim, a, dim)];
+    if (thread > 0 && stage->reduced >> dim & 1) {
+        find_private(team, thread, buffers);
+        arguments[ARGUMENT_ACCUMULATE] = true;
+        for (int w = 0; w < stage->writes.count; w++) {
+            const Write *write = &stage->writes.at[w];
+            if (write->reducer)
+                strided_copy(&(Shape){1, {team->prepared->schedule.stores[write->value].count}},
+                             type_size(write->reducer->types[write->component]), buffers[stage->reads.count + w],
+                             (int64_t[]){1}, &write->reducer->identities[write->component], (int64_t[]){0});
+        }
+    }
+    return run_part(team, buffers, arguments, thread, 1);
+}
+
+static void combine_shares(const Team *team)
+{
+    const Stage *stage = &team->step->stage;
+    char *shared[MOST_BUFFERS], *own[MOST_BUFFERS];
+    find_buffers(team, shared);
+    for (int thread = 1; thread < team->threads; thread++) {
+        find_private(team, thread, own);
+        for (int w = 0; w < stage->writes.count; w++)
+            if (team->step->combiners[w] != NONE)
+                launch_combine(team->cx, team->prepared, team->step->combiners[w], shared + stage->reads.count + w,
+                               own + stage->reads.count + w, team->prepared->schedule.stores[stage->writes.at[w].value].count);
+    }
+}
+
+/* The outermost dimension that shares out evenly. A reduced one needs room for partial results,
+ * and is taken only if no other will do or the results are tiny. */
+static void choose_split(Team *team, double work)
+{
+    const Stage *stage = &team->step->stage;
+    const int64_t *extents = team->launch->arguments + ARGUMENT_EXTENTS;
+    int vector_dim = team->prepared->plan.kernels.at[team->step->kernel].vector_dim;
+    int64_t threads = team->cx->settings.threads, best = 1;
+    threads = work < (double)threads * THREAD_WORK ? (int64_t)(work / THREAD_WORK) : threads;
+    bool may_reduce = stage->writes.at[0].base == NONE && find_private(team, 0, NULL) <= PRIVATE_BYTES;
+    for (int d = 0; d < stage->domain.ndim && threads > 1; d++) {
+        int64_t shares = extents[d] / (d == vector_dim ? VECTOR_GRAIN : 1);
+        if (stage->reduced >> d & 1 && !may_reduce)
+            continue;
+        if (shares > best && (team->step->is_product ? shares > 4 * best || best == 1 : best < 4 * threads && best % threads)) {
+            best = shares;
+            team->dim = d;
+        }
+    }
+    team->threads = (int)min64(best, max64(threads, 1));
+}
+
+int launch_run(shale_context *cx, const Prepared *prepared, const Step *step, const Launch *launch)
+{
+    Team team = {cx, prepared, step, launch, NONE, 1};
+    
+    if (cx->settings.threads > 1) {
+        double work = step->is_product ? 0.25 : stage_weight(&step->stage);
+        for (int d = 0; d < step->stage.domain.ndim; d++)
+            work *= (double)launch->arguments[ARGUMENT_EXTENTS + d];
+        choose_split(&team, work);
+    }
+    if (team.threads == 1) {
+        char *buffers[MOST_BUFFERS];
+        find_buffers(&team, buffers);
+        return run_part(&team, buffers, launch->arguments, 0, 1);
+    }
+    int failed = 0;
+#pragma omp parallel for num_threads(team.threads) reduction(max : failed)
+    for (int thread = 0; thread < team.threads; thread++)
+        failed = (int)max64(failed, run_share(&team, thread));
+    if (step->stage.reduced >> team.dim & 1)
+        combine_shares(&team);
+    return failed;
+}

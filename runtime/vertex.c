@@ -1,0 +1,166 @@
+#include "runtime/context.h"
+
+#include <stdlib.h>
+
+static const Layout REPLICATED = {0};
+
+/* What a vertex is spoiled by when there is no memory for its own error. */
+static const Error LOST = {ERROR_MEMORY, "an array was lost to an earlier error"};
+
+const Layout *vertex_layout(const Vertex *vertex)
+{
+    return vertex->storage ? &vertex->storage->layout : &REPLICATED;
+}
+
+void *vertex_data(Vertex *vertex)
+{
+    return vertex->storage ? vertex->storage->data : &vertex->scalar;
+}
+
+static void become_input(Vertex *vertex)
+{
+    Node *node = &vertex->node;
+    node->kind = NODE_INPUT;
+    node->operand_count = node->body.count = 0;
+    node->reducer = NULL;
+    node->signature = NULL;
+    node->hash = (Hash){node->type, 0};
+    shape_hash(&node->shape, &node->hash);
+    layout_hash(vertex_layout(vertex), &node->hash);
+}
+
+Vertex *vertex_new(shale_context *cx, const Node *draft)
+{
+    Recording *recording = &cx->recording;
+    for (int i = 0; i < draft->operand_count; i++) {
+        const Error *spoiled = vertex_of(draft->operands[i].node)->spoiled;
+        if (spoiled)
+            record_fail(cx, spoiled->code, "%s", spoiled->message);
+    }
+    if (shape_count(&draft->domain) == INT64_MAX || shape_count(&draft->shape) == INT64_MAX)
+        record_fail(cx, ERROR_VALUE, "array is too big: %s has over 2^63 elements", shape_text(&draft->domain).text);
+    enum { HEAD = (sizeof(Vertex) + 15) / 16 * 16 };
+    Vertex *vertex = record_active(cx) ? context_malloc(cx, HEAD + node_copy_size(draft)) : NULL;
+    if (!vertex)
+        return NULL;
+    memset(&vertex->references, 0, sizeof *vertex - offsetof(Vertex, references));
+    node_copy(&vertex->node, (char *)vertex + HEAD, draft);
+    vertex->node.location = recording->location;
+    vertex->node.number = NONE;
+    vertex->references = 1;
+    vertex->serial = ++recording->serial;
+    if (draft->placement)
+        hash_hash(&vertex->node.hash, ((const Placement *)draft->placement)->hash);
+    hash_word(&recording->calls, vertex->node.hash.low);
+    for (int i = 0; i < draft->operand_count; i++)
+        hash_word(&recording->calls, vertex_retain(vertex_of(draft->operands[i].node))->serial);
+
+    if (vertex_is_pending(vertex)) {
+        vertex->previous = recording->last;
+        *(recording->last ? &recording->last->next : &recording->first) = vertex;
+        recording->last = vertex;
+        recording->pending_count++;
+        recording->since_evaluation++;
+    }
+    return vertex;
+}
+
+Vertex *vertex_new_scalar(shale_context *cx, Type type, const void *value)
+{
+    Vertex *vertex = vertex_new(cx, &(Node){.kind = NODE_INPUT, .type = type});
+    if (vertex) {
+        memcpy(&vertex->scalar, value, (size_t)type_size(type));
+        vertex->from_host = true;
+        become_input(vertex);
+        /* A scalar that differs between ranks would make replicas differ. */
+        hash_hash(&cx->recording.calls, (Hash){vertex->scalar.uint64, (uint64_t)vertex->scalar.bytes[15]});
+    }
+    return vertex;
+}
+
+Vertex *vertex_new_stored(shale_context *cx, Type type, const Shape *shape, const Layout *layout)
+{
+    Vertex *vertex = vertex_new(cx, &(Node){.kind = NODE_INPUT, .type = type, .shape = *shape});
+    Storage *storage = vertex ? context_malloc(cx, sizeof *storage) : NULL;
+    if (storage) {
+        Box box = layout_box(layout, &cx->mesh, shape, cx->network.rank);
+        *storage = (Storage){.size = saturating_multiply(box_count(&box), type_size(type)), .layout = *layout};
+        vertex->storage = storage;
+        become_input(vertex);
+        if (pool_acquire(cx, storage->size, &storage->data))
+            return vertex;
+        storage->size = 0;
+        error_set(&cx->held, ERROR_MEMORY, "rank %d has no memory, within its limit of %s, for its part of a %s array of shape %s",
+                  cx->rank, bytes_text((double)cx->settings.memory_limit).text, type_info[type].name, shape_text(shape).text);
+    }
+    vertex_release(cx, vertex);
+    return NULL;
+}
+
+static void unlink_pending(Recording *recording, Vertex *vertex)
+{
+    *(vertex->previous ? &vertex->previous->next : &recording->first) = vertex->next;
+    *(vertex->next ? &vertex->next->previous : &recording->last) = vertex->previous;
+    recording->pending_count--;
+    const Signature *signature = vertex->node.signature;
+    if (signature && signature->routine->release)
+        signature->routine->release(vertex->node.payload);
+}
+
+/* The dead wait in a list, since a chain may be too long for the stack. */
+static Vertex *drop(shale_context *cx, Vertex *vertex, Vertex *dead)
+{
+    if (--vertex->references > 0)
+        return dead;
+    if (vertex_is_pending(vertex))
+        unlink_pending(&cx->recording, vertex);
+    vertex->next = dead;
+    return vertex;
+}
+
+void vertex_release(shale_context *cx, Vertex *vertex)
+{
+    for (Vertex *dead = vertex ? drop(cx, vertex, NULL) : NULL; dead;) {
+        vertex = dead;
+        dead = vertex->next;
+        for (int i = 0; i < vertex->node.operand_count; i++)
+            dead = drop(cx, vertex_of(vertex->node.operands[i].node), dead);
+        if (vertex->storage)
+            pool_release(cx, vertex->storage->data, vertex->storage->size);
+        free(vertex->storage);
+        if (vertex->spoiled != &LOST)
+            free(vertex->spoiled);
+        free(vertex);
+    }
+}
+
+void vertex_store(shale_context *cx, Vertex *vertex, Storage *storage)
+{
+    int operand_count = vertex->node.operand_count;
+    unlink_pending(&cx->recording, vertex);
+    vertex->storage = storage;
+    become_input(vertex);
+    for (int i = 0; i < operand_count; i++)
+        vertex_release(cx, vertex_of(vertex->node.operands[i].node));
+}
+
+void vertex_spoil(shale_context *cx, Vertex *vertex, const Error *error)
+{
+    Error *copy = malloc(sizeof *copy);
+    vertex->spoiled = copy ? memcpy(copy, error, sizeof *copy) : (Error *)&LOST;
+    vertex->is_constant = false;
+    vertex_store(cx, vertex, NULL);
+}
+
+void recording_spoil(shale_context *cx, const Error *everything)
+{
+    /* Spoiling frees only earlier vertices, so the next one stays. */
+    for (Vertex *vertex = cx->recording.first, *next; vertex; vertex = next) {
+        const Error *error = everything;
+        next = vertex->next;
+        for (int i = 0; i < vertex->node.operand_count && !error; i++)
+            error = vertex_of(vertex->node.operands[i].node)->spoiled;
+        if (error)
+            vertex_spoil(cx, vertex, error);
+    }
+}
