@@ -108,7 +108,9 @@ static int compare_rows(const void *a, const void *b)
 
 static Row summarise(shale_context *cx, int line)
 {
-    Row row = {.mean = line < cx->profile.line_count ? cx->profile.lines[line] : (LineTotals){0}};
+    Row row = {0};
+    if (line < cx->profile.line_count)
+        row.mean = cx->profile.lines[line];
     double *seconds = row.mean.seconds, busy = seconds[PHASE_COMPUTE] + seconds[PHASE_IO], extremes[] = {busy, -busy};
     MPI_Allreduce(MPI_IN_PLACE, seconds, PHASE_COUNT, MPI_DOUBLE, MPI_SUM, cx->network.comm);
     MPI_Allreduce(MPI_IN_PLACE, extremes, 2, MPI_DOUBLE, MPI_MAX, cx->network.comm);

@@ -52,7 +52,7 @@ void machine_print(const Machine *machine, Text *text)
 bool machine_parse(Machine *machine, const char *text, Error *error)
 {
     text += strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3;
-    for (text = skip_spaces(text); *text; text = skip_spaces(text + strcspn(text, "\r\n"))) {
+    for (text = after_spaces(text); *text; text = after_spaces(text + strcspn(text, "\r\n"))) {
         if (*text == '#')
             continue;
         int length = name_length(text), c = 0, line = (int)min64(80, (int64_t)strcspn(text, "\r\n"));
@@ -61,7 +61,7 @@ bool machine_parse(Machine *machine, const char *text, Error *error)
             c++;
         if (c == COUNT_OF(constants))
             return error_set(error, ERROR_VALUE, "machine file: unknown name in \"%.*s\"", line, text);
-        const char *equals = skip_spaces(text + length);
+        const char *equals = after_spaces(text + length);
         char *end = (char *)equals;
         double number = *equals == '=' ? strtod(equals + 1, &end) : 0;
         if (!(number > 0 && number < 1e18) || !strchr("#\r\n", end[strspn(end, " \t")]))

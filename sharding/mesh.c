@@ -8,7 +8,7 @@
 
 enum { SHARED = 0 }; /* the size of an axis written as `*`, until it is worked out */
 
-const char *skip_spaces(const char *text)
+const char *after_spaces(const char *text)
 {
     while (isspace((unsigned char)*text))
         text++;
@@ -48,7 +48,7 @@ static int prime_factors(int number, int *primes)
 static const char *parse_axis(Mesh *mesh, const char *text, const char *at, Error *error)
 {
     int length = name_length(at);
-    const char *size = skip_spaces(at + length), *problem = NULL;
+    const char *size = after_spaces(at + length), *problem = NULL;
     if (length == 0 || *size != '=')
         problem = "expected an axis such as \"data=2\" or \"model=*\"";
     else if (length >= MAX_AXIS_NAME)
@@ -58,14 +58,14 @@ static const char *parse_axis(Mesh *mesh, const char *text, const char *at, Erro
     else if (mesh_find_axis(mesh, at, length) >= 0)
         problem = "an axis is repeated";
     if (!problem) {
-        size = skip_spaces(size + 1);
+        size = after_spaces(size + 1);
         char *end = (char *)size + 1;
         long number = *size == '*' ? SHARED : strtol(size, &end, 10);
         if (*size == '*' || (number >= 1 && number <= MAX_RANKS)) {
             MeshAxis *axis = &mesh->axes[mesh->axis_count++];
             memcpy(axis->name, at, (size_t)length);
             axis->size = (int)number;
-            return skip_spaces(end);
+            return after_spaces(end);
         }
         problem = "an axis size must be * or a whole number from 1 to 16777216";
     }
@@ -104,13 +104,13 @@ bool mesh_parse(Mesh *mesh, const char *text, int ranks, Error *error)
     if (ranks < 1 || ranks > MAX_RANKS)
         return error_set(error, ERROR_VALUE, "a job has from 1 to %d ranks, not %d", MAX_RANKS, ranks);
     Mesh parsed = {.size = ranks};
-    const char *at = skip_spaces(text);
+    const char *at = after_spaces(text);
     do {
         if (!(at = parse_axis(&parsed, text, at, error)))
             return false;
         if (*at && *at != ',')
             return error_set(error, ERROR_VALUE, "mesh \"%.200s\": expected a comma at \"%.40s\"", text, at);
-        at = skip_spaces(at + (*at == ','));
+        at = after_spaces(at + (*at == ','));
     } while (*at);
     if (!share_ranks(&parsed, text, ranks, error))
         return false;

@@ -39,7 +39,7 @@ bool mesh_parse(Mesh *mesh, const char *text, int ranks, Error *error);
 int mesh_find_axis(const Mesh *mesh, const char *name, int length);
 
 /* What the readers of meshes and of specs share. */
-const char *skip_spaces(const char *text);
+const char *after_spaces(const char *text);
 int name_length(const char *text);
 
 static inline FactorSet mesh_all(const Mesh *mesh)

@@ -14,7 +14,7 @@ typedef struct {
 static bool accept(Reader *reader, char c)
 {
     bool found = *reader->at == c;
-    reader->at = skip_spaces(reader->at + found);
+    reader->at = after_spaces(reader->at + found);
     return found;
 }
 
@@ -24,7 +24,7 @@ static long read_divisor(Reader *reader, char sign, long otherwise)
         return otherwise;
     char *end;
     long number = strtol(reader->at, &end, 10);
-    reader->at = skip_spaces(end);
+    reader->at = after_spaces(end);
     if (reader->tidy)
         text_add(reader->tidy, "%c%ld", sign, number);
     return number;
@@ -45,7 +45,7 @@ static bool read_axis(Reader *reader, int dim)
     const MeshAxis *axis = &mesh->axes[a];
     if (reader->tidy)
         text_add(reader->tidy, "%s", axis->name);
-    reader->at = skip_spaces(reader->at + length);
+    reader->at = after_spaces(reader->at + length);
     long below = read_divisor(reader, '/', 1);
     long size = read_divisor(reader, '%', below > 0 ? axis->size / below : 0);
 
@@ -93,7 +93,7 @@ static bool read_entry(Reader *reader, int dim)
 bool spec_parse(Spec *spec, const char *text, const Mesh *mesh, int ndim, Text *tidy, Error *error)
 {
     *spec = (Spec){0};
-    Reader reader = {text, skip_spaces(text), mesh, spec, 0, tidy, error};
+    Reader reader = {text, after_spaces(text), mesh, spec, 0, tidy, error};
     for (int dim = 0; dim < ndim; dim++) {
         if (tidy)
             text_add(tidy, "%s%s", dim ? ", " : "", *reader.at ? "" : "-");
