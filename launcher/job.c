@@ -69,18 +69,11 @@ void job_start(void)
 
 void job_report(shale_context *cx)
 {
-    /* This is also an evaluation point, so ranks that diverged are caught before the calls below.
-     */
-    if (shale_barrier(cx) != SHALE_OK)
+    const char *profile = shale_report(cx, "profile"); /* empty unless the option is set */
+    if (shale_rank(cx) != 0)
         return;
-    bool speaks = shale_rank(cx) == 0;
-    int wanted[2] = {speaks && variable_number("SHALE_PROFILE") != 0,
-                     shale_stat(cx, "compiler_failures") > 0};
-    MPI_Allreduce(MPI_IN_PLACE, wanted, 2, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
-    const char *profile = wanted[0] ? shale_report(cx, "profile") : NULL;
-    if (speaks && profile)
-        fputs(profile, stderr);
-    if (speaks && wanted[1])
+    fputs(profile, stderr);
+    if (shale_stat(cx, "compiler_failures") > 0)
         fputs("shale: some kernels could not be compiled and were interpreted, which is slower. "
               "Set SHALE_CC to a working C compiler, or fill the kernel cache beforehand.\n",
               stderr);
