@@ -6,6 +6,7 @@
 #include "shale/core.h"
 #include "shale/create.h"
 #include "shale/elementwise.h"
+#include "shale/embed.h"
 #include "shale/fft.h"
 #include "shale/io.h"
 #include "shale/linalg.h"
