@@ -23,7 +23,7 @@ def includes(folder):
 
 def symbols(library, *options):
     path = BUILD / ".libs" / f"{library}.so"
-    if not path.exists():
+    if not path.with_name("libshale.so").exists():
         pytest.skip("this build has no shared libraries")
     lines = run("nm", "-D", *options, path).stdout.splitlines()
     return {line.split()[-1].split("@")[0] for line in lines}
