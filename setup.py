@@ -29,7 +29,7 @@ def build_and_stage(work):
     # The linker reads this from a file, because a `$` would not survive make and libtool.
     (work / "origin").write_text("-rpath $ORIGIN\n")
     run(
-        SOURCE / "configure",
+        "../configure",
         *(f"--prefix={PREFIX}", f"--libdir={PREFIX}/lib", f"--with-python={sys.executable}"),
         *("--disable-static", "--without-cunit", "--disable-dependency-tracking"),
         f"LDFLAGS=-Wl,@{work / 'origin'} {os.environ.get('LDFLAGS', '')}",
@@ -46,7 +46,7 @@ class BuildWithAutotools(build_ext):
             sys.exit("Shale has no editable install: put the build tree's python/ on PYTHONPATH")
         package = Path(self.build_lib, "shale")
         shutil.rmtree(package, ignore_errors=True)
-        with tempfile.TemporaryDirectory() as work:
+        with tempfile.TemporaryDirectory(prefix="build-", dir=SOURCE) as work:
             prefix = build_and_stage(Path(work))
             staged = prefix / "lib" / "shale" / "python" / "shale"
             shutil.copytree(staged, package, ignore=shutil.ignore_patterns("*.la"))

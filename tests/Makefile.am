@@ -7,3 +7,4 @@ SCRIPT_TESTS =
 
 include tests/support/Makefile.am
 
+SERIAL_PYTESTS += tests/bench/test_workloads.py
