@@ -15,8 +15,9 @@ lib_LTLIBRARIES = libshale.la
 noinst_LTLIBRARIES = libcore.la
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = CONTRIBUTING.md \
-             $(wildcard $(addprefix $(srcdir)/, README.md docs/*.* */*.h */*/*.h */*/*/*.h))
+EXTRA_DIST = CONTRIBUTING.md $(wildcard $(addprefix $(srcdir)/, README.md docs/*.* \
+    $(foreach folder, ops sharding collectives runtime launcher tests, \
+              $(addprefix $(folder)/, *.h */*.h */*/*.h))))
 
 # Unit tests link to libcore, to reach the internals. libshale is libcore with those hidden.
 libcore_la_SOURCES =
