@@ -42,6 +42,7 @@ typedef struct {
     shale_type type;
     int ndim;                      /* -1 if unranked */
     int64_t shape[SHALE_MAX_DIMS]; /* -1 where dynamic */
+    const char *spec;              /* its sdy.sharding as shale_shard takes it, or NULL */
 } shale_mlir_type;
 
 typedef struct {

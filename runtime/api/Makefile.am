@@ -47,3 +47,4 @@ libcore_la_SOURCES += runtime/api/conveniences.c
 libcore_la_SOURCES += runtime/api/distributions.c
 libcore_la_SOURCES += runtime/api/rearrange.c
 libcore_la_SOURCES += runtime/api/sampled.c
+libcore_la_SOURCES += runtime/api/generic.c

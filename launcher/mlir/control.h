@@ -1,0 +1,17 @@
+/* The control flow that scf and StableHLO have alike. */
+#ifndef LAUNCHER_MLIR_CONTROL_H
+#define LAUNCHER_MLIR_CONTROL_H
+
+#include "launcher/mlir/parser.h"
+#include "launcher/mlir/step.h"
+
+/* "(%a = %x, %b = %y)": the names go to `parameters` and the values to the operands. */
+void parse_assignments(Parser *parser, Operation *op, Parameters *parameters);
+
+/* Runs region 0 or 1, as operand 0 says. */
+void branch_run(Step *step);
+
+/* Whether a loop goes on. It lets go of the condition. */
+bool condition_holds(Step *step, Value **condition);
+
+#endif

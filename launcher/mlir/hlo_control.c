@@ -1,0 +1,85 @@
+/* StableHLO's control flow. */
+#include "launcher/mlir/control.h"
+
+static void parse_while(Parser *parser, Operation *op)
+{
+    Parameters parameters = {0};
+    parse_assignments(parser, op, &parameters);
+    parse_format(parser, op, "?( : O )? ?( attributes {} )? cond");
+    parse_region(parser, op, &parameters);
+    lex_expect(parser, "do");
+    parse_region(parser, op, &parameters);
+}
+
+static void apply_while(Step *step)
+{
+    const Operation *op = step->op;
+    if (!step->run) {
+        const Types carried = step_types(step, op->operands, 0);
+        const Type *truth = &(Type){element_of(SHALE_BOOL), true, {0}};
+        require_types(step, "result", step_types(step, op->results, 0), carried);
+        require_region(step, 0, carried, (Types){1, &truth});
+        require_region(step, 1, carried, carried);
+        return;
+    }
+    Value **shown = step_take(step, op->operands.count + 1, sizeof(void *));
+    for (;;) {
+        for (int i = 0; i < op->operands.count; i++)
+            shown[i] = value_share(step->operands[i]);
+        region_run(step, op->regions[0], shown, shown);
+        if (!condition_holds(step, &shown[0]))
+            break;
+        region_run(step, op->regions[1], step->operands, step->operands);
+    }
+    for (int i = 0; i < op->results.count; i++)
+        step_give_operand(step, i, i);
+}
+
+static void branches_verify(Step *step, shale_type selector)
+{
+    require_single(step, 0, element_of(selector));
+    REQUIRE(step, step->op->region_count > 0, "it needs a branch");
+    const Types results = step_types(step, step->op->results, 0);
+    for (int i = 0; i < step->op->region_count; i++)
+        require_region(step, i, (Types){0}, results);
+}
+
+static void apply_if(Step *step)
+{
+    if (step->run)
+        branch_run(step);
+    else
+        branches_verify(step, SHALE_BOOL);
+}
+
+static void apply_case(Step *step)
+{
+    if (!step->run) {
+        branches_verify(step, SHALE_INT32);
+        return;
+    }
+    const int64_t index = step_offset(step, 0), last = step->op->region_count - 1;
+    region_run(step, step->op->regions[index < 0 || index > last ? last : index], NULL,
+               step->results);
+}
+
+/* It holds back an optimiser that Shale does not have. */
+static void apply_barrier(Step *step)
+{
+    if (!step->run)
+        require_types(step, "result", step_types(step, step->op->results, 0),
+                      step_types(step, step->op->operands, 0));
+    for (int i = 0; step->run && i < step->op->results.count; i++)
+        step_give_operand(step, i, i);
+}
+
+#define RETURN "stablehlo.return"
+
+const Opcode hlo_control_opcodes[] = {
+    {"stablehlo.while", MANY, MANY, 2, "&", apply_while, LIFTS, RETURN, .parse = parse_while},
+    {"stablehlo.if", 1, MANY, 2, NULL, apply_if, LIFTS, .terminator = RETURN},
+    {"stablehlo.case", 1, MANY, MANY, NULL, apply_case, .terminator = RETURN},
+    {"stablehlo.optimization_barrier", MANY, MANY, 0, "{} %* : O", apply_barrier, .traits = LIFTS},
+    {RETURN, MANY, 0, 0, "%* {} ?( : T* )?", apply_nothing, .traits = TERMINATOR},
+    {0},
+};

@@ -1,0 +1,250 @@
+/* The interpreter. Control flow runs here, on the host; all else is recorded through shale.h.
+ *
+ * A handle is released the moment its variable is dead. A pending value that is still named might
+ * be stored, and an array that is still named cannot be updated in place. */
+#include "launcher/mlir/step.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void variable_bind(Step *step, const Variable *variable, Value **value)
+{
+    const Type *declared = variable->type, *actual = &(*value)->type;
+    REQUIRE(step,
+            shapes_agree(&declared->shape, &actual->shape) ||
+                (step->run->lifted && declared->shape.count == 0),
+            "a value of shape %s is not a %s", dims_phrase(&actual->shape).text,
+            type_phrase(declared).text);
+    if (variable->spec) {
+        Value *placed = value_new(step, declared->element,
+                                  shale_shard(value_array(step, *value), variable->spec));
+        value_drop(step->run, value);
+        *value = placed;
+    }
+    if (variable->use_count == 0)
+        value_drop(step->run, value);
+    step->run->frame[variable->slot] = *value;
+    *value = NULL;
+}
+
+static void variables_drop(Run *run, Variables variables)
+{
+    for (int i = 0; i < variables.count; i++)
+        value_drop(run, &run->frame[variables.at[i]->slot]);
+}
+
+static void operands_fetch(Run *run, const Operation *op, Value **operands)
+{
+    for (int i = 0; i < op->operands.count; i++)
+        operands[i] = value_share(run->frame[op->operands.at[i]->slot]);
+    for (int i = 0; i < op->dying.count; i++)
+        if (!op->dying.at[i]->is_captured)
+            value_drop(run, &run->frame[op->dying.at[i]->slot]);
+}
+
+static void require_uniform(Step *step)
+{
+    for (int i = 0; i < step->op->operands.count; i++)
+        if (step->op->operands.at[i]->type->shape.count == 0 &&
+            step->operands[i]->type.shape.count > 0)
+            step_lack(step, "in a scalar body, operand %d must not vary between elements", i);
+}
+
+static void operation_apply(Step *step)
+{
+    const Operation *op = step->op;
+    Run *run = step->run;
+    enum { FEW = 8 };
+    Value *few[FEW] = {0};
+    const int count = op->operands.count + op->results.count;
+    step->operands = count <= FEW ? few : step_take(step, count, sizeof(void *));
+    step->results = step->operands + op->operands.count;
+    operands_fetch(run, op, step->operands);
+    if (run->lifted && !(op->opcode->traits & LIFTS))
+        require_uniform(step);
+    op->opcode->apply(step);
+    step_check(step);
+    for (int i = 0; i < op->operands.count; i++)
+        value_drop(run, &step->operands[i]);
+    variables_drop(run, op->dying);
+    for (int i = 0; i < op->results.count; i++)
+        variable_bind(step, op->results.at[i], &step->results[i]);
+    step->operands = step->results = NULL;
+}
+
+/* Gives an error that came from the runtime the place of this step. */
+static void error_place(Step *step)
+{
+    char cause[sizeof step->diagnostic->message];
+    const shale_status status = shale_error(step->cx);
+    (void)snprintf(cause, sizeof cause, "%s", shale_message(step->cx));
+    shale_clear(step->cx);
+    step_fail(step, status, "%s", cause);
+}
+
+static bool operation_run(Run *run, const Operation *op, void (*apply)(Step *step), void *user)
+{
+    Step step; /* not cleared, since its jump buffer is large */
+    step.module = run->module;
+    step.op = op;
+    step.run = run;
+    step.cx = run->cx;
+    step.scratch = NULL;
+    step.user = user;
+    shale_set_location(run->cx, run->module->name, op->line);
+    shale_scope scope = shale_enter(run->cx);
+    bool done = step_try(&step, apply);
+    shale_leave(scope);
+    if (!shale_ok(run->cx) && !run->error_is_placed)
+        step_try(&step, error_place);
+    return done && shale_ok(run->cx);
+}
+
+void region_run(Step *step, const Region *region, Value **arguments, Value **results)
+{
+    Run *run = step->run;
+    if (++run->depth > MAX_CALL_DEPTH)
+        step_lack(step, "calls and regions are nested deeper than the limit of %d", MAX_CALL_DEPTH);
+    for (int i = 0; i < region->arguments.count; i++)
+        variable_bind(step, region->arguments.at[i], &arguments[i]);
+    for (const Operation *op = region->first; op != region->last; op = op->next)
+        if (!operation_run(run, op, operation_apply, NULL))
+            longjmp(step->escape, 1);
+    operands_fetch(run, region->last, results);
+    shale_set_location(run->cx, run->module->name, step->op->line);
+    run->depth--;
+}
+
+void function_run(Step *step, const Operation *function, Value **arguments, Value **results)
+{
+    Value **caller = step->run->frame;
+    step->run->frame = step_take(step, function->slot_count, sizeof(void *));
+    region_run(step, function->regions[0], arguments, results);
+    step->run->frame = caller;
+    for (int i = 0; i < function->signature->result_count; i++) {
+        const char *spec = function->signature->results[i].spec;
+        if (!spec)
+            continue;
+        Value *placed = value_new(step, results[i]->type.element,
+                                  shale_shard(value_array(step, results[i]), spec));
+        value_drop(step->run, &results[i]);
+        results[i] = placed;
+    }
+}
+
+/* ---- Scalar regions on whole arrays ---- */
+
+typedef struct {
+    const Region *region;
+    const shale_array *arguments;
+    shale_array *results;
+} Lift;
+
+static void lift_apply(Step *step)
+{
+    const Lift *lift = step->user;
+    const Variables arguments = lift->region->arguments;
+    const int count = lift->region->last->operands.count;
+    Value **values = step_take(step, arguments.count + count, sizeof(void *));
+    for (int i = 0; i < arguments.count; i++)
+        values[i] = value_borrow(step, arguments.at[i]->type->element, lift->arguments[i]);
+    step->run->lifted++;
+    region_run(step, lift->region, values, values);
+    step->run->lifted--;
+    /* A region that was cut short leaves variables that later operations would have used. */
+    variables_drop(step->run, arguments);
+    for (const Operation *op = lift->region->first; op != lift->region->last; op = op->next)
+        variables_drop(step->run, op->results);
+    for (int i = 0; i < count; i++) {
+        lift->results[i] = shale_copy(value_array(step, values[i]));
+        value_drop(step->run, &values[i]);
+    }
+}
+
+void region_lift(Step *step, const Region *region, const shale_array *arguments,
+                 shale_array *results)
+{
+    Lift lift = {region, arguments, results};
+    Step inner = {.module = step->module, .op = step->op, .run = step->run, .cx = step->cx};
+    inner.user = &lift;
+    /* After an error the frame may be gone. */
+    if (!shale_ok(step->cx) || !step_try(&inner, lift_apply))
+        for (int i = 0; i < region->last->operands.count; i++)
+            results[i] = (shale_array){.context = step->cx};
+}
+
+/* ---- The entry ---- */
+
+typedef struct {
+    int argument_count, result_count;
+    const shale_array *arguments;
+    Value **results;
+} Call;
+
+static Value *argument_admit(Step *step, int index, shale_array array)
+{
+    const Type *declared = step->op->regions[0]->arguments.at[index]->type;
+    if (array.context != step->cx)
+        step_fail(step, SHALE_ERROR_HANDLE, "argument %d is not an array of this context", index);
+    const shale_type type = shale_dtype(array);
+    Value *value = value_new(step, declared->element, shale_astype(array, declared->element->type));
+    const Type actual = {element_of(type), true, value->type.shape};
+    const bool fits = type == declared->element->type;
+    if (!fits || !shapes_agree(&declared->shape, &actual.shape))
+        step_fail(step, fits ? SHALE_ERROR_VALUE : SHALE_ERROR_TYPE,
+                  "argument %d is %s, but was given %s", index, type_phrase(declared).text,
+                  type_phrase(&actual).text);
+    return value;
+}
+
+static void call_apply(Step *step)
+{
+    Call *call = step->user;
+    const shale_mlir_signature *signature = step->op->signature;
+    REQUIRE(step,
+            call->argument_count == signature->argument_count &&
+                call->result_count == signature->result_count,
+            "it has %d arguments and %d results, but was called with %d and %d",
+            signature->argument_count, signature->result_count, call->argument_count,
+            call->result_count);
+    Value **values = storage_take(
+        &step->run->storage, (size_t)call->argument_count + call->result_count, sizeof(void *));
+    if (!values)
+        step_fail(step, SHALE_ERROR_MEMORY, "out of memory");
+    for (int i = 0; i < call->argument_count; i++)
+        values[i] = argument_admit(step, i, call->arguments[i]);
+    function_run(step, step->op, values, values);
+    for (int i = 0; i < call->result_count; i++)
+        value_array(step, values[i]);
+    call->results = values;
+}
+
+shale_status shale_mlir_call(shale_context *cx, const shale_mlir_module *module, const char *name,
+                             int argument_count, const shale_array *arguments, int result_count,
+                             shale_array *results)
+{
+    const Operation *function = NULL;
+    if (shale_mlir_error(module)) {
+        shale_raise(cx, shale_mlir_error(module), shale_mlir_message(module));
+    } else if (!(function = module_function(module, span_of(name)))) {
+        char message[600];
+        (void)snprintf(message, sizeof message, "%.300s: error: there is no function @%.200s",
+                       module->name, name);
+        shale_raise(cx, SHALE_ERROR_VALUE, message);
+    }
+    Run run = {.cx = cx, .module = module};
+    Call call = {argument_count, result_count, arguments, NULL};
+    /* The function's scope is outside all of its operations', whose ends so evaluate nothing. */
+    const bool done = function && shale_ok(cx) && operation_run(&run, function, call_apply, &call);
+    for (int i = 0; i < result_count; i++) {
+        const char *spec = done ? function->signature->results[i].spec : NULL;
+        results[i] = !done  ? (shale_array){.context = cx}
+                     : spec ? shale_shard(call.results[i]->array, spec)
+                            : shale_copy(call.results[i]->array);
+    }
+    for (Value *value = run.made_values; value; value = value->next_made)
+        if (value->references > 0 && value->array.context && !value->is_borrowed)
+            shale_release(value->array);
+    storage_free(&run.storage);
+    return shale_error(cx);
+}
