@@ -10,3 +10,10 @@ bench/by_hand-%: bench/by_hand.c
 .PHONY: bench
 bench: all
 	@$(PYTHON) $(srcdir)/bench/compare.py --mpirun '$(MPIRUN)' $(BENCH)
+
+noinst_PROGRAMS += bench/time_mlir
+bench_time_mlir_LDADD = libshale-mlir.la libshale.la $(MPI_LIBS) -lm
+
+.PHONY: bench-mlir
+bench-mlir: all
+	@$(PYTHON) $(srcdir)/bench/compare_mlir.py --mpirun '$(MPIRUN)' $(BENCH)

@@ -8,3 +8,12 @@ SCRIPT_TESTS =
 include tests/support/Makefile.am
 
 SERIAL_PYTESTS += tests/bench/test_workloads.py
+
+SERIAL_SUITES += tests/mlir/test_reader
+MPI_SUITES += tests/mlir/test_generic tests/mlir/test_programs tests/mlir/test_vectors
+SERIAL_PYTESTS += tests/mlir/test_jax.py tests/mlir/test_peer.py
+SCRIPT_TESTS += tests/mlir/test_command.sh
+mlir_test_libraries = tests/support/libsuite.la libshale-mlir.la libshale.la $(CUNIT_LIBS) $(MPI_LIBS) -lm
+tests_mlir_test_reader_LDADD = $(mlir_test_libraries)
+tests_mlir_test_programs_LDADD = $(mlir_test_libraries)
+tests_mlir_test_vectors_LDADD = $(mlir_test_libraries)
