@@ -32,8 +32,12 @@ void network_close(Network *network)
 Group network_group(Network *network, FactorSet factors)
 {
     const Mesh *mesh = network->mesh;
-    Group group = {network, factors, network->comm, mesh_group_size(mesh, factors),
-                   mesh_group_index(mesh, factors, network->rank), network->counts};
+    Group group = {network,
+                   factors,
+                   network->comm,
+                   mesh_group_size(mesh, factors),
+                   mesh_group_index(mesh, factors, network->rank),
+                   network->counts};
     if (factors == mesh_all(mesh))
         return group;
     for (int g = 0; g < network->groups_made && g < MAX_GROUPS; g++)
@@ -42,7 +46,8 @@ Group network_group(Network *network, FactorSet factors)
     Group *kept = &network->groups[network->groups_made % MAX_GROUPS];
     if (network->groups_made++ >= MAX_GROUPS)
         MPI_Comm_free(&kept->comm);
-    MPI_Comm_split(network->comm, mesh_group_member(mesh, factors, network->rank, 0), group.index, &group.comm);
+    MPI_Comm_split(network->comm, mesh_group_member(mesh, factors, network->rank, 0), group.index,
+                   &group.comm);
     return *kept = group;
 }
 
@@ -82,10 +87,10 @@ void group_send_receive(const Group *group, const void *out, int64_t out_size, i
     network_count(network, to == group->index ? 0 : out_size);
     for (int64_t done = 0; done < out_size || done < in_size; done += network->message_limit) {
         bool sends = done < out_size, receives = done < in_size;
-        MPI_Sendrecv(sends ? (const char *)out + done : NULL, piece(network, out_size, done), MPI_BYTE,
-                     sends ? to : MPI_PROC_NULL, TAG_GROUP, receives ? (char *)in + done : NULL,
-                     piece(network, in_size, done), MPI_BYTE, receives ? from : MPI_PROC_NULL, TAG_GROUP,
-                     group->comm, MPI_STATUS_IGNORE);
+        MPI_Sendrecv(sends ? (const char *)out + done : NULL, piece(network, out_size, done),
+                     MPI_BYTE, sends ? to : MPI_PROC_NULL, TAG_GROUP,
+                     receives ? (char *)in + done : NULL, piece(network, in_size, done), MPI_BYTE,
+                     receives ? from : MPI_PROC_NULL, TAG_GROUP, group->comm, MPI_STATUS_IGNORE);
     }
 }
 
@@ -112,14 +117,16 @@ void group_all_gather(const Group *group, void *all, const int64_t *sizes)
     if (total_before(sizes, size) <= group->network->message_limit) {
         describe(group, sizes, group->counts);
         network_count(group->network, sizes[group->index] * (size - 1));
-        MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all, group->counts, group->counts + size, MPI_BYTE, group->comm);
+        MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all, group->counts, group->counts + size,
+                       MPI_BYTE, group->comm);
         return;
     }
     /* Too long for MPI's int displacements: pass the parts round a ring. */
     for (int step = 0; step < size - 1; step++) {
         int out = (group->index - step + size) % size, in = (out - 1 + size) % size;
-        group_send_receive(group, (char *)all + total_before(sizes, out), sizes[out], (group->index + 1) % size,
-                           (char *)all + total_before(sizes, in), sizes[in], (group->index - 1 + size) % size);
+        group_send_receive(group, (char *)all + total_before(sizes, out), sizes[out],
+                           (group->index + 1) % size, (char *)all + total_before(sizes, in),
+                           sizes[in], (group->index - 1 + size) % size);
     }
 }
 
@@ -139,8 +146,8 @@ void group_all_to_all(const Group *group, const void *out, const int64_t *out_si
     }
     for (int step = 0; step < size; step++) {
         int to = (group->index + step) % size, from = (group->index - step + size) % size;
-        group_send_receive(group, (const char *)out + total_before(out_sizes, to), out_sizes[to], to,
-                           (char *)in + total_before(in_sizes, from), in_sizes[from], from);
+        group_send_receive(group, (const char *)out + total_before(out_sizes, to), out_sizes[to],
+                           to, (char *)in + total_before(in_sizes, from), in_sizes[from], from);
     }
 }
 

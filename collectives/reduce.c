@@ -87,20 +87,25 @@ static void all_reduce_small(const Group *group, const Partial *partials, int co
 static Box block_of(const Group *group, const Layout *layout, const Shape *shape, int member)
 {
     if (!layout)
-        return (Box){1, {even_cut(shape->extent[0], group->size, member)}, {even_cut(shape->extent[0], group->size, member + 1)}};
+        return (Box){1,
+                     {even_cut(shape->extent[0], group->size, member)},
+                     {even_cut(shape->extent[0], group->size, member + 1)}};
     const Network *network = group->network;
-    return layout_box(layout, network->mesh, shape, mesh_group_member(network->mesh, group->factors, network->rank, member));
+    return layout_box(layout, network->mesh, shape,
+                      mesh_group_member(network->mesh, group->factors, network->rank, member));
 }
 
 /* `results` start as this member's own partial values. */
-static void reduce_blocks(const Group *group, const Partial *partial, const Box *box, const Layout *layout,
-                          const Shape *shape, char *const *results, char *room)
+static void reduce_blocks(const Group *group, const Partial *partial, const Box *box,
+                          const Layout *layout, const Shape *shape, char *const *results,
+                          char *room)
 {
     Box own = block_of(group, layout, shape, group->index);
     int64_t count = box_count(&own);
     char *arrived[MAX_REDUCED], *packed = room + lay_out(partial, count, room, arrived);
     for (int step = 1; step < group->size; step++) {
-        int to = (group->index + step) % group->size, from = (group->index - step + group->size) % group->size;
+        int to = (group->index + step) % group->size,
+            from = (group->index - step + group->size) % group->size;
         Box block = block_of(group, layout, shape, to);
         int64_t offset = box_run_offset(&block, box);
         for (int i = 0; i < partial->width; i++) {
@@ -116,7 +121,8 @@ static void reduce_blocks(const Group *group, const Partial *partial, const Box 
 }
 
 void group_reduce_scatter(const Group *group, const Partial *partial, const Box *box,
-                          const Layout *layout, const Shape *shape, char *const *results, char *room)
+                          const Layout *layout, const Shape *shape, char *const *results,
+                          char *room)
 {
     Box own = block_of(group, layout, shape, group->index);
     for (int i = 0; i < partial->width; i++)
@@ -131,11 +137,13 @@ static void all_reduce_large(const Group *group, const Partial *partial, char *r
     int members = group->size;
     char *results[MAX_REDUCED];
     for (int i = 0; i < partial->width; i++)
-        results[i] = partial->data[i] + even_cut(partial->count, members, group->index) * partial->sizes[i];
+        results[i] =
+            partial->data[i] + even_cut(partial->count, members, group->index) * partial->sizes[i];
     reduce_blocks(group, partial, &whole, NULL, &shape, results, room);
     for (int step = 1; step < members; step++) {
         int to = (group->index + step) % members, from = (group->index - step + members) % members;
-        Box own = block_of(group, NULL, &shape, group->index), theirs = block_of(group, NULL, &shape, from);
+        Box own = block_of(group, NULL, &shape, group->index),
+            theirs = block_of(group, NULL, &shape, from);
         for (int i = 0; i < partial->width; i++)
             group_send_receive(group, results[i], box_count(&own) * partial->sizes[i], to,
                                partial->data[i] + theirs.start[0] * partial->sizes[i],

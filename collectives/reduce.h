@@ -25,6 +25,7 @@ void group_all_reduce(const Group *group, const Partial *partials, int count, ch
 /* The partial arrays cover `box`. Each member gets in `results` its block under `layout`. `room`
  * is as above, for the largest block. */
 void group_reduce_scatter(const Group *group, const Partial *partial, const Box *box,
-                          const Layout *layout, const Shape *shape, char *const *results, char *room);
+                          const Layout *layout, const Shape *shape, char *const *results,
+                          char *room);
 
 #endif

@@ -1,3 +1,4 @@
+libcore_la_SOURCES += runtime/adopt.c
 libcore_la_SOURCES += runtime/agree.c
 libcore_la_SOURCES += runtime/assign.c
 libcore_la_SOURCES += runtime/calibrate.c
@@ -8,6 +9,7 @@ libcore_la_SOURCES += runtime/draft.c
 libcore_la_SOURCES += runtime/evaluate.c
 libcore_la_SOURCES += runtime/execute.c
 libcore_la_SOURCES += runtime/find_nan.c
+libcore_la_SOURCES += runtime/halo.c
 libcore_la_SOURCES += runtime/handle.c
 libcore_la_SOURCES += runtime/host.c
 libcore_la_SOURCES += runtime/inspect.c
@@ -20,12 +22,14 @@ libcore_la_SOURCES += runtime/profile.c
 libcore_la_SOURCES += runtime/record.c
 libcore_la_SOURCES += runtime/record_call.c
 libcore_la_SOURCES += runtime/record_reduce.c
+libcore_la_SOURCES += runtime/replay.c
 libcore_la_SOURCES += runtime/report.c
 libcore_la_SOURCES += runtime/reshape.c
 libcore_la_SOURCES += runtime/roll_call.c
 libcore_la_SOURCES += runtime/selection.c
 libcore_la_SOURCES += runtime/toolchain.c
 libcore_la_SOURCES += runtime/topology.c
+libcore_la_SOURCES += runtime/trace.c
 libcore_la_SOURCES += runtime/vertex.c
 libcore_la_SOURCES += runtime/view.c
 

@@ -34,7 +34,8 @@ static bool differs(const int64_t *ballot, int word)
 }
 
 /* Names the places of two ranks that disagree. */
-static void describe_divergence(shale_context *cx, uint64_t purpose, const int64_t *ballot, Error *error)
+static void describe_divergence(shale_context *cx, uint64_t purpose, const int64_t *ballot,
+                                Error *error)
 {
     Hash calls = cx->recording.calls;
     hash_word(&calls, purpose);
@@ -46,10 +47,11 @@ static void describe_divergence(shale_context *cx, uint64_t purpose, const int64
     network_agree(&cx->network, &places[0]);
     network_agree(&cx->network, &places[1]);
     int first = strcmp(places[0].message, places[1].message) > 0;
-    error_set(error, ERROR_DIVERGED,
-              "the ranks made different calls: %s, but %s. All ranks must do the same array operations, "
-              "with the same scalars, and printing an array is one",
-              places[first].message, places[!first].message);
+    error_set(
+        error, ERROR_DIVERGED,
+        "the ranks made different calls: %s, but %s. All ranks must do the same array operations, "
+        "with the same scalars, and printing an array is one",
+        places[first].message, places[!first].message);
 }
 
 static void fail_together(shale_context *cx, uint64_t purpose, const int64_t *ballot)
@@ -64,7 +66,8 @@ static void fail_together(shale_context *cx, uint64_t purpose, const int64_t *ba
     /* Ranks that recorded different things start afresh from what is stored. */
     if (differs(ballot, SERIAL) || (!ballot[FAILED] && cx->recording.first)) {
         Error lost = {0};
-        error_set(&lost, error.code, "this array was lost to an earlier error: %.900s", error.message);
+        error_set(&lost, error.code, "this array was lost to an earlier error: %.900s",
+                  error.message);
         recording_spoil(cx, &lost);
     }
     cx->recording.calls = (Hash){0};
@@ -74,7 +77,8 @@ static void fail_together(shale_context *cx, uint64_t purpose, const int64_t *ba
 
 static int compare_ids(const void *a, const void *b)
 {
-    return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+    return (*(const uint64_t *)a > *(const uint64_t *)b) -
+           (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
 typedef struct {
@@ -85,7 +89,8 @@ typedef struct {
 
 static unsigned char *census_entry(const Census *census, const Array *array)
 {
-    const uint64_t *id = bsearch(&array->cell->id, census->ids, (size_t)census->count, sizeof *id, compare_ids);
+    const uint64_t *id =
+        bsearch(&array->cell->id, census->ids, (size_t)census->count, sizeof *id, compare_ids);
     return id ? &census->everywhere[id - census->ids] : NULL;
 }
 

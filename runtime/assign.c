@@ -18,8 +18,10 @@ static Vertex *record_write(Draft *draft, int yield, Cell *cell, const View *vie
             map_compose(&node->operands[i].map, &map, &inverse);
         }
         node->domain = *shape;
-        bool is_copy = node->body.count == 1 && node->operand_count == 1 && !draft->owned_count;
-        return is_copy ? vertex_of_view(draft->cx, vertex_of(node->operands[0].node), &(View){*shape, node->operands[0].map},
+        bool is_copy = node->body.count == 1 && node->operand_count == 1 && !draft->owned_count &&
+                       !cell->is_fixed;
+        return is_copy ? vertex_of_view(draft->cx, vertex_of(node->operands[0].node),
+                                        &(View){*shape, node->operands[0].map},
                                         node->operands[0].node->type, cell->placement)
                        : draft_record(draft, yield);
     }
@@ -38,17 +40,21 @@ static void rebind(shale_context *cx, Cell *cell, Vertex *value)
 {
     if (!value)
         return;
+    value->is_homed |= cell->is_fixed && (cell->value->is_homed || home_of(cx, cell));
     cell_bind(cx, cell, value);
     Reshaped *reshaped = cell->reshaped;
     if (!reshaped)
         return;
     const Shape *shape = &reshaped->view.shape;
-    Vertex *back = vertex_reshaped(cx, value, &(View){reshaped->shape, map_identity(&reshaped->shape)}, shape);
+    Vertex *back =
+        vertex_reshaped(cx, value, &(View){reshaped->shape, map_identity(&reshaped->shape)}, shape);
     if (back) {
         Draft draft;
         Map identity = map_identity(shape);
         draft_begin(&draft, cx, shape);
-        rebind(cx, reshaped->parent, record_write(&draft, draft_load(&draft, back, &identity), reshaped->parent, &reshaped->view));
+        rebind(cx, reshaped->parent,
+               record_write(&draft, draft_load(&draft, back, &identity), reshaped->parent,
+                            &reshaped->view));
         reshaped->seen = reshaped->parent->version;
     }
     vertex_release(cx, back);
@@ -62,17 +68,27 @@ shale_status shale_assign(shale_array target, shale_array value)
     const Array *to = array_get(target), *from = to ? array_get(value) : NULL;
     if (!from)
         return shale_error(cx);
-    if (to->is_read_only)
+    const Cell *root = to->cell;
+    while (root->reshaped)
+        root = root->reshaped->parent;
+    if (root->id < cx->recording.traced_from)
+        record_fail(cx, ERROR_VALUE,
+                    "a compiled function may assign only to its arguments and its own arrays");
+    else if (root->is_mapped)
+        record_fail(cx, ERROR_VALUE, "the array is mapped; unmap it first");
+    else if (to->is_read_only)
         record_fail(cx, ERROR_VALUE, "assignment destination is read-only");
     else if (!view_broadcast(&from->view, &to->view.shape, &(Map){0}))
         record_fail(cx, ERROR_VALUE, "could not broadcast input array from shape %s into shape %s",
                     shape_text(&from->view.shape).text, shape_text(&to->view.shape).text);
     /* Python's a[i] += b ends by assigning a view to itself. */
-    bool is_itself = to->cell == from->cell && shape_equal(&to->view.shape, &from->view.shape) && map_equal(&to->view.map, &from->view.map);
+    bool is_itself = to->cell == from->cell && shape_equal(&to->view.shape, &from->view.shape) &&
+                     map_equal(&to->view.map, &from->view.map);
     if (record_active(cx) && !is_itself && shape_count(&to->view.shape) > 0) {
         Draft draft;
         draft_begin(&draft, cx, &to->view.shape);
-        rebind(cx, to->cell, record_write(&draft, draft_load_array(&draft, from, to->type), to->cell, &to->view));
+        rebind(cx, to->cell,
+               record_write(&draft, draft_load_array(&draft, from, to->type), to->cell, &to->view));
         evaluate_if_due(cx, true);
     }
     return shale_error(cx);

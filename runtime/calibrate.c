@@ -40,8 +40,9 @@ static void pass_round(shale_context *cx, void *user)
     Group all = network_group(&cx->network, mesh_all(&cx->mesh));
     int first = all.index / ring->span * ring->span, own = all.index - first;
     for (int64_t trip = 0; trip < ring->trips; trip++)
-        group_send_receive(&all, ring->buffer, ring->size, first + (own + ring->stride) % ring->span, ring->buffer + MESSAGE, ring->size,
-                           first + (own - ring->stride + ring->span) % ring->span);
+        group_send_receive(&all, ring->buffer, ring->size,
+                           first + (own + ring->stride) % ring->span, ring->buffer + MESSAGE,
+                           ring->size, first + (own - ring->stride + ring->span) % ring->span);
 }
 
 static void multiply(shale_context *cx, void *buffer)

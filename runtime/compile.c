@@ -15,10 +15,9 @@
 /* Kernels that do this fraction of the threshold's work in a run are compiled along. */
 enum { ALONG = 256 };
 
-bool compile_is_due(const shale_context *cx, Prepared *prepared)
+bool compile_is_due(const shale_context *cx, Prepared *prepared, double threshold)
 {
     bool is_due = false;
-    double threshold = (double)cx->options.compile_threshold;
     for (int k = 0; k < prepared->plan.kernels.count; k++) {
         const Code *code = prepared->codes[k];
         double work = prepared->schedule.work[k];
@@ -43,7 +42,8 @@ typedef struct {
 
 static Toolchain toolchain_of(const shale_context *cx)
 {
-    return (Toolchain){cx->options.cc, cx->options.cflags, &targets[cx->target], cx->options.cache_dir};
+    return (Toolchain){cx->options.cc, cx->options.cflags, &targets[cx->target],
+                       cx->options.cache_dir};
 }
 
 static Hash cache_key(Job *job, const Kernel *kernel)
@@ -83,7 +83,8 @@ static bool find_unit(void *user)
             job->error->code = has_custom ? ERROR_COMPILER : ERROR_NONE;
         return false;
     }
-    if (!cx->plans.cache_is_read_only && !toolchain_write_cache(&toolchain, keys, count, job->unit, &job->arena, job->error)) {
+    if (!cx->plans.cache_is_read_only &&
+        !toolchain_write_cache(&toolchain, keys, count, job->unit, &job->arena, job->error)) {
         cx->plans.cache_is_read_only = true;
         job->error->code = cx->options.cache_dir[0] ? job->error->code : ERROR_NONE;
     }
@@ -103,7 +104,8 @@ static void *load_unit(shale_context *cx, Blob unit, Error *error)
         plans->units[plans->unit_count].library = library;
         plans->units[plans->unit_count++].file = file;
     } else {
-        error_set(error, ERROR_COMPILER, "rank %d cannot load compiled kernels: %s", cx->rank, is_written ? dlerror() : strerror(errno));
+        error_set(error, ERROR_COMPILER, "rank %d cannot load compiled kernels: %s", cx->rank,
+                  is_written ? dlerror() : strerror(errno));
         if (file >= 0)
             close(file);
     }
@@ -115,7 +117,9 @@ static int take_kernels(shale_context *cx, Prepared *prepared, void *library)
 {
     int taken = 0;
     for (int k = 0; k < prepared->plan.kernels.count; k++) {
-        void *function = prepared->wanted[k] ? dlsym(library, emit_symbol(&prepared->plan.kernels.at[k]).text) : NULL;
+        void *function = prepared->wanted[k]
+                             ? dlsym(library, emit_symbol(&prepared->plan.kernels.at[k]).text)
+                             : NULL;
         if (function) {
             memcpy(&prepared->codes[k]->function, &function, sizeof function);
             prepared->wanted[k] = false;
@@ -153,7 +157,8 @@ bool compile_wanted(shale_context *cx, Prepared *prepared)
 {
     double began = profile_now(cx);
     size_t count = (size_t)prepared->plan.kernels.count;
-    MPI_Allreduce(MPI_IN_PLACE, prepared->wanted, (int)count, MPI_UNSIGNED_CHAR, MPI_BOR, cx->network.comm);
+    MPI_Allreduce(MPI_IN_PLACE, prepared->wanted, (int)count, MPI_UNSIGNED_CHAR, MPI_BOR,
+                  cx->network.comm);
     Error error = {0};
     while (memchr(prepared->wanted, true, count) && share_unit(cx, prepared, &error)) {
     }

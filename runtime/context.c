@@ -59,7 +59,8 @@ shale_status shale_error(const shale_context *cx)
 const char *shale_message(const shale_context *cx)
 {
     if (!cx)
-        return "there is no context: MPI is not initialised, the communicator is null or memory is short";
+        return "there is no context: MPI is not initialised, the communicator is null or memory is "
+               "short";
     return cx->error.code ? cx->error.message : "";
 }
 
@@ -71,7 +72,8 @@ void shale_clear(shale_context *cx)
 
 shale_array record_fail(shale_context *cx, ErrorCode code, const char *format, ...)
 {
-    /* While an error is held, this rank's handles are empty, and what follows from that is noise. */
+    /* While an error is held, this rank's handles are empty, and what follows from that is noise.
+     */
     if (record_active(cx)) {
         va_list arguments;
         va_start(arguments, format);
@@ -99,7 +101,8 @@ void *context_malloc(shale_context *cx, size_t size)
     return memory;
 }
 
-bool context_reserve(shale_context *cx, void *array_address, int *capacity, int64_t count, size_t size)
+bool context_reserve(shale_context *cx, void *array_address, int *capacity, int64_t count,
+                     size_t size)
 {
     if (count <= *capacity)
         return true;
@@ -158,11 +161,14 @@ static bool run_writer(void *user)
     return true;
 }
 
-const char *context_write(shale_context *cx, void (*write)(shale_context *, Text *, const void *), const void *user)
+const char *context_write(shale_context *cx, void (*write)(shale_context *, Text *, const void *),
+                          const void *user)
 {
     arena_free(&cx->text);
     Writing writing = {cx, write, user, {.arena = &cx->text}};
-    return arena_guard(&cx->text, run_writer, &writing, &cx->held) && writing.text.data ? writing.text.data : "";
+    return arena_guard(&cx->text, run_writer, &writing, &cx->held) && writing.text.data
+               ? writing.text.data
+               : "";
 }
 
 static const struct {

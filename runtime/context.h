@@ -4,6 +4,7 @@
 
 #include "runtime/call.h"
 #include "runtime/handle.h"
+#include "runtime/home.h"
 #include "runtime/options.h"
 #include "runtime/plans.h"
 #include "runtime/pool.h"
@@ -20,7 +21,8 @@ typedef struct Interned {
 enum { INTERNED_BUCKETS = 64 };
 
 typedef struct {
-    int64_t plans_built, kernels_compiled, compiler_runs, compiler_failures, evaluations, gemm_calls;
+    int64_t plans_built, kernels_compiled, compiler_runs, compiler_failures, evaluations,
+        gemm_calls;
 } Totals;
 
 struct shale_context {
@@ -28,13 +30,14 @@ struct shale_context {
     int rank, size; /* in the caller's communicator; network.rank is the place in the mesh */
     Network network;
     Mesh mesh;
-    Seat *seats;      /* in the mesh's order */
-    Machine machine;  /* as found, before any machine file */
-    int target;       /* the best that all ranks run */
-    int own_cores;    /* the least of any rank */
+    Seat *seats;     /* in the mesh's order */
+    Machine machine; /* as found, before any machine file */
+    int target;      /* the best that all ranks run */
+    int own_cores;   /* the least of any rank */
     int64_t memory_share;
     Options options;
     Settings settings;
+    int configuration; /* counts the changes to the mesh and the options */
 
     Error error; /* all ranks know it */
     Error held;  /* this rank's alone, until the next agreement */
@@ -42,6 +45,8 @@ struct shale_context {
     Handles handles;
     Recording recording;
     Selection selection;
+    Home *homes;
+    shale_function *functions;
     Plans plans;
     Pool pool;
     Profile profile;
@@ -58,14 +63,16 @@ void context_out_of_memory(shale_context *cx);
 void *context_malloc(shale_context *cx, size_t size);
 
 /* Makes room for `count` elements in a malloc'd array. */
-bool context_reserve(shale_context *cx, void *array_address, int *capacity, int64_t count, size_t size);
+bool context_reserve(shale_context *cx, void *array_address, int *capacity, int64_t count,
+                     size_t size);
 
 /* The context's own copy of `data`, by a key that stands for it. NULL if memory is short. */
 const void *context_intern(shale_context *cx, Hash key, const void *data, size_t size);
 const char *context_intern_text(shale_context *cx, const char *text);
 
 /* Runs `write` on a fresh text, and returns that or, after an error, "". */
-const char *context_write(shale_context *cx, void (*write)(shale_context *, Text *, const void *), const void *user);
+const char *context_write(shale_context *cx, void (*write)(shale_context *, Text *, const void *),
+                          const void *user);
 
 /* The place in the mesh of a rank of the caller's communicator. */
 int context_mesh_rank(const shale_context *cx, int rank);
@@ -83,8 +90,13 @@ void agree_to_close(shale_context *cx);
 
 /* ---- evaluate.c ---- */
 
-/* Stores `asked`, and those other named values that are worth it. */
-bool evaluate(shale_context *cx, int count, Vertex *const *asked);
+bool evaluate(shale_context *cx, int count, Vertex *const *asked, SelectionMode mode);
+
+/* Flushes, unless nothing has been recorded since the last time. False after an error. */
+bool evaluate_if_dirty(shale_context *cx);
+
+/* Runs on the buffers in its slots. Returns the first failure, which all ranks then know. */
+const Error *prepared_run(shale_context *cx, Prepared *prepared);
 
 /* Evaluates if enough calls have been recorded. An assignment is the better place. */
 void evaluate_if_due(shale_context *cx, bool at_assignment);
@@ -107,6 +119,7 @@ bool calibrate(shale_context *cx, Machine *machine);
 void roll_call_reduce(shale_context *cx, int64_t *ballot, int count);
 
 /* Returns `result`, or fails if it has a NaN that the operands do not explain. */
-shale_array find_nan(shale_array result, const char *operation, int count, const shale_array *operands);
+shale_array find_nan(shale_array result, const char *operation, int count,
+                     const shale_array *operands);
 
 #endif

@@ -44,8 +44,8 @@ bool toolchain_read_cache(const Toolchain *toolchain, Hash key, Arena *arena, Bl
 {
     const char *path = entry_path(cache_folder(toolchain, arena), key, arena);
     struct stat status;
-    if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_mode & (S_IWGRP | S_IWOTH) ||
-        (status.st_uid != geteuid() && status.st_uid != 0))
+    if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_mode & (S_IWGRP | S_IWOTH) || (status.st_uid != geteuid() && status.st_uid != 0))
         return false;
     *unit = blob_read(path, arena);
     if (!unit->data || unit->size <= sizeof(Hash))
@@ -76,7 +76,8 @@ static void trim(const char *folder)
         for (const struct dirent *entry; (entry = readdir(directory));) {
             struct stat status;
             const char *name = entry->d_name;
-            if (strlen(name) != NAME_LENGTH || strcmp(name + strspn(name, "0123456789abcdef"), ".so") != 0 ||
+            if (strlen(name) != NAME_LENGTH ||
+                strcmp(name + strspn(name, "0123456789abcdef"), ".so") != 0 ||
                 fstatat(dirfd(directory), name, &status, 0) != 0)
                 continue;
             double size = pass ? 0 : (double)status.st_size / (double)status.st_nlink;
@@ -90,7 +91,8 @@ static void trim(const char *folder)
         closedir(directory);
 }
 
-bool toolchain_write_cache(const Toolchain *toolchain, const Hash *keys, int count, Blob unit, Arena *arena, Error *error)
+bool toolchain_write_cache(const Toolchain *toolchain, const Hash *keys, int count, Blob unit,
+                           Arena *arena, Error *error)
 {
     char *folder = cache_folder(toolchain, arena), **paths = ARENA_NEW(arena, char *, count);
     for (int i = 0; i < count; i++)
@@ -103,7 +105,8 @@ bool toolchain_write_cache(const Toolchain *toolchain, const Hash *keys, int cou
     Hash sum = checksum(unit);
     int file = mkostemp(temporary.data, O_CLOEXEC);
     errno = file < 0 ? errno : ENOSPC; /* which is what a short write means */
-    bool done = file >= 0 && write(file, unit.data, unit.size) == (ssize_t)unit.size && write(file, &sum, sizeof sum) == sizeof sum;
+    bool done = file >= 0 && write(file, unit.data, unit.size) == (ssize_t)unit.size &&
+                write(file, &sum, sizeof sum) == sizeof sum;
     done = file >= 0 && close(file) == 0 && done;
     for (int i = 1; done && i < count; i++) {
         unlink(paths[i]); /* a damaged entry may be in the way */
@@ -111,7 +114,8 @@ bool toolchain_write_cache(const Toolchain *toolchain, const Hash *keys, int cou
     }
     if (done && rename(temporary.data, paths[0]) == 0)
         return true;
-    error_set(error, ERROR_IO, "cannot write to the kernel cache %.800s: %s", folder, strerror(errno));
+    error_set(error, ERROR_IO, "cannot write to the kernel cache %.800s: %s", folder,
+              strerror(errno));
     if (file >= 0)
         unlink(temporary.data);
     return false;

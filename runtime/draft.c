@@ -24,8 +24,8 @@ int draft_load(Draft *draft, Vertex *source, const Map *map)
     if (source->is_constant)
         return body_constant(&node->body, source->node.type, &source->scalar);
     int number = 0;
-    while (number < node->operand_count &&
-           (node->operands[number].node != &source->node || !map_equal(&node->operands[number].map, map)))
+    while (number < node->operand_count && (node->operands[number].node != &source->node ||
+                                            !map_equal(&node->operands[number].map, map)))
         number++;
     if (number == node->operand_count) {
         Operand *operand = &node->operands[node->operand_count++];
@@ -37,7 +37,8 @@ int draft_load(Draft *draft, Vertex *source, const Map *map)
     return body_leaf(&node->body, OP_load, source->node.type, number);
 }
 
-static bool check_weak_fits(shale_context *cx, const Array *array, const Scalar *value, Type type, const Scalar *converted)
+static bool check_weak_fits(shale_context *cx, const Array *array, const Scalar *value, Type type,
+                            const Scalar *converted)
 {
     if (!array->is_weak || !type_is(array->type, KIND_INTEGER) || !type_is(type, KIND_INTEGER))
         return true;
@@ -47,8 +48,9 @@ static bool check_weak_fits(shale_context *cx, const Array *array, const Scalar 
     bool past_signed = array->type == TYPE_UINT64 && value->int64 < 0;
     if (back.int64 == value->int64 && !(type_is(type, KIND_UNSIGNED) ? negative : past_signed))
         return true;
-    record_fail(cx, ERROR_OVERFLOW, "Python integer %s%" PRIu64 " out of bounds for %s", negative ? "-" : "",
-                negative ? -value->uint64 : value->uint64, type_info[type].name);
+    record_fail(cx, ERROR_OVERFLOW, "Python integer %s%" PRIu64 " out of bounds for %s",
+                negative ? "-" : "", negative ? -value->uint64 : value->uint64,
+                type_info[type].name);
     return false;
 }
 
@@ -123,7 +125,8 @@ void draft_follow_operands(Draft *draft)
     const Node *node = &draft->node;
     int order[MAX_DIMS], leader = 0;
     while (leader < node->operand_count &&
-           !(map_transposes(&node->operands[leader].map) && find_order(&node->domain, &node->operands[leader].map, order)))
+           !(map_transposes(&node->operands[leader].map) &&
+             find_order(&node->domain, &node->operands[leader].map, order)))
         leader++;
     for (int i = 0; leader < node->operand_count && i < node->operand_count; i++) {
         Map map = reordered(&node->operands[i].map, order, node->domain.ndim);

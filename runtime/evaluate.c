@@ -30,7 +30,8 @@ static void describe_shortage(shale_context *cx, Text *text, const void *user)
     int largest = 0;
     int64_t most = -1;
     for (int v = 0; v < plan->program.values.count; v++) {
-        int64_t bytes = saturating_multiply(prepared->schedule.stores[v].count, type_size(plan_value(plan, v)->type));
+        int64_t bytes = saturating_multiply(prepared->schedule.stores[v].count,
+                                            type_size(plan_value(plan, v)->type));
         if (plan->holdings.at[v].producer != NONE && bytes > most) {
             largest = v;
             most = bytes;
@@ -40,9 +41,13 @@ static void describe_shortage(shale_context *cx, Text *text, const void *user)
     location_print(cx->selection.graph.nodes[step->stage.node]->location, text);
     text_add(text, ": out of memory for ");
     plan_print_value(plan, largest, text);
-    error_set(&cx->held, ERROR_MEMORY, "%s, %s on rank %d: the plan needs %s beside the %s in use, and the memory limit is %s",
-              text->data, bytes_text((double)most).text, cx->rank, bytes_text((double)schedule_bytes(&prepared->schedule)).text,
-              bytes_text((double)cx->pool.live_bytes).text, bytes_text((double)cx->settings.memory_limit).text);
+    error_set(
+        &cx->held, ERROR_MEMORY,
+        "%s, %s on rank %d: the plan needs %s beside the %s in use, and the memory limit is %s",
+        text->data, bytes_text((double)most).text, cx->rank,
+        bytes_text((double)schedule_bytes(&prepared->schedule)).text,
+        bytes_text((double)cx->pool.live_bytes).text,
+        bytes_text((double)cx->settings.memory_limit).text);
 }
 
 static bool acquire_buffers(shale_context *cx, Prepared *prepared)
@@ -53,10 +58,12 @@ static bool acquire_buffers(shale_context *cx, Prepared *prepared)
     int s = 0;
     for (; fits && s < schedule->slots.count; s++) {
         const Slot *slot = &schedule->slots.at[s];
-        void *data = slot->input == NONE ? NULL : vertex_data(vertex_at(cx, &prepared->plan, slot->input));
+        void *data =
+            slot->input == NONE ? NULL : vertex_data(vertex_at(cx, &prepared->plan, slot->input));
         if (slot->output != NONE && !(prepared->storages[s] = context_malloc(cx, sizeof(Storage))))
             break;
-        if (slot->input == NONE && (slot->size || slot->output != NONE) && !pool_acquire(cx, slot->size, &data)) {
+        if (slot->input == NONE && (slot->size || slot->output != NONE) &&
+            !pool_acquire(cx, slot->size, &data)) {
             free(prepared->storages[s]);
             prepared->storages[s] = NULL;
             break;
@@ -70,25 +77,10 @@ static bool acquire_buffers(shale_context *cx, Prepared *prepared)
     return false;
 }
 
-static bool reserve_scratch(shale_context *cx, const Prepared *prepared)
-{
-    Plans *plans = &cx->plans;
-    size_t threads = (size_t)cx->settings.threads;
-    size_t size = threads * (prepared->scratch_size + (threads > 1 ? PRIVATE_BYTES : 0));
-    if (size > plans->scratch_size) {
-        free(plans->scratch);
-        plans->scratch = aligned_alloc(64, size);
-        plans->scratch_size = plans->scratch ? size : 0;
-    }
-    if (size > plans->scratch_size)
-        context_out_of_memory(cx);
-    return size <= plans->scratch_size;
-}
-
 /* NULL if there is nothing to run, or an error is held. */
-static Prepared *prepare(shale_context *cx, int count, Vertex *const *asked)
+static Prepared *prepare(shale_context *cx, int count, Vertex *const *asked, SelectionMode mode)
 {
-    bool is_stored = count > 0;
+    bool is_stored = count > 0 && !(mode == SELECT_FLUSH && cx->homes);
     for (int i = 0; i < count; i++)
         is_stored &= !vertex_is_pending(asked[i]);
     cx->selection.graph.count = 0;
@@ -96,12 +88,17 @@ static Prepared *prepare(shale_context *cx, int count, Vertex *const *asked)
         return NULL;
     cx->recording.since_evaluation = 0;
     cells_tidy(cx);
-    Prepared *prepared = selection_make(cx, count, asked) && cx->selection.graph.count ? plans_find(cx) : NULL;
-    return prepared && reserve_scratch(cx, prepared) && profile_begin_plan(cx, prepared) && acquire_buffers(cx, prepared) ? prepared : NULL;
+    Prepared *prepared =
+        selection_make(cx, count, asked, mode) && cx->selection.graph.count ? plans_find(cx) : NULL;
+    return prepared && plans_reserve_scratch(cx, prepared) && profile_begin_plan(cx, prepared) &&
+                   acquire_buffers(cx, prepared)
+               ? prepared
+               : NULL;
 }
 
 /* Gives each value the first failure that it depends on, and returns the first of all. */
-static const Error *spread_failures(shale_context *cx, const Prepared *prepared, const Error **spoiled)
+static const Error *spread_failures(shale_context *cx, const Prepared *prepared,
+                                    const Error **spoiled)
 {
     const Plan *plan = &prepared->plan;
     const Error *first = NULL;
@@ -114,10 +111,11 @@ static const Error *spread_failures(shale_context *cx, const Prepared *prepared,
             error = stage->writes.at[w].base == NONE ? NULL : spoiled[stage->writes.at[w].base];
         Error *own = prepared->failures[s];
         if (own && !network_agree(&cx->network, own) && !error) {
-            Location location = cx->selection.graph.nodes[stage->node]->location;
+            Location location = prepared->graph->nodes[stage->node]->location;
             Error plain = *own;
             own->code = location.file ? ERROR_NONE : own->code;
-            error_set(own, plain.code, "%s (recorded at %s:%d)", plain.message, location.file ? location.file : "", location.line);
+            error_set(own, plain.code, "%s (recorded at %s:%d)", plain.message,
+                      location.file ? location.file : "", location.line);
             error = own;
         }
         first = first ? first : error;
@@ -127,8 +125,12 @@ static const Error *spread_failures(shale_context *cx, const Prepared *prepared,
     return first;
 }
 
-static const Error *agree_on_failures(shale_context *cx, const Prepared *prepared)
+const Error *prepared_run(shale_context *cx, Prepared *prepared)
 {
+    if (!cx->is_planning)
+        execute(cx, prepared);
+    if (cx->is_planning || !prepared->can_fail)
+        return NULL;
     int failed = 0;
     for (int s = 0; s < prepared->plan.steps.count; s++)
         failed |= prepared->failures[s] && prepared->failures[s]->code;
@@ -154,13 +156,14 @@ static void commit(shale_context *cx, Prepared *prepared, bool some_failed)
             continue;
         }
         Storage *storage = prepared->storages[s];
-        *storage = (Storage){prepared->slots[s], slot->size, *plan_layout(plan, slot->output)};
+        *storage = (Storage){.data = prepared->slots[s], .size = slot->size};
         if (slot->input != NONE) {
             Storage *donor = vertex_at(cx, plan, slot->input)->storage;
-            storage->size = donor->size;
+            *storage = *donor;
             donor->data = NULL;
             donor->size = 0;
         }
+        storage->layout = *plan_layout(plan, slot->output);
         prepared->storages[s] = NULL;
         vertex_store(cx, vertex, storage);
     }
@@ -171,11 +174,7 @@ static void commit(shale_context *cx, Prepared *prepared, bool some_failed)
 
 static void run(shale_context *cx, Prepared *prepared, bool raises)
 {
-    const Error *failure = NULL;
-    if (!cx->is_planning) {
-        execute(cx, prepared);
-        failure = prepared->can_fail ? agree_on_failures(cx, prepared) : NULL;
-    }
+    const Error *failure = prepared_run(cx, prepared);
     commit(cx, prepared, failure);
     if (failure)
         recording_spoil(cx, NULL);
@@ -184,18 +183,23 @@ static void run(shale_context *cx, Prepared *prepared, bool raises)
     cx->totals.evaluations++;
 }
 
-bool evaluate(shale_context *cx, int count, Vertex *const *asked)
+bool evaluate(shale_context *cx, int count, Vertex *const *asked, SelectionMode mode)
 {
-    if (!shale_ok(cx))
+    if (cx && cx->recording.traced_from)
+        record_fail(cx, ERROR_VALUE,
+                    "a function that is being compiled cannot ask for a value or evaluate");
+    if (!shale_ok(cx) || cx->recording.traced_from)
         return false;
     Verdict verdict;
     do {
-        Prepared *prepared = prepare(cx, count, asked);
+        Prepared *prepared = prepare(cx, count, asked, mode);
         uint64_t purpose = (uint64_t)count;
         for (int i = 0; i < count; i++)
             purpose = purpose * 1000003 + asked[i]->serial;
         double began = profile_now(cx);
-        verdict = agree(cx, purpose, prepared && compile_is_due(cx, prepared));
+        verdict =
+            agree(cx, purpose,
+                  prepared && compile_is_due(cx, prepared, (double)cx->options.compile_threshold));
         if (prepared && verdict <= VERDICT_COMPILE)
             profile_add(cx, 0, PHASE_WAITING, began);
         if (prepared && verdict == VERDICT_COMPILE && !compile_wanted(cx, prepared))
@@ -207,19 +211,28 @@ bool evaluate(shale_context *cx, int count, Vertex *const *asked)
     } while (verdict == VERDICT_PREPARE_AGAIN);
 
     /* What could not be stored must not fail every later evaluation too. */
-    for (Vertex *vertex = cx->recording.first; verdict == VERDICT_FAILED && vertex; vertex = vertex->next)
+    for (Vertex *vertex = cx->recording.first; verdict == VERDICT_FAILED && vertex;
+         vertex = vertex->next)
         vertex->is_shunned = true;
+    homes_collect(cx, false);
+    cx->recording.is_dirty &= mode != SELECT_FLUSH || verdict == VERDICT_FAILED;
     for (int i = 0; i < count; i++)
         if (asked[i]->spoiled)
             record_fail(cx, asked[i]->spoiled->code, "%s", asked[i]->spoiled->message);
     return shale_ok(cx);
 }
 
+bool evaluate_if_dirty(shale_context *cx)
+{
+    return shale_ok(cx) &&
+           ((!cx->recording.is_dirty && record_active(cx)) || evaluate(cx, 0, NULL, SELECT_FLUSH));
+}
+
 void evaluate_if_due(shale_context *cx, bool at_assignment)
 {
     if (cx && cx->recording.since_evaluation >= (at_assignment ? WINDOW : 2 * WINDOW) &&
         cx->handles.inner_depth == 0 && record_active(cx))
-        evaluate(cx, 0, NULL);
+        evaluate(cx, 0, NULL, SELECT_WORTHWHILE);
 }
 
 /* Fills in the arrays' values, retained. Returns how many it has. */
@@ -246,16 +259,21 @@ static void explain_selection(shale_context *cx, Text *text, const void *user)
         text_add(text, "nothing to compute\n");
 }
 
-static const char *evaluate_or_explain(shale_context *cx, int count, const shale_array *arrays, bool explains)
+static const char *evaluate_or_explain(shale_context *cx, int count, const shale_array *arrays,
+                                       bool explains)
 {
     const char *text = "";
-    Vertex **values = record_active(cx) && count > 0 ? context_malloc(cx, (size_t)count * sizeof(Vertex *)) : NULL;
+    Vertex **values = record_active(cx) && count > 0
+                          ? context_malloc(cx, (size_t)count * sizeof(Vertex *))
+                          : NULL;
     int found = gather_values(cx, count, arrays, values);
     if (!explains) {
-        evaluate(cx, found, values);
+        evaluate(cx, found, values, SELECT_FLUSH);
     } else if (record_active(cx)) {
         cells_tidy(cx);
-        text = selection_make(cx, found, values) ? context_write(cx, explain_selection, NULL) : text;
+        text = selection_make(cx, found, values, SELECT_FLUSH)
+                   ? context_write(cx, explain_selection, NULL)
+                   : text;
     }
     while (found)
         vertex_release(cx, values[--found]);

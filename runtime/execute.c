@@ -30,8 +30,9 @@ static void run_copy(const shale_context *cx, const Prepared *prepared, const Co
         Shape part = copy->shape;
         int64_t start = even_cut(part.extent[0], threads, t);
         part.extent[0] = even_cut(part.extent[0], threads, t + 1) - start;
-        strided_copy(&part, copy->size, to + start * copy->to_strides[0] * copy->size, copy->to_strides,
-                     from + start * copy->from_strides[0] * copy->size, copy->from_strides);
+        strided_copy(&part, copy->size, to + start * copy->to_strides[0] * copy->size,
+                     copy->to_strides, from + start * copy->from_strides[0] * copy->size,
+                     copy->from_strides);
     }
 }
 
@@ -66,13 +67,16 @@ static void run_reduce(shale_context *cx, const Prepared *prepared, const Step *
         for (int i = 0; i < partials[count].width; i++) {
             partials[count].sizes[i] = type_size(writes[w].reducer->types[i]);
             results[i] = block_data(prepared, writes[w + i].value);
-            partials[count].data[i] = scatters ? block_data(prepared, reads[w + i].value) : results[i];
+            partials[count].data[i] =
+                scatters ? block_data(prepared, reads[w + i].value) : results[i];
         }
     }
     Group group = network_group(&cx->network, step->factors);
     if (scatters)
-        group_reduce_scatter(&group, partials, &prepared->schedule.stores[reads[0].value].box, plan_layout(plan, writes[0].value),
-                             &plan_value(plan, writes[0].value)->shape, results, prepared->slots[0]);
+        group_reduce_scatter(&group, partials, &prepared->schedule.stores[reads[0].value].box,
+                             plan_layout(plan, writes[0].value),
+                             &plan_value(plan, writes[0].value)->shape, results,
+                             prepared->slots[0]);
     else
         group_all_reduce(&group, partials, count, prepared->slots[0]);
 }
@@ -85,11 +89,13 @@ static void run_gather(shale_context *cx, const Prepared *prepared, const Step *
     Group group = network_group(&cx->network, step->factors);
     int64_t *sizes = (int64_t *)prepared->slots[0];
     for (int m = 0; m < group.size; m++) {
-        Box box = plan_held(plan, from, mesh_group_member(&cx->mesh, step->factors, cx->network.rank, m));
+        Box box =
+            plan_held(plan, from, mesh_group_member(&cx->mesh, step->factors, cx->network.rank, m));
         sizes[m] = box_count(&box) * size;
     }
     const Store *stores = prepared->schedule.stores;
-    box_copy(&stores[from].box, size, block_data(prepared, to), &stores[to].box, block_data(prepared, from), &stores[from].box);
+    box_copy(&stores[from].box, size, block_data(prepared, to), &stores[to].box,
+             block_data(prepared, from), &stores[from].box);
     group_all_gather(&group, block_data(prepared, to), sizes);
 }
 
@@ -100,16 +106,18 @@ static void run_call(shale_context *cx, const Prepared *prepared, int number)
     Block blocks[2 * MAX_PORTS];
     for (int a = 0; a < stage_access_count(stage); a++) {
         int value = stage_access_value(stage, a);
-        blocks[a] = (Block){block_data(prepared, value), plan_value(plan, value)->type, plan_value(plan, value)->shape,
-                            prepared->schedule.stores[value].box, plan_layout(plan, value)};
+        blocks[a] = (Block){block_data(prepared, value), plan_value(plan, value)->type,
+                            plan_value(plan, value)->shape, prepared->schedule.stores[value].box,
+                            plan_layout(plan, value)};
     }
-    stage->signature->routine->run(&(CallFrame){.context = cx,
-                                                .network = &cx->network,
-                                                .operands = blocks,
-                                                .results = blocks + stage->reads.count,
-                                                .payload = cx->selection.graph.nodes[stage->node]->payload,
-                                                .threads = cx->settings.threads,
-                                                .error = prepared->failures[number]});
+    stage->signature->routine->run(
+        &(CallFrame){.context = cx,
+                     .network = &cx->network,
+                     .operands = blocks,
+                     .results = blocks + stage->reads.count,
+                     .payload = prepared->graph->nodes[stage->node]->payload,
+                     .threads = cx->settings.threads,
+                     .error = prepared->failures[number]});
 }
 
 static void note_failure(const Prepared *prepared, int step, int statement)
@@ -117,7 +125,8 @@ static void note_failure(const Prepared *prepared, int step, int statement)
     const Kernel *kernel = &prepared->plan.kernels.at[prepared->plan.steps.at[step].kernel];
     const Statement *failed = &kernel->statements.at[statement];
     if (failed->verb == DO_CHECK)
-        error_set(prepared->failures[step], failed->immediate.check->code, "%s", failed->immediate.check->message);
+        error_set(prepared->failures[step], failed->immediate.check->code, "%s",
+                  failed->immediate.check->message);
     else
         error_set(prepared->failures[step], ERROR_INDEX, "an index is out of bounds");
 }
@@ -135,7 +144,8 @@ static Phase run_action(shale_context *cx, Prepared *prepared, const Action *act
         run_copy(cx, prepared, action->copy);
         return action->copy->to.slot < STAGING_SLOTS ? PHASE_COMMUNICATION : PHASE_COMPUTE;
     case ACTION_START:
-        exchange_start(&cx->network, action->exchange, prepared->slots, &prepared->flights[action->exchange->turn]);
+        exchange_start(&cx->network, action->exchange, prepared->slots,
+                       &prepared->flights[action->exchange->turn]);
         return PHASE_COMMUNICATION;
     case ACTION_POLL:
         exchange_poll(&prepared->flights[action->exchange->turn]);

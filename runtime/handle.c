@@ -70,7 +70,8 @@ Array *array_get(shale_array a)
 static bool add_chunk(shale_context *cx)
 {
     Handles *handles = &cx->handles;
-    if (!context_reserve(cx, &handles->chunks, &handles->chunk_capacity, handles->chunk_count + 1, sizeof(Array *)))
+    if (!context_reserve(cx, &handles->chunks, &handles->chunk_capacity, handles->chunk_count + 1,
+                         sizeof(Array *)))
         return false;
     Array *chunk = context_malloc(cx, CHUNK * sizeof *chunk);
     if (!chunk)
@@ -113,6 +114,7 @@ Array *array_new(shale_context *cx, shale_array *handle)
     Array *array = handles->free;
     handles->free = array->next;
     handles->live_count++;
+    cx->recording.is_dirty = true;
     array->generation += 1 + (array->generation == UINT32_MAX); /* 0 marks a failed call */
     array->is_live = true;
     array->is_weak = array->is_read_only = false;
@@ -180,7 +182,8 @@ void cell_bind(shale_context *cx, Cell *cell, Vertex *value)
 void cell_detach(shale_context *cx, Cell *cell)
 {
     Reshaped *reshaped = cell->reshaped;
-    *(reshaped->previous ? &reshaped->previous->reshaped->next : &cx->handles.reshaped) = reshaped->next;
+    *(reshaped->previous ? &reshaped->previous->reshaped->next : &cx->handles.reshaped) =
+        reshaped->next;
     if (reshaped->next)
         reshaped->next->reshaped->previous = reshaped->previous;
     reshaped->parent->children--;
@@ -227,7 +230,8 @@ void shale_release(shale_array a)
         release(a.context, array);
 }
 
-void handles_release(shale_context *cx, bool (*doomed)(const Array *, const void *), const void *user)
+void handles_release(shale_context *cx, bool (*doomed)(const Array *, const void *),
+                     const void *user)
 {
     for (uint32_t slot = 0; slot < handles_slot_count(&cx->handles); slot++) {
         Array *array = handles_at(&cx->handles, slot);
@@ -257,7 +261,8 @@ static void unwind(shale_scope scope, int count, const shale_array *results)
             join_scope(handles, array);
         }
     }
-    for (Array *array = handles->newest, *older; array && array->serial > scope.mark; array = older) {
+    for (Array *array = handles->newest, *older; array && array->serial > scope.mark;
+         array = older) {
         older = array->previous;
         if (array->serial <= end)
             release(scope.context, array);
@@ -277,7 +282,7 @@ shale_array shale_leave_with(shale_scope scope, shale_array result)
     if (cx && cx->handles.depth > 0) {
         unwind(scope, 1, &result);
         if (--cx->handles.depth == 0 && cx->handles.inner_depth == 0)
-            evaluate(cx, 0, NULL);
+            evaluate(cx, 0, NULL, SELECT_FLUSH);
     }
     return result;
 }

@@ -28,9 +28,11 @@ typedef struct {
 struct Cell {
     Vertex *value; /* NULL while a reshaped cell is out of date */
     uint64_t id, version;
-    int handles, children;
+    int handles, children;      /* the second are reshaped cells, homes and functions */
     const Placement *placement; /* assignments keep to it */
     Reshaped *reshaped;
+    bool is_fixed;  /* its values must land in one buffer, so it takes no other array's */
+    bool is_mapped; /* the caller has its block */
 };
 
 typedef struct Array {
@@ -85,7 +87,8 @@ void cell_collect(shale_context *cx, Cell *cell);
 void cell_detach(shale_context *cx, Cell *cell);
 
 /* Releases the handles for which `doomed` holds; all of them if it is NULL. */
-void handles_release(shale_context *cx, bool (*doomed)(const Array *, const void *), const void *user);
+void handles_release(shale_context *cx, bool (*doomed)(const Array *, const void *),
+                     const void *user);
 Array *handles_at(const Handles *handles, uint32_t slot);
 uint32_t handles_slot_count(const Handles *handles);
 
@@ -97,8 +100,11 @@ Vertex *cell_value(shale_context *cx, Cell *cell);
 /* Drops out-of-date values of reshaped cells, and detaches those whose parents nobody else sees. */
 void cells_tidy(shale_context *cx);
 
-/* These return a new reference, or NULL after an error. */
-Vertex *vertex_of_view(shale_context *cx, Vertex *source, const View *view, Type type, const Placement *placement);
+/* These return a new reference, or NULL after an error. Only vertex_copy never gives `source`. */
+Vertex *vertex_copy(shale_context *cx, Vertex *source, const View *view, Type type,
+                    const Placement *placement);
+Vertex *vertex_of_view(shale_context *cx, Vertex *source, const View *view, Type type,
+                       const Placement *placement);
 Vertex *vertex_reshaped(shale_context *cx, Vertex *source, const View *view, const Shape *shape);
 
 /* The view broadcast to `shape`. Fails, with no error set, if it cannot be. */

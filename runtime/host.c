@@ -13,7 +13,8 @@ static Vertex *new_host_vertex(shale_context *cx, shale_type type, int ndim, con
         record_fail(cx, ERROR_TYPE, "%d is not a type", (int)type);
     if (!shape_read(cx, ndim, extents, &shape))
         return NULL;
-    if (saturating_multiply(shape_count(&shape), type_size((Type)type)) >= cx->settings.split_threshold)
+    if (saturating_multiply(shape_count(&shape), type_size((Type)type)) >=
+        cx->settings.split_threshold)
         layout_fill(&layout, &cx->mesh, &shape, ALL_DIMS);
     /* What is pending keeps such copies alive, so they count towards its bound. */
     cx->recording.since_evaluation += (int)min64(shape_count(&shape) / cx->size >> 16, 1 << 16);
@@ -24,10 +25,12 @@ static Block block_of(const shale_context *cx, Vertex *vertex)
 {
     const Node *node = &vertex->node;
     return (Block){vertex_data(vertex), node->type, node->shape,
-                   layout_box(vertex_layout(vertex), &cx->mesh, &node->shape, cx->network.rank), vertex_layout(vertex)};
+                   layout_box(vertex_layout(vertex), &cx->mesh, &node->shape, cx->network.rank),
+                   vertex_layout(vertex)};
 }
 
-shale_array shale_from_host(shale_context *cx, shale_type type, int ndim, const int64_t *shape, const void *data)
+shale_array shale_from_host(shale_context *cx, shale_type type, int ndim, const int64_t *shape,
+                            const void *data)
 {
     if (ndim == 0 && (unsigned)type < TYPE_COUNT)
         return record_scalar(cx, (Type)type, data);
@@ -47,11 +50,13 @@ static bool move_blocks(shale_context *cx, const Block *block, char *host, int r
 {
     const Mesh *mesh = &cx->mesh;
     FactorSet factors = to_host ? layout_factors(block->layout) : mesh_all(mesh);
-    int size = type_size(block->type), members = mesh_group_size(mesh, factors), rank = cx->network.rank;
+    int size = type_size(block->type), members = mesh_group_size(mesh, factors),
+        rank = cx->network.rank;
     Box whole = box_whole(&block->shape);
     int64_t largest = 0;
     for (int m = 0; m < members && (root == NONE || root == rank); m++) {
-        Box box = layout_box(block->layout, mesh, &block->shape, mesh_group_member(mesh, factors, rank, m));
+        Box box = layout_box(block->layout, mesh, &block->shape,
+                             mesh_group_member(mesh, factors, rank, m));
         largest = max64(largest, box_run_offset(&box, &whole) < 0 ? box_count(&box) * size : 0);
     }
     char *packed = context_allocate(cx, largest);
@@ -60,9 +65,11 @@ static bool move_blocks(shale_context *cx, const Block *block, char *host, int r
     bool agreed = context_agree(cx, NULL);
     Group group = agreed ? network_group(&cx->network, factors) : (Group){0};
     int hub = root == NONE ? NONE : mesh_group_index(mesh, factors, root);
-    bool takes_part = agreed && (root == NONE || mesh_group_member(mesh, factors, rank, hub) == root);
+    bool takes_part =
+        agreed && (root == NONE || mesh_group_member(mesh, factors, rank, hub) == root);
     for (int m = 0; takes_part && m < members; m++) {
-        Box box = layout_box(block->layout, mesh, &block->shape, mesh_group_member(mesh, factors, rank, m));
+        Box box = layout_box(block->layout, mesh, &block->shape,
+                             mesh_group_member(mesh, factors, rank, m));
         int64_t bytes = box_count(&box) * size, offset = box_run_offset(&box, &whole);
         bool has_host = root == NONE || root == rank, holds = m == group.index;
         if (bytes == 0 || !(has_host || holds))
@@ -92,7 +99,8 @@ static bool check_root(shale_context *cx, int root)
     return context_agree(cx, NULL);
 }
 
-shale_array shale_scatter(shale_context *cx, shale_type type, int ndim, const int64_t *shape, const void *data, int root)
+shale_array shale_scatter(shale_context *cx, shale_type type, int ndim, const int64_t *shape,
+                          const void *data, int root)
 {
     if (!check_root(cx, root))
         return record_nothing(cx);
@@ -112,14 +120,16 @@ shale_array shale_scatter(shale_context *cx, shale_type type, int ndim, const in
 }
 
 /* A stored array's axes in another order lie as they did, however small it is. */
-static const Placement *permuted_placement(shale_context *cx, const Array *array, const Vertex *source)
+static const Placement *permuted_placement(shale_context *cx, const Array *array,
+                                           const Vertex *source)
 {
     const Shape *shape = &source->node.shape;
-    if (!view_is_permutation(&array->view, shape) || array_is_whole(array))
+    if (!view_is_permutation(&array->view, shape))
         return NULL;
     Spec spec = {0};
-    layout_pull(&spec.layout, &array->view.shape, &array->view.map, shape, vertex_layout(source), true);
-    return placement_intern(cx, &spec, "?");
+    layout_pull(&spec.layout, &array->view.shape, &array->view.map, shape, vertex_layout(source),
+                true);
+    return placement_intern(cx, &spec, "");
 }
 
 bool array_block(shale_array a, Block *block)
@@ -127,16 +137,17 @@ bool array_block(shale_array a, Block *block)
     shale_context *cx = a.context;
     Array *array = array_get(a);
     Vertex *value = array ? cell_value(cx, array->cell) : NULL;
-    bool is_whole = value && array_is_whole(array);
-    if (value && !is_whole) {
-        bool keeps_spec = array->cell->placement && view_is_permutation(&array->view, &value->node.shape);
-        if (keeps_spec && !evaluate(cx, 1, &value))
+    if (value && (value->is_homed || !array_is_whole(array))) {
+        bool keeps_spec =
+            array->cell->placement && view_is_permutation(&array->view, &value->node.shape);
+        if (keeps_spec && !evaluate(cx, 1, &value, SELECT_WORTHWHILE))
             return false;
-        const Placement *placement = vertex_is_pending(value) ? NULL : permuted_placement(cx, array, value);
+        const Placement *placement =
+            vertex_is_pending(value) ? NULL : permuted_placement(cx, array, value);
         vertex_release(cx, array->lent);
         value = array->lent = vertex_of_view(cx, value, &array->view, array->type, placement);
     }
-    if (!evaluate(cx, value != NULL, &value) || !value)
+    if (!evaluate(cx, value != NULL, &value, SELECT_WORTHWHILE) || !value)
         return false;
     *block = block_of(cx, value);
     return true;
@@ -181,7 +192,8 @@ shale_status shale_to_host(shale_array a, void *data)
 
 shale_status shale_gather(shale_array a, void *data, int root)
 {
-    return check_root(a.context, root) ? copy_to_host(a, data, context_mesh_rank(a.context, root)) : shale_error(a.context);
+    return check_root(a.context, root) ? copy_to_host(a, data, context_mesh_rank(a.context, root))
+                                       : shale_error(a.context);
 }
 
 static Scalar item_as(shale_array a, Type type)
@@ -189,7 +201,9 @@ static Scalar item_as(shale_array a, Type type)
     Scalar value = {0}, converted = {0};
     const Shape *shape = array_shape(a);
     if (shape && shape_count(shape) != 1)
-        record_fail(a.context, ERROR_VALUE, "can only convert an array of size 1 to a scalar, not one of shape %s", shape_text(shape).text);
+        record_fail(a.context, ERROR_VALUE,
+                    "can only convert an array of size 1 to a scalar, not one of shape %s",
+                    shape_text(shape).text);
     if (shale_to_host(a, &value) == SHALE_OK)
         block_cast(1, type, &converted, array_type(a), &value);
     return converted;
@@ -251,7 +265,7 @@ const char *shale_sharding(shale_array a)
     /* The user's own words keep the axes of size 1, which a layout forgets. */
     const Array *array = array_get(a);
     const Placement *placement = array && array_is_whole(array) ? array->cell->placement : NULL;
-    return placement && !placement->spec.open ? placement->text : text;
+    return placement && !placement->spec.open && *placement->text ? placement->text : text;
 }
 
 const char *shale_draw(shale_array a)

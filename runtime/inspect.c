@@ -118,7 +118,8 @@ static const Cell *root_of(const Cell *cell)
 bool shale_may_share_memory(shale_array a, shale_array b)
 {
     const Array *first = array_peek(a), *second = array_peek(b);
-    return first && second && (first == second || (first->cell && root_of(first->cell) == root_of(second->cell)));
+    return first && second &&
+           (first == second || (first->cell && root_of(first->cell) == root_of(second->cell)));
 }
 
 bool array_same_values(shale_array a, shale_array b)
@@ -127,14 +128,16 @@ bool array_same_values(shale_array a, shale_array b)
     if (!first || !second || !first->cell || !second->cell)
         return first && first == second;
     return cell_value(a.context, first->cell) == cell_value(b.context, second->cell) &&
-           shape_equal(&first->view.shape, &second->view.shape) && map_equal(&first->view.map, &second->view.map);
+           shape_equal(&first->view.shape, &second->view.shape) &&
+           map_equal(&first->view.map, &second->view.map);
 }
 
 bool array_host_value(shale_array a, Type type, Scalar *value)
 {
     const Array *array = array_peek(a);
     const Vertex *vertex = current_value(array);
-    if (!vertex || array->view.shape.ndim || vertex->storage || !(vertex->from_host || vertex->is_constant))
+    if (!vertex || array->view.shape.ndim || vertex->storage ||
+        !(vertex->from_host || vertex->is_constant))
         return false;
     *value = (Scalar){0};
     block_cast(1, type, value, array->type, &vertex->scalar);
@@ -145,7 +148,10 @@ const void *array_host_data(shale_array a)
 {
     const Array *array = array_peek(a);
     Vertex *vertex = current_value(array);
-    return vertex && vertex->from_host && array_is_whole(array) && !vertex_layout(vertex)->count ? vertex_data(vertex) : NULL;
+    return vertex && vertex->from_host && !array->cell->is_mapped && array_is_whole(array) &&
+                   !vertex_layout(vertex)->count
+               ? vertex_data(vertex)
+               : NULL;
 }
 
 DimSet array_split_hint(shale_array a)
@@ -155,7 +161,8 @@ DimSet array_split_hint(shale_array a)
     if (!vertex)
         return 0;
     const Placement *placement = vertex->node.placement;
-    const Layout *layout = vertex->storage || !placement ? vertex_layout(vertex) : &placement->spec.layout;
+    const Layout *layout =
+        vertex->storage || !placement ? vertex_layout(vertex) : &placement->spec.layout;
     DimSet split = 0;
     for (int t = 0; t < array->view.map.term_count; t++)
         if (layout_factors_of(layout, 1U << array->view.map.to[t]))
@@ -197,7 +204,8 @@ shale_array record_selection(shale_array values, shale_array mask, SelectionReso
     return handle;
 }
 
-bool array_selection(shale_array a, shale_array *values, shale_array *mask, SelectionResolver **resolve)
+bool array_selection(shale_array a, shale_array *values, shale_array *mask,
+                     SelectionResolver **resolve)
 {
     const Array *array = array_peek(a);
     if (!array || array->cell)

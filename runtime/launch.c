@@ -23,7 +23,8 @@ static char *scratch_of(const shale_context *cx, const Prepared *prepared, int t
     return cx->plans.scratch + (size_t)thread * (prepared->scratch_size + PRIVATE_BYTES);
 }
 
-static int run_kernel(const shale_context *cx, const Prepared *prepared, int kernel, char *const *buffers, const int64_t *arguments, int thread)
+static int run_kernel(const shale_context *cx, const Prepared *prepared, int kernel,
+                      char *const *buffers, const int64_t *arguments, int thread)
 {
     KernelFunction *function = prepared->codes[kernel]->function;
     const Kernel *loops = &prepared->plan.kernels.at[kernel];
@@ -32,20 +33,25 @@ static int run_kernel(const shale_context *cx, const Prepared *prepared, int ker
     return kernel_interpret(loops, buffers, arguments, scratch_of(cx, prepared, thread));
 }
 
-void launch_combine(shale_context *cx, const Prepared *prepared, int kernel, char *const *into, char *const *from, int64_t count)
+void launch_combine(shale_context *cx, const Prepared *prepared, int kernel, char *const *into,
+                    char *const *from, int64_t count)
 {
     int width = prepared->plan.kernels.at[kernel].buffer_count / 2;
     char *buffers[2 * MAX_REDUCED];
-    int64_t arguments[ARGUMENT_EXTENTS + 1 + 4 * MAX_REDUCED] = {[ARGUMENT_ACCUMULATE] = true, [ARGUMENT_EXTENTS] = count};
+    int64_t arguments[ARGUMENT_EXTENTS + 1 + 4 * MAX_REDUCED] = {
+        [ARGUMENT_ACCUMULATE] = true, [ARGUMENT_EXTENTS] = count};
     memcpy(buffers, from, (size_t)width * sizeof *from);
     memcpy(buffers + width, into, (size_t)width * sizeof *into);
     run_kernel(cx, prepared, kernel, buffers, arguments, 0);
 }
 
-static int run_part(const Team *team, char *const *buffers, const int64_t *arguments, int thread, int blis_threads)
+static int run_part(const Team *team, char *const *buffers, const int64_t *arguments, int thread,
+                    int blis_threads)
 {
     const Step *step = team->step;
-    int64_t calls = step->is_product ? gemm_run(&step->stage, &step->product, buffers, arguments, blis_threads) : 0;
+    int64_t calls = step->is_product
+                        ? gemm_run(&step->stage, &step->product, buffers, arguments, blis_threads)
+                        : 0;
     if (!calls)
         return run_kernel(team->cx, team->prepared, step->kernel, buffers, arguments, thread);
 #pragma omp atomic
@@ -56,7 +62,8 @@ static int run_part(const Team *team, char *const *buffers, const int64_t *argum
 static void find_buffers(const Team *team, char **buffers)
 {
     for (int a = 0; a < stage_access_count(&team->step->stage); a++)
-        buffers[a] = team->prepared->slots[team->launch->buffers[a].slot] + team->launch->buffers[a].offset;
+        buffers[a] =
+            team->prepared->slots[team->launch->buffers[a].slot] + team->launch->buffers[a].offset;
 }
 
 /* Lays the reductions' outputs out in a thread's own memory. Returns the bytes that they take. */
@@ -69,8 +76,10 @@ static int64_t find_private(const Team *team, int thread, char **buffers)
         if (!write->reducer)
             continue;
         if (buffers)
-            buffers[stage->reads.count + w] = scratch_of(team->cx, team->prepared, thread) + team->prepared->scratch_size + at;
-        at += (team->prepared->schedule.stores[write->value].count / 16 + 1) * 16 * type_size(write->reducer->types[write->component]);
+            buffers[stage->reads.count + w] =
+                scratch_of(team->cx, team->prepared, thread) + team->prepared->scratch_size + at;
+        at += (team->prepared->schedule.stores[write->value].count / 16 + 1) * 16 *
+              type_size(write->reducer->types[write->component]);
     }
     return at;
 }
@@ -85,9 +94,12 @@ static int run_share(const Team *team, int thread)
     find_buffers(team, buffers);
     memcpy(arguments, team->launch->arguments, (size_t)kernel->argument_count * sizeof *arguments);
 
-    int64_t extent = arguments[ARGUMENT_EXTENTS + dim], grain = dim == kernel->vector_dim ? VECTOR_GRAIN : 1;
+    int64_t extent = arguments[ARGUMENT_EXTENTS + dim],
+            grain = dim == kernel->vector_dim ? VECTOR_GRAIN : 1;
     int64_t start = even_cut(extent / grain, team->threads, thread) * grain;
-    int64_t stop = thread + 1 == team->threads ? extent : even_cut(extent / grain, team->threads, thread + 1) * grain;
+    int64_t stop = thread + 1 == team->threads
+                       ? extent
+                       : even_cut(extent / grain, team->threads, thread + 1) * grain;
     arguments[ARGUMENT_EXTENTS + dim] = stop - start;
     for (int a = 0; a < kernel->buffer_count; a++)
         arguments[argument_offset(ndim, a)] += start * arguments[argument_stride(ndim, a, dim)];
@@ -98,8 +110,9 @@ static int run_share(const Team *team, int thread)
             const Write *write = &stage->writes.at[w];
             if (write->reducer)
                 strided_copy(&(Shape){1, {team->prepared->schedule.stores[write->value].count}},
-                             type_size(write->reducer->types[write->component]), buffers[stage->reads.count + w],
-                             (int64_t[]){1}, &write->reducer->identities[write->component], (int64_t[]){0});
+                             type_size(write->reducer->types[write->component]),
+                             buffers[stage->reads.count + w], (int64_t[]){1},
+                             &write->reducer->identities[write->component], (int64_t[]){0});
         }
     }
     return run_part(team, buffers, arguments, thread, 1);
@@ -114,8 +127,9 @@ static void combine_shares(const Team *team)
         find_private(team, thread, own);
         for (int w = 0; w < stage->writes.count; w++)
             if (team->step->combiners[w] != NONE)
-                launch_combine(team->cx, team->prepared, team->step->combiners[w], shared + stage->reads.count + w,
-                               own + stage->reads.count + w, team->prepared->schedule.stores[stage->writes.at[w].value].count);
+                launch_combine(team->cx, team->prepared, team->step->combiners[w],
+                               shared + stage->reads.count + w, own + stage->reads.count + w,
+                               team->prepared->schedule.stores[stage->writes.at[w].value].count);
     }
 }
 
@@ -128,12 +142,15 @@ static void choose_split(Team *team, double work)
     int vector_dim = team->prepared->plan.kernels.at[team->step->kernel].vector_dim;
     int64_t threads = team->cx->settings.threads, best = 1;
     threads = work < (double)threads * THREAD_WORK ? (int64_t)(work / THREAD_WORK) : threads;
-    bool may_reduce = stage->writes.at[0].base == NONE && find_private(team, 0, NULL) <= PRIVATE_BYTES;
+    bool may_reduce = stage->writes.at[0].base == NONE &&
+                      !team->prepared->plan.holdings.at[stage->writes.at[0].value].is_settled &&
+                      find_private(team, 0, NULL) <= PRIVATE_BYTES;
     for (int d = 0; d < stage->domain.ndim && threads > 1; d++) {
         int64_t shares = extents[d] / (d == vector_dim ? VECTOR_GRAIN : 1);
         if (stage->reduced >> d & 1 && !may_reduce)
             continue;
-        if (shares > best && (team->step->is_product ? shares > 4 * best || best == 1 : best < 4 * threads && best % threads)) {
+        if (shares > best && (team->step->is_product ? shares > 4 * best || best == 1
+                                                     : best < 4 * threads && best % threads)) {
             best = shares;
             team->dim = d;
         }
@@ -144,7 +161,7 @@ static void choose_split(Team *team, double work)
 int launch_run(shale_context *cx, const Prepared *prepared, const Step *step, const Launch *launch)
 {
     Team team = {cx, prepared, step, launch, NONE, 1};
-    
+
     if (cx->settings.threads > 1) {
         double work = step->is_product ? 0.25 : stage_weight(&step->stage);
         for (int d = 0; d < step->stage.domain.ndim; d++)

@@ -20,7 +20,9 @@ static bool read_machine_file(void *user)
     shale_context *cx = user;
     Blob file = blob_read(cx->options.machine, &cx->text);
     if (!file.data)
-        return error_set(&cx->held, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_IO, "cannot read the machine file %.800s: %s", cx->options.machine, strerror(errno));
+        return error_set(&cx->held, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_IO,
+                         "cannot read the machine file %.800s: %s", cx->options.machine,
+                         strerror(errno));
     return machine_parse(&cx->settings.machine, file.data, &cx->held);
 }
 
@@ -40,15 +42,18 @@ static void configure(shale_context *cx)
         arena_guard(&cx->text, read_machine_file, cx, &cx->held);
     share_from_rank_0(cx, &settings->machine, sizeof settings->machine);
 
-    settings->threads = options->threads ? (int)min64(options->threads, MOST_THREADS) : cx->own_cores;
+    settings->threads =
+        options->threads ? (int)min64(options->threads, MOST_THREADS) : cx->own_cores;
     settings->memory_limit = options->memory_limit ? options->memory_limit : cx->memory_share;
     settings->split_threshold = options->split_threshold;
-    settings->tile_bytes = options->tile_bytes ? options->tile_bytes : (int64_t)settings->machine.core_cache / 2;
+    settings->tile_bytes =
+        options->tile_bytes ? options->tile_bytes : (int64_t)settings->machine.core_cache / 2;
     settings->wave_bytes = min64((int64_t)settings->machine.shared_cache, LARGEST_WAVE);
     settings->panel_bytes = clamp64(options->panel_bytes, 1, settings->memory_limit / 32);
     settings->strict = options->strict;
     cx->network.message_limit = clamp64(options->message_limit, 1, LONGEST_MESSAGE);
     cx->profile.is_on = options->profile || options->trace[0];
+    cx->configuration++;
     plans_forget(&cx->plans);
 }
 
@@ -60,7 +65,8 @@ static void cartesian_mesh(MPI_Comm comm, char *text, size_t size)
     count = (int)min64(count, MAX_AXES + 1);
     MPI_Cart_get(comm, count, sizes, periods, coordinates);
     for (int d = 0, at = 0; d < count; d++)
-        at += snprintf(text + at, size - (size_t)at, d < 3 ? "%c=%d," : "d%d=%d,", d < 3 ? 'x' + d : d, sizes[d]);
+        at += snprintf(text + at, size - (size_t)at, d < 3 ? "%c=%d," : "d%d=%d,",
+                       d < 3 ? 'x' + d : d, sizes[d]);
 }
 
 static void choose_mesh(shale_context *cx, const char *text)
@@ -138,13 +144,19 @@ int shale_close(shale_context *cx)
 {
     if (!cx)
         return SHALE_ERROR_MEMORY;
+    if (cx->homes)
+        evaluate_if_dirty(cx);
     if (!cx->is_planning) {
         agree_to_close(cx);
         profile_write_trace(cx);
-        network_close(&cx->network);
     }
     int status = (int)cx->error.code;
+    while (cx->functions)
+        shale_function_free(cx->functions);
     handles_release(cx, NULL, NULL);
+    homes_collect(cx, true);
+    if (!cx->is_planning)
+        network_close(&cx->network);
     for (int c = 0; c < cx->handles.chunk_count; c++)
         free(cx->handles.chunks[c]);
     for (int b = 0; b < INTERNED_BUCKETS; b++)
@@ -156,7 +168,12 @@ int shale_close(shale_context *cx)
     pool_drain(&cx->pool);
     profile_free(&cx->profile);
     arena_free(&cx->text);
-    void *blocks[] = {cx->handles.chunks, cx->selection.graph.nodes, cx->selection.graph.is_output, cx->selection.given, cx->seats, cx};
+    void *blocks[] = {cx->handles.chunks,
+                      cx->selection.graph.nodes,
+                      cx->selection.graph.is_output,
+                      cx->selection.given,
+                      cx->seats,
+                      cx};
     for (int b = 0; b < COUNT_OF(blocks); b++)
         free(blocks[b]);
     return status;
@@ -174,6 +191,7 @@ shale_status shale_set_mesh(shale_context *cx, const char *mesh)
     if (!context_agree(cx, NULL))
         cx->mesh = old;
     plans_forget(&cx->plans);
+    cx->configuration++;
     network_forget_groups(&cx->network);
     return shale_error(cx);
 }

@@ -18,8 +18,10 @@ typedef struct {
     const char *initial;
 } Row;
 
-#define ROW(name, variable, argument, syntax, field, initial, help)                                \
-    {{name, "SHALE_" variable, argument, help}, syntax, offsetof(Options, field), initial}
+#define ROW(name, variable, argument, syntax, field, initial, help)                          \
+    {                                                                                        \
+        {name, "SHALE_" variable, argument, help}, syntax, offsetof(Options, field), initial \
+    }
 
 /* clang-format off */
 static const Row rows[] = {
@@ -67,29 +69,38 @@ static int64_t read_number(const char *value, bool has_unit)
     if (end == value)
         return -1;
     end += strspn(end, " ");
-    const char *units = "KMGTP", *unit = has_unit && *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    const char *units = "KMGTP",
+               *unit = has_unit && *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
     for (const char *u = units; unit && u <= unit; u++)
         number *= 1024;
-    bool ends = find_word(end + (unit != NULL), (const char *const[]){"", "B", "iB"}, has_unit ? 3 : 1) >= 0;
-    return ends && number >= 0 && number < 9e18 && (has_unit || number == (double)(int64_t)number) ? (int64_t)number : -1;
+    bool ends = find_word(end + (unit != NULL), (const char *const[]){"", "B", "iB"},
+                          has_unit ? 3 : 1) >= 0;
+    return ends && number >= 0 && number < 9e18 && (has_unit || number == (double)(int64_t)number)
+               ? (int64_t)number
+               : -1;
 }
 
-static bool set_row(Options *options, const Row *row, const char *label, const char *value, Error *error)
+static bool set_row(Options *options, const Row *row, const char *label, const char *value,
+                    Error *error)
 {
     static const char *const switches[] = {"0", "1", "false", "true", "off", "on", "no", "yes"};
-    static const char *const expected[] = {"0 or 1", "a whole number", "a size such as 4096, 512K or 2G", "jit or interpreter"};
+    static const char *const expected[] = {"0 or 1", "a whole number",
+                                           "a size such as 4096, 512K or 2G", "jit or interpreter"};
     char *field = (char *)options + row->offset;
     if (row->syntax == STRING) {
         if (strlen(value) >= LONGEST_OPTION)
-            return error_set(error, ERROR_VALUE, "%s may have at most %d bytes", label, LONGEST_OPTION - 1);
+            return error_set(error, ERROR_VALUE, "%s may have at most %d bytes", label,
+                             LONGEST_OPTION - 1);
         snprintf(field, LONGEST_OPTION, "%s", value);
         return true;
     }
-    int64_t number = row->syntax == SWITCH    ? find_word(value, switches, COUNT_OF(switches)) % 2
-                     : row->syntax == BACKEND ? find_word(value, (const char *const[]){"jit", "interpreter"}, 2)
-                                              : read_number(value, row->syntax == BYTES);
+    int64_t number = row->syntax == SWITCH ? find_word(value, switches, COUNT_OF(switches)) % 2
+                     : row->syntax == BACKEND
+                         ? find_word(value, (const char *const[]){"jit", "interpreter"}, 2)
+                         : read_number(value, row->syntax == BYTES);
     if (number < 0)
-        return error_set(error, ERROR_VALUE, "%s must be %s, not \"%.100s\"", label, expected[row->syntax], value);
+        return error_set(error, ERROR_VALUE, "%s must be %s, not \"%.100s\"", label,
+                         expected[row->syntax], value);
     memcpy(field, &number, sizeof number);
     return true;
 }

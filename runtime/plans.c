@@ -9,9 +9,10 @@
 
 enum { MOST_PLANS = 128, MOST_PLAN_BYTES = 48 << 20, MOST_CODES = 4096 };
 
-static void free_prepared(Prepared *prepared)
+void prepared_free(Prepared *prepared)
 {
-    arena_free(&prepared->arena);
+    if (prepared)
+        arena_free(&prepared->arena);
     free(prepared);
 }
 
@@ -19,7 +20,7 @@ void plans_forget(Plans *plans)
 {
     for (Prepared *next; plans->recent; plans->recent = next) {
         next = plans->recent->next;
-        free_prepared(plans->recent);
+        prepared_free(plans->recent);
     }
 }
 
@@ -79,7 +80,8 @@ static bool equip(shale_context *cx, Prepared *prepared)
     prepared->spoiled = ARENA_NEW(arena, const Error *, plan->program.values.count);
     for (int k = 0; k < plan->kernels.count; k++) {
         size_t size = kernel_scratch_size(&plan->kernels.at[k]);
-        prepared->scratch_size = size > prepared->scratch_size ? (size + 63) / 64 * 64 : prepared->scratch_size;
+        prepared->scratch_size =
+            size > prepared->scratch_size ? (size + 63) / 64 * 64 : prepared->scratch_size;
         if (!(prepared->codes[k] = find_code(cx, &plan->kernels.at[k])))
             return false;
     }
@@ -91,7 +93,8 @@ static bool equip(shale_context *cx, Prepared *prepared)
     int64_t requests = 0;
     for (int a = 0; a < schedule->actions.count; a++)
         if (schedule->actions.at[a].kind == ACTION_START)
-            requests = max64(requests, exchange_request_count(&cx->network, schedule->actions.at[a].exchange));
+            requests = max64(
+                requests, exchange_request_count(&cx->network, schedule->actions.at[a].exchange));
     for (int turn = 0; turn < STAGING_SLOTS; turn++)
         prepared->flights[turn].requests = ARENA_NEW(arena, MPI_Request, requests);
     return true;
@@ -111,16 +114,19 @@ static bool build(void *user)
     Plan *plan = &prepared->plan;
     const Graph *graph = &cx->selection.graph;
     prepared->arena.escape = building->scratch.escape;
-    if (!plan_build(plan, graph, cx->selection.given, &cx->settings, &prepared->arena, &building->scratch, &cx->held))
+    if (!plan_build(plan, graph, cx->selection.given, &cx->settings, &prepared->arena,
+                    &building->scratch, &cx->held))
         return false;
     /* What cannot fit is refused by its estimate, before anything is spent on binding it. */
     schedule_estimate(&prepared->schedule, plan, cx->network.rank);
     bool fits = schedule_bytes(&prepared->schedule) / 4 < cx->settings.memory_limit;
-    if (!cx->is_planning && fits && !schedule_bind(&prepared->schedule, plan, cx->network.rank, &cx->held))
+    if (!cx->is_planning && fits &&
+        !schedule_bind(&prepared->schedule, plan, cx->network.rank, &cx->held))
         return false;
     if (cx->is_planning || (cx->options.explain && cx->rank == 0)) {
         Text text = {.arena = &building->scratch};
-        int64_t peak = with_live(cx, max64(estimate_bytes(cx, plan), schedule_bytes(&prepared->schedule)));
+        int64_t peak =
+            with_live(cx, max64(estimate_bytes(cx, plan), schedule_bytes(&prepared->schedule)));
         plan_print(plan, graph, peak, &text);
         if (cx->is_planning) {
             Text json = {.arena = &building->scratch};
@@ -142,38 +148,58 @@ static void evict(Plans *plans)
         bytes += prepared->arena.total;
         if (count++ > 0 && (count > MOST_PLANS || bytes > MOST_PLAN_BYTES)) {
             *link = prepared->next;
-            free_prepared(prepared);
+            prepared_free(prepared);
         } else {
             link = &prepared->next;
         }
     }
 }
 
+Prepared *plans_build(shale_context *cx)
+{
+    Prepared *prepared = context_malloc(cx, sizeof *prepared);
+    if (!prepared)
+        return NULL;
+    *prepared = (Prepared){.key = cx->selection.key, .graph = &cx->selection.graph};
+    Building building = {.cx = cx, .prepared = prepared};
+    bool built = arena_guard(&building.scratch, build, &building, &cx->held);
+    arena_free(&building.scratch);
+    cx->totals.plans_built += built;
+    if (!built)
+        prepared_free(prepared);
+    return built ? prepared : NULL;
+}
+
+bool plans_reserve_scratch(shale_context *cx, const Prepared *prepared)
+{
+    Plans *plans = &cx->plans;
+    size_t threads = (size_t)cx->settings.threads;
+    size_t size = threads * (prepared->scratch_size + (threads > 1 ? PRIVATE_BYTES : 0));
+    char *scratch = size > plans->scratch_size ? aligned_alloc(64, size) : NULL;
+    if (scratch) {
+        free(plans->scratch);
+        plans->scratch = scratch;
+        plans->scratch_size = size;
+    }
+    if (size > plans->scratch_size)
+        context_out_of_memory(cx);
+    return size <= plans->scratch_size;
+}
+
 Prepared *plans_find(shale_context *cx)
 {
     Plans *plans = &cx->plans;
-    if (plans->code_count > MOST_CODES || plans->unit_count > MOST_UNITS / 2)
+    if (!cx->functions && (plans->code_count > MOST_CODES || plans->unit_count > MOST_UNITS / 2))
         plans_close(plans);
     Prepared **link = &plans->recent;
     while (*link && !hash_equal((*link)->key, cx->selection.key))
         link = &(*link)->next;
     Prepared *prepared = *link;
     bool is_new = !prepared;
-    if (is_new) {
-        if (!(prepared = context_malloc(cx, sizeof *prepared)))
-            return NULL;
-        *prepared = (Prepared){.key = cx->selection.key};
-        Building building = {.cx = cx, .prepared = prepared};
-        bool built = arena_guard(&building.scratch, build, &building, &cx->held);
-        arena_free(&building.scratch);
-        if (!built) {
-            free_prepared(prepared);
-            return NULL;
-        }
-        cx->totals.plans_built++;
-    } else {
+    if (!is_new)
         *link = prepared->next;
-    }
+    else if (!(prepared = plans_build(cx)))
+        return NULL;
     prepared->next = plans->recent;
     plans->recent = prepared;
     if (is_new)
@@ -185,10 +211,12 @@ void plans_explain(shale_context *cx, Text *text)
 {
     Plan plan;
     Schedule own;
-    if (!plan_build(&plan, &cx->selection.graph, cx->selection.given, &cx->settings, text->arena, text->arena, &cx->error))
+    if (!plan_build(&plan, &cx->selection.graph, cx->selection.given, &cx->settings, text->arena,
+                    text->arena, &cx->error))
         return;
     int64_t bytes = estimate_bytes(cx, &plan);
-    if (!cx->is_planning && bytes < cx->settings.memory_limit && schedule_bind(&own, &plan, cx->network.rank, &cx->held))
+    if (!cx->is_planning && bytes < cx->settings.memory_limit &&
+        schedule_bind(&own, &plan, cx->network.rank, &cx->held))
         bytes = max64(bytes, schedule_bytes(&own));
     plan_print(&plan, &cx->selection.graph, with_live(cx, bytes), text);
 }

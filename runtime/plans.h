@@ -22,13 +22,14 @@ typedef struct Prepared {
     Arena arena;
     Plan plan;
     Schedule schedule;
-    Code **codes;  /* by kernel */
+    const Graph *graph; /* of the run: for payloads and locations, which the plan leaves out */
+    Code **codes;       /* by kernel */
     unsigned char *wanted;
     char **slots;
     Storage **storages; /* by slot, for outputs */
     Flight flights[STAGING_SLOTS];
-    size_t scratch_size; /* for each thread */
-    Error **failures;    /* by step, for those that can fail */
+    size_t scratch_size;   /* for each thread */
+    Error **failures;      /* by step, for those that can fail */
     const Error **spoiled; /* by value */
     bool can_fail;
 } Prepared;
@@ -51,6 +52,11 @@ typedef struct {
 /* The plan for cx->selection, from the cache or new. NULL with a held error. */
 Prepared *plans_find(shale_context *cx);
 
+/* Likewise, but always new, and the caller's. */
+Prepared *plans_build(shale_context *cx);
+void prepared_free(Prepared *prepared);
+bool plans_reserve_scratch(shale_context *cx, const Prepared *prepared);
+
 /* Plans cx->selection only to describe it. */
 void plans_explain(shale_context *cx, Text *text);
 
@@ -62,7 +68,7 @@ void plans_close(Plans *plans);
 /* ---- compile.c ---- */
 
 /* Notes which kernels this rank would have compiled by now. True if any. */
-bool compile_is_due(const shale_context *cx, Prepared *prepared);
+bool compile_is_due(const shale_context *cx, Prepared *prepared, double threshold);
 
 /* Collective. Loads the kernels that any rank wants, from the disk cache or the compiler. */
 bool compile_wanted(shale_context *cx, Prepared *prepared);
@@ -76,7 +82,8 @@ void execute(shale_context *cx, Prepared *prepared);
 int launch_run(shale_context *cx, const Prepared *prepared, const Step *step, const Launch *launch);
 
 /* Runs a combiner kernel on `count` tuples. */
-void launch_combine(shale_context *cx, const Prepared *prepared, int kernel, char *const *into, char *const *from, int64_t count);
+void launch_combine(shale_context *cx, const Prepared *prepared, int kernel, char *const *into,
+                    char *const *from, int64_t count);
 
 /* Each thread's scratch has this much room for partial results, after the interpreter's. */
 enum { PRIVATE_BYTES = 128 << 10 };

@@ -24,7 +24,8 @@ static void give_back(Pool *pool, int i)
 {
     PoolHeader *header = pool->idle[i];
     pool->idle_bytes -= header->capacity;
-    memmove(&pool->idle[i], &pool->idle[i + 1], (size_t)(--pool->idle_count - i) * sizeof(PoolHeader *));
+    memmove(&pool->idle[i], &pool->idle[i + 1],
+            (size_t)(--pool->idle_count - i) * sizeof(PoolHeader *));
     if (header->length)
         munmap(header->start, header->length);
     else
@@ -42,7 +43,8 @@ static PoolHeader *take_idle(Pool *pool, int64_t size)
     for (int i = pool->idle_count; i--;) {
         PoolHeader *header = pool->idle[i];
         if (header->capacity >= size && header->capacity <= size + size / 16 + LINE) {
-            memmove(&pool->idle[i], &pool->idle[i + 1], (size_t)(--pool->idle_count - i) * sizeof(PoolHeader *));
+            memmove(&pool->idle[i], &pool->idle[i + 1],
+                    (size_t)(--pool->idle_count - i) * sizeof(PoolHeader *));
             pool->idle_bytes -= header->capacity;
             return header;
         }
@@ -83,7 +85,8 @@ bool pool_acquire(shale_context *cx, int64_t size, void **data)
     if (!cx->is_planning) {
         PoolHeader *header = take_idle(pool, size);
         /* Idle buffers go before the process grows past the most that it has needed. */
-        int64_t room = max64(pool->peak_bytes - pool->live_bytes - size, 0) + 8 * (int64_t)HUGE_PAGE;
+        int64_t room =
+            max64(pool->peak_bytes - pool->live_bytes - size, 0) + 8 * (int64_t)HUGE_PAGE;
         while (!header && pool->idle_count && pool->idle_bytes > room)
             give_back(pool, 0);
         if (!header && !(header = make_buffer(pool, size)))

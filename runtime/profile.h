@@ -4,7 +4,14 @@
 
 #include "runtime/plans.h"
 
-typedef enum { PHASE_COMPUTE, PHASE_COMMUNICATION, PHASE_WAITING, PHASE_COMPILING, PHASE_IO, PHASE_COUNT } Phase;
+typedef enum {
+    PHASE_COMPUTE,
+    PHASE_COMMUNICATION,
+    PHASE_WAITING,
+    PHASE_COMPILING,
+    PHASE_IO,
+    PHASE_COUNT
+} Phase;
 
 typedef struct {
     Location location;

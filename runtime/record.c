@@ -74,7 +74,8 @@ static bool broadcast_into(Shape *shape, const Shape *other)
 
 /* Begins a draft over the operands' common shape, and loads each as its entry of `types`. Returns
  * false, with the context in draft->cx, after an error. */
-static bool begin_loaded(Draft *draft, int count, const shale_array *operands, const Type *types, int *loaded)
+static bool begin_loaded(Draft *draft, int count, const shale_array *operands, const Type *types,
+                         int *loaded)
 {
     shale_context *cx = NULL;
     for (int i = count; i--;)
@@ -88,9 +89,10 @@ static bool begin_loaded(Draft *draft, int count, const shale_array *operands, c
         if (!record_active(cx) || !(arrays[i] = array_get(operands[i])))
             return false;
         if (!broadcast_into(&domain, &arrays[i]->view.shape)) {
-            record_fail(cx, ERROR_VALUE, "operands could not be broadcast together with shapes %s %s%s%s",
-                        shape_text(&arrays[0]->view.shape).text, shape_text(&arrays[1]->view.shape).text,
-                        i > 1 ? " " : "", i > 1 ? shape_text(&arrays[i]->view.shape).text : "");
+            record_fail(
+                cx, ERROR_VALUE, "operands could not be broadcast together with shapes %s %s%s%s",
+                shape_text(&arrays[0]->view.shape).text, shape_text(&arrays[1]->view.shape).text,
+                i > 1 ? " " : "", i > 1 ? shape_text(&arrays[i]->view.shape).text : "");
             return false;
         }
     }
@@ -106,12 +108,17 @@ shale_array record_map(Op op, Type type, int count, const shale_array *operands)
     Draft draft;
     int in[3] = {0};
     if (op != OP_select && !op_accepts(op, type))
-        return record_fail(operands[0].context, ERROR_TYPE, "%s is not defined for %s", op_info[op].name, type_info[type].name);
-    if (!begin_loaded(&draft, count, operands, (Type[]){op == OP_select ? TYPE_BOOL : type, type, type}, in))
+        return record_fail(operands[0].context, ERROR_TYPE, "%s is not defined for %s",
+                           op_info[op].name, type_info[type].name);
+    if (!begin_loaded(&draft, count, operands,
+                      (Type[]){op == OP_select ? TYPE_BOOL : type, type, type}, in))
         return record_nothing(draft.cx);
     Body *body = &draft.node.body;
-    shale_array result = draft_finish(&draft, op == OP_select ? body_select(body, in[0], in[1], in[2]) : body_apply(body, op, in[0], in[1]));
-    return draft.cx->options.find_nan ? find_nan(result, op_info[op].name, count, operands) : result;
+    shale_array result =
+        draft_finish(&draft, op == OP_select ? body_select(body, in[0], in[1], in[2])
+                                             : body_apply(body, op, in[0], in[1]));
+    return draft.cx->options.find_nan ? find_nan(result, op_info[op].name, count, operands)
+                                      : result;
 }
 
 shale_array record_cast(shale_array a, Type type)
@@ -133,7 +140,8 @@ shale_array record_bitcast(shale_array a, Type type)
     Type from = array_type(a), through = from == TYPE_BOOL ? TYPE_UINT8 : from;
     int in = 0;
     if (record_active(a.context) && type_size(from) != type_size(type))
-        return record_fail(a.context, ERROR_TYPE, "the bits of %s do not make one %s", type_info[from].name, type_info[type].name);
+        return record_fail(a.context, ERROR_TYPE, "the bits of %s do not make one %s",
+                           type_info[from].name, type_info[type].name);
     if (!begin_loaded(&draft, 1, &a, &through, &in))
         return record_nothing(draft.cx);
     Body *body = &draft.node.body;
@@ -150,7 +158,9 @@ shale_array record_custom(const char *expression, Type type, int count, const sh
     if (!begin_loaded(&draft, count, operands, (Type[]){type, type, type}, in))
         return record_nothing(draft.cx);
     Body *body = &draft.node.body;
-    Instruction custom = {.op = OP_custom, .type = working, .immediate.expression = context_intern_text(draft.cx, expression)};
+    Instruction custom = {.op = OP_custom,
+                          .type = working,
+                          .immediate.expression = context_intern_text(draft.cx, expression)};
     for (int i = 0; i < 3; i++)
         custom.in[i] = (int16_t)body_cast(body, in[i < count ? i : 0], working);
     return draft_finish(&draft, body_cast(body, body_add(body, custom), type));
@@ -171,7 +181,8 @@ bool record_can_lookup(shale_array table)
 {
     const Array *array = array_get(table);
     return array && (table.context->size == 1 ||
-                     shape_count(&array->view.shape) < table.context->settings.split_threshold / type_size(array->type));
+                     shape_count(&array->view.shape) <
+                         table.context->settings.split_threshold / type_size(array->type));
 }
 
 shale_array record_lookup(shale_array table, shale_array index)
@@ -181,7 +192,8 @@ shale_array record_lookup(shale_array table, shale_array index)
     const Array *array = array_get(table);
     if (!array || !begin_loaded(&draft, 1, &index, (Type[]){TYPE_INT64}, &in))
         return record_nothing(table.context);
-    Vertex *whole = vertex_of_view(draft.cx, cell_value(draft.cx, array->cell), &array->view, array->type, NULL);
+    Vertex *whole = vertex_of_view(draft.cx, cell_value(draft.cx, array->cell), &array->view,
+                                   array->type, NULL);
     int number = draft.node.operand_count;
     if (whole) {
         draft.owned[draft.owned_count++] = whole;

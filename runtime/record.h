@@ -47,7 +47,8 @@ bool array_is_weak(shale_array a);
 /* If `a` is a 0-d value that came from the host, converts it to `type` with no evaluation. */
 bool array_host_value(shale_array a, Type type, Scalar *value);
 
-/* The dense values of `a` if it came from the host, is unchanged, and every rank holds all of it. */
+/* The dense values of `a` if it came from the host, is unchanged, and every rank holds all of it.
+ */
 const void *array_host_data(shale_array a);
 
 /* Whether two handles show the very same values, with no evaluation. */

@@ -38,7 +38,8 @@ void record_call(shale_context *cx, const CallRequest *request, shale_array *res
             record_fail(cx, ERROR_HANDLE, "an operand is missing, or belongs to another context");
         const Array *array = record_active(cx) ? array_get(request->operands[i]) : NULL;
         if (array)
-            operands[i].node = (Node *)vertex_of_view(cx, cell_value(cx, array->cell), &array->view, array->type, NULL);
+            operands[i].node = (Node *)vertex_of_view(cx, cell_value(cx, array->cell), &array->view,
+                                                      array->type, NULL);
     }
     Vertex *call = record_call_node(cx, &(Node){.kind = NODE_CALL,
                                                 .operand_count = request->operand_count,
@@ -68,8 +69,14 @@ bool operand_narrow(shale_context *cx, Operand *operand, const Shape *domain)
 
     Signature signature = *call->signature;
     signature.result_shapes[0] = shape;
-    Node draft = {.kind = NODE_CALL, .signature = &signature, .payload = context_malloc(cx, call->payload_size), .payload_size = call->payload_size};
-    Vertex *narrowed = draft.payload && routine->narrow(call->payload, &shape, &operand->map, draft.payload) ? record_call_node(cx, &draft) : NULL;
+    Node draft = {.kind = NODE_CALL,
+                  .signature = &signature,
+                  .payload = context_malloc(cx, call->payload_size),
+                  .payload_size = call->payload_size};
+    Vertex *narrowed =
+        draft.payload && routine->narrow(call->payload, &shape, &operand->map, draft.payload)
+            ? record_call_node(cx, &draft)
+            : NULL;
     Vertex *result = narrowed ? record_result(cx, narrowed, 0) : NULL;
     vertex_release(cx, narrowed);
     free(draft.payload);

@@ -51,7 +51,8 @@ static bool split_view(const View *view, const Runs *runs, const Shape *shape, V
 {
     Map to_old, from_joined = inverted(&runs->from_old, view->shape.ndim);
     split->shape = *shape;
-    return map_is_separable(&runs->from_old) && map_compose(&to_old, &from_joined, &runs->from_new) &&
+    return map_is_separable(&runs->from_old) &&
+           map_compose(&to_old, &from_joined, &runs->from_new) &&
            map_compose(&split->map, &view->map, &to_old);
 }
 
@@ -103,13 +104,15 @@ static bool strides_after(const Array *array, const Runs *runs, int64_t *strides
 Vertex *cell_value(shale_context *cx, Cell *cell)
 {
     Reshaped *reshaped = cell->reshaped;
+    if (cell->is_mapped)
+        record_fail(cx, ERROR_VALUE, "the array is mapped; unmap it first");
     if (reshaped) {
         Vertex *whole = cell_value(cx, reshaped->parent);
         if (!cell->value || reshaped->seen != reshaped->parent->version)
             cell_bind(cx, cell, vertex_reshaped(cx, whole, &reshaped->view, &reshaped->shape));
         reshaped->seen = reshaped->parent->version;
     }
-    return cell->value;
+    return record_active(cx) ? cell->value : NULL;
 }
 
 void cells_tidy(shale_context *cx)
@@ -118,7 +121,10 @@ void cells_tidy(shale_context *cx)
         Reshaped *reshaped = cell->reshaped;
         const Cell *parent = reshaped->parent;
         Cell *next = reshaped->next;
-        if (cell->value && reshaped->seen != parent->version)
+        /* The caller may change an adopted buffer, so nothing made from one is kept past its use.
+         */
+        if (cell->value && (reshaped->seen != parent->version ||
+                            (parent->is_fixed && cell->value->references == 1)))
             cell_bind(cx, cell, NULL);
         else if (cell->value && !parent->handles && parent->children == 1 && !parent->reshaped)
             cell_detach(cx, cell);
@@ -127,7 +133,8 @@ void cells_tidy(shale_context *cx)
 }
 
 /* A reshape of a whole reshaped cell hangs on that one's parent, which keeps chains short. */
-static shale_array reshaped_view(shale_context *cx, const Array *array, const Shape *shape, const int64_t *strides)
+static shale_array reshaped_view(shale_context *cx, const Array *array, const Shape *shape,
+                                 const int64_t *strides)
 {
     Reshaped *reshaped = context_malloc(cx, sizeof *reshaped);
     Cell *cell = reshaped ? cell_new(cx, NULL) : NULL, *parent = array->cell;
@@ -140,7 +147,8 @@ static shale_array reshaped_view(shale_context *cx, const Array *array, const Sh
         view = &parent->reshaped->view;
         parent = parent->reshaped->parent;
     }
-    *reshaped = (Reshaped){.parent = parent, .view = *view, .shape = *shape, .next = cx->handles.reshaped};
+    *reshaped =
+        (Reshaped){.parent = parent, .view = *view, .shape = *shape, .next = cx->handles.reshaped};
     memcpy(reshaped->strides, strides, sizeof reshaped->strides);
     if (reshaped->next)
         reshaped->next->reshaped->previous = cell;
@@ -151,7 +159,8 @@ static shale_array reshaped_view(shale_context *cx, const Array *array, const Sh
     return array_of_cell(cx, cell, array->type, NULL);
 }
 
-static bool read_new_shape(shale_context *cx, int64_t count, int ndim, const int64_t *extents, Shape *shape)
+static bool read_new_shape(shale_context *cx, int64_t count, int ndim, const int64_t *extents,
+                           Shape *shape)
 {
     int64_t known[MAX_DIMS];
     int unknown = NONE;
@@ -167,7 +176,8 @@ static bool read_new_shape(shale_context *cx, int64_t count, int ndim, const int
     if (unknown != NONE)
         shape->extent[unknown] = rest > 0 && count % rest == 0 ? count / rest : -1;
     if (unknown == NONE ? rest != count : shape->extent[unknown] < 0)
-        record_fail(cx, ERROR_VALUE, "cannot reshape array of size %lld into shape %s", (long long)count, shape_text(shape).text);
+        record_fail(cx, ERROR_VALUE, "cannot reshape array of size %lld into shape %s",
+                    (long long)count, shape_text(shape).text);
     return record_active(cx);
 }
 
@@ -190,6 +200,7 @@ shale_array shale_reshape(shale_array a, int ndim, const int64_t *shape)
     else if (strides_after(array, &runs, strides))
         result = reshaped_view(cx, array, &wanted, strides);
     else
-        return array_of_vertex(cx, vertex_reshaped(cx, cell_value(cx, array->cell), &array->view, &wanted), NULL);
+        return array_of_vertex(
+            cx, vertex_reshaped(cx, cell_value(cx, array->cell), &array->view, &wanted), NULL);
     return array->is_read_only ? array_read_only(result) : result;
 }

@@ -17,7 +17,8 @@ static void take_calls(shale_context *cx, bool *heard, int agreement)
         MPI_Iprobe(MPI_ANY_SOURCE, TAG_ROLL_CALL, cx->network.comm, &found, &status);
         int number = 0;
         if (found)
-            MPI_Recv(&number, 1, MPI_INT, status.MPI_SOURCE, TAG_ROLL_CALL, cx->network.comm, MPI_STATUS_IGNORE);
+            MPI_Recv(&number, 1, MPI_INT, status.MPI_SOURCE, TAG_ROLL_CALL, cx->network.comm,
+                     MPI_STATUS_IGNORE);
         if (found && heard && number == agreement)
             heard[status.MPI_SOURCE] = true;
     }
@@ -30,7 +31,8 @@ static void report(const shale_context *cx, const bool *heard)
         if (heard[rank])
             return;
     Location at = cx->recording.location;
-    fprintf(stderr, "shale: after %lld s at %s:%d, still waiting for rank", (long long)cx->options.roll_call, at.file ? at.file : "?", at.line);
+    fprintf(stderr, "shale: after %lld s at %s:%d, still waiting for rank",
+            (long long)cx->options.roll_call, at.file ? at.file : "?", at.line);
     for (int rank = 0; rank < cx->size; rank++)
         if (!heard[rank] && missing++ < MOST_NAMED)
             fprintf(stderr, "%s %d", missing > 1 ? "," : "", cx->seats[rank].rank);
@@ -57,7 +59,9 @@ void roll_call_reduce(shale_context *cx, int64_t *ballot, int count)
     MPI_Request request;
     cx->roll_calls++;
     MPI_Iallreduce(MPI_IN_PLACE, ballot, count, MPI_INT64_T, MPI_MAX, cx->network.comm, &request);
-    bool *heard = wait_until(cx, &request, MPI_Wtime() + (double)cx->options.roll_call, NULL) ? NULL : calloc((size_t)cx->size, sizeof *heard);
+    bool *heard = wait_until(cx, &request, MPI_Wtime() + (double)cx->options.roll_call, NULL)
+                      ? NULL
+                      : calloc((size_t)cx->size, sizeof *heard);
     for (int rank = 0; heard && rank < cx->size; rank++) {
         MPI_Request sent;
         MPI_Isend(&cx->roll_calls, 1, MPI_INT, rank, TAG_ROLL_CALL, cx->network.comm, &sent);

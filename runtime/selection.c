@@ -4,8 +4,8 @@
 #include "runtime/context.h"
 
 enum {
-    MOST_LAZY_WEIGHT = 48,       /* instructions */
-    MOST_EXPANDED_WEIGHT = 256,  /* for a value much larger than its sources */
+    MOST_LAZY_WEIGHT = 48,      /* instructions */
+    MOST_EXPANDED_WEIGHT = 256, /* for a value much larger than its sources */
     EXPANSION = 8,
     MOST_LAZY_USES = 2,
     MOST_EXPANDED_USES = 8,
@@ -24,18 +24,19 @@ static Vertex *operand_of(const Vertex *vertex, int i)
 
 static bool is_source(const Vertex *vertex)
 {
-    const Node *call = vertex->node.kind == NODE_RESULT ? vertex->node.operands[0].node : &vertex->node;
+    const Node *call =
+        vertex->node.kind == NODE_RESULT ? vertex->node.operands[0].node : &vertex->node;
     return call->signature && call->signature->routine->is_source;
 }
 
 static bool is_cheap(const Vertex *vertex)
 {
     const Node *node = &vertex->node;
-    return (node_is_pointwise(node) || node->kind == NODE_RESHAPE) && !node->placement && !node_uses(node, OP_check) &&
-           !node_uses(node, OP_lookup);
+    return (node_is_pointwise(node) || node->kind == NODE_RESHAPE) && !node->placement &&
+           !node_uses(node, OP_check) && !node_uses(node, OP_lookup);
 }
 
-static void weigh(Vertex *vertex)
+static void weigh(Vertex *vertex, SelectionMode mode)
 {
     vertex->mark.weight = vertex->node.body.count - vertex->node.operand_count;
     vertex->mark.source = vertex->mark.pinned = 0;
@@ -43,36 +44,48 @@ static void weigh(Vertex *vertex)
         const Vertex *operand = operand_of(vertex, i);
         bool is_leaf = !vertex_is_pending(operand) || operand->mark.output || !is_cheap(operand);
         int64_t count = shape_count(&operand->node.shape);
-        bool pins = !operand->names && count > 1 && !(vertex_is_pending(operand) && is_source(operand));
+        bool pins =
+            !operand->names && count > 1 && !(vertex_is_pending(operand) && is_source(operand));
+        /* A caller's buffer changes when it is assigned to, or after a flush. */
+        vertex->mark.reads_home |=
+            (operand->is_homed && (mode == SELECT_FLUSH || !operand->names)) ||
+            (operand->mark.reads_home && !operand->mark.output);
         vertex->mark.weight += is_leaf ? 1 : (int)min64(operand->mark.weight, MOST_EXPANDED_WEIGHT);
         vertex->mark.source = max64(vertex->mark.source, is_leaf ? count : operand->mark.source);
-        vertex->mark.pinned = max64(vertex->mark.pinned, is_leaf ? pins * vertex_bytes(operand) : operand->mark.pinned);
+        vertex->mark.pinned = max64(vertex->mark.pinned,
+                                    is_leaf ? pins * vertex_bytes(operand) : operand->mark.pinned);
     }
 }
 
 static bool is_worth_storing(const shale_context *cx, const Vertex *vertex)
 {
+    if (vertex->mark.reads_home || vertex->is_homed)
+        return true;
     if (vertex->is_shunned || is_source(vertex))
         return false;
     if (!is_cheap(vertex) || vertex->mark.pinned > (vertex_bytes(vertex) - 1) / 2)
         return true;
-    bool expands = vertex->mark.source > 1 && shape_count(&vertex->node.shape) / EXPANSION > vertex->mark.source;
+    bool expands = vertex->mark.source > 1 &&
+                   shape_count(&vertex->node.shape) / EXPANSION > vertex->mark.source;
     if (vertex->mark.weight > (expands ? MOST_EXPANDED_WEIGHT : MOST_LAZY_WEIGHT))
         return true;
     if (vertex_bytes(vertex) / cx->size > cx->settings.memory_limit / 8)
         return false;
-    return (vertex->uses >= (expands ? MOST_EXPANDED_USES : MOST_LAZY_USES) && vertex->mark.weight > (expands ? 3 : 1)) ||
+    return (vertex->uses >= (expands ? MOST_EXPANDED_USES : MOST_LAZY_USES) &&
+            vertex->mark.weight > (expands ? 3 : 1)) ||
            (!expands && cx->recording.pending_count > MOST_PENDING);
 }
 
 /* Users come later, so going backwards each vertex knows already who needs it or keeps it. */
-static void mark_needed(shale_context *cx)
+static void mark_needed(shale_context *cx, SelectionMode mode)
 {
     for (Vertex *vertex = cx->recording.last; vertex; vertex = vertex->previous) {
-        bool lives_on = vertex->mark.kept || vertex->names, is_call = vertex->node.kind == NODE_CALL;
+        bool lives_on = mode != SELECT_ONLY_ASKED && (vertex->mark.kept || vertex->names);
+        bool is_call = vertex->node.kind == NODE_CALL;
         /* What stays pending is made only of cheap steps, or of sources that have yet to run. */
         bool waits = is_source(vertex) || vertex->is_shunned;
-        vertex->mark.output |= lives_on && !is_call && !is_cheap(vertex) && (!waits || vertex->mark.needed);
+        vertex->mark.output |=
+            lives_on && !is_call && !is_cheap(vertex) && (!waits || vertex->mark.needed);
         vertex->mark.needed |= vertex->mark.output;
         vertex->mark.kept = lives_on && !vertex->mark.output;
         for (int i = 0; i < vertex->node.operand_count; i++) {
@@ -84,15 +97,19 @@ static void mark_needed(shale_context *cx)
     }
 }
 
-static void add_node(Selection *selection, Vertex *vertex)
+static void add_node(Selection *selection, Vertex *vertex, bool may_donate)
 {
     Graph *graph = &selection->graph;
     Node *node = &vertex->node;
-    bool is_donated = !vertex_is_pending(vertex) && vertex->storage && !vertex->names && !vertex->mark.kept && !vertex->mark.asked;
+    bool is_donated = may_donate && !vertex_is_pending(vertex) && !vertex->is_homed &&
+                      vertex->storage && !vertex->names && !vertex->mark.kept &&
+                      !vertex->mark.asked;
     node->number = graph->count++;
     graph->nodes[node->number] = node;
     graph->is_output[node->number] = vertex->mark.output;
-    selection->given[node->number] = (Given){vertex_layout(vertex), is_donated};
+    selection->given[node->number] =
+        (Given){vertex_layout(vertex), is_donated,
+                vertex->storage && vertex->is_homed ? &vertex->storage->berth : NULL, NULL};
     hash_hash(&selection->key, node->hash);
     uint64_t word = (uint64_t)vertex->mark.output << 1 | is_donated;
     for (int i = 0; i < node->operand_count; i++) {
@@ -105,12 +122,23 @@ static void add_node(Selection *selection, Vertex *vertex)
     hash_word(&selection->key, word);
 }
 
-bool selection_make(shale_context *cx, int count, Vertex *const *asked)
+void selection_send_home(Selection *selection, const Vertex *output, Vertex *resident)
+{
+    int number = resident->node.number;
+    if (number < 0 || number >= selection->graph.count ||
+        selection->graph.nodes[number] != &resident->node)
+        add_node(selection, resident, false);
+    selection->given[output->node.number].home = &resident->node;
+    hash_word(&selection->key,
+              (uint64_t)output->node.number << 32 | (uint64_t)resident->node.number);
+}
+
+bool selection_make(shale_context *cx, int count, Vertex *const *asked, SelectionMode mode)
 {
     Selection *selection = &cx->selection;
     int64_t most = 1;
     for (Vertex *vertex = cx->recording.first; vertex; vertex = vertex->next) {
-        most += 1 + vertex->node.operand_count;
+        most += 2 + vertex->node.operand_count;
         memset(&vertex->mark, 0, sizeof vertex->mark);
         for (int i = 0; i < vertex->node.operand_count; i++) {
             memset(&operand_of(vertex, i)->mark, 0, sizeof vertex->mark);
@@ -119,24 +147,30 @@ bool selection_make(shale_context *cx, int count, Vertex *const *asked)
     }
     selection->graph.count = 0;
     selection->key = (Hash){0};
-    if (!context_reserve(cx, &selection->graph.nodes, &selection->capacities[0], most, sizeof(Node *)) ||
-        !context_reserve(cx, &selection->graph.is_output, &selection->capacities[1], most, sizeof(bool)) ||
+    if (!context_reserve(cx, &selection->graph.nodes, &selection->capacities[0], most,
+                         sizeof(Node *)) ||
+        !context_reserve(cx, &selection->graph.is_output, &selection->capacities[1], most,
+                         sizeof(bool)) ||
         !context_reserve(cx, &selection->given, &selection->capacities[2], most, sizeof(Given)))
         return false;
 
     for (int i = 0; i < count; i++)
         asked[i]->mark.asked = true;
     for (Vertex *vertex = cx->recording.first; vertex; vertex = vertex->next) {
-        weigh(vertex);
-        vertex->mark.output = vertex->mark.asked || (vertex->names && is_worth_storing(cx, vertex));
+        weigh(vertex, mode);
+        vertex->mark.output = vertex->mark.asked || (mode != SELECT_ONLY_ASKED && vertex->names &&
+                                                     is_worth_storing(cx, vertex));
     }
-    mark_needed(cx);
+    mark_needed(cx, mode);
     for (Vertex *vertex = cx->recording.first; vertex; vertex = vertex->next) {
         for (int i = 0; vertex->mark.needed && i < vertex->node.operand_count; i++)
             if (operand_of(vertex, i)->node.number == NONE)
-                add_node(selection, operand_of(vertex, i));
+                add_node(selection, operand_of(vertex, i), mode != SELECT_ONLY_ASKED);
         if (vertex->mark.needed)
-            add_node(selection, vertex);
+            add_node(selection, vertex, false);
     }
+    for (const Home *home = cx->homes; home && mode != SELECT_ONLY_ASKED; home = home->next)
+        if (vertex_is_pending(home->cell->value))
+            selection_send_home(selection, home->cell->value, home->resident);
     return true;
 }

@@ -72,7 +72,8 @@ static bool compile_in_folder(void *user)
     FILE *file = fopen(c->paths[SOURCE], "we");
     bool is_written = file && fputs(c->source, file) >= 0;
     if (!file || fclose(file) != 0 || !is_written)
-        return error_set(c->error, ERROR_COMPILER, "cannot write %s: %s", c->paths[SOURCE], strerror(errno));
+        return error_set(c->error, ERROR_COMPILER, "cannot write %s: %s", c->paths[SOURCE],
+                         strerror(errno));
 
     Words words = {0};
     *LIST_PUSH(c->arena, words) = (char *)c->toolchain->compiler;
@@ -88,24 +89,31 @@ static bool compile_in_folder(void *user)
 
     int status = 0, problem = run(words.at, c->paths[LOG], &status);
     if (problem)
-        return error_set(c->error, problem == ENOENT ? ERROR_NOT_FOUND : ERROR_COMPILER, "cannot start the compiler %s: %s", words.at[0], strerror(problem));
+        return error_set(c->error, problem == ENOENT ? ERROR_NOT_FOUND : ERROR_COMPILER,
+                         "cannot start the compiler %s: %s", words.at[0], strerror(problem));
     *c->unit = status == 0 ? blob_read(c->paths[OBJECT], c->arena) : (Blob){0};
     if (c->unit->size > 0)
         return true;
-    const char *log = blob_read(c->paths[LOG], c->arena).data, *first = log ? strstr(log, "error") : NULL;
+    const char *log = blob_read(c->paths[LOG], c->arena).data,
+               *first = log ? strstr(log, "error") : NULL;
     first = first ? first : log && *log ? log : "it gave no reason";
-    return error_set(c->error, ERROR_COMPILER, "the compiler %s failed on generated code: %.*s", words.at[0], (int)strcspn(first, "\n"), first);
+    return error_set(c->error, ERROR_COMPILER, "the compiler %s failed on generated code: %.*s",
+                     words.at[0], (int)strcspn(first, "\n"), first);
 }
 
-bool toolchain_compile(const Toolchain *toolchain, const char *source, Arena *arena, Blob *unit, Error *error)
+bool toolchain_compile(const Toolchain *toolchain, const char *source, Arena *arena, Blob *unit,
+                       Error *error)
 {
     static const char *const names[FOLDER] = {"kernels.c", "kernels.so", "log"};
-    Compilation c = {.toolchain = toolchain, .source = source, .arena = arena, .unit = unit, .error = error};
+    Compilation c = {
+        .toolchain = toolchain, .source = source, .arena = arena, .unit = unit, .error = error};
     const char *temporary = getenv("TMPDIR");
     char folder[sizeof c.paths[0] - 16];
-    snprintf(folder, sizeof folder, "%s/shale-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    snprintf(folder, sizeof folder, "%s/shale-XXXXXX",
+             temporary && *temporary ? temporary : "/tmp");
     if (!mkdtemp(folder))
-        return error_set(error, ERROR_COMPILER, "cannot make the folder %.800s: %s", folder, strerror(errno));
+        return error_set(error, ERROR_COMPILER, "cannot make the folder %.800s: %s", folder,
+                         strerror(errno));
     for (int i = 0; i < PATH_COUNT; i++)
         snprintf(c.paths[i], sizeof c.paths[i], "%s/%s", folder, i == FOLDER ? "" : names[i]);
     bool done = arena_guard(arena, compile_in_folder, &c, error);

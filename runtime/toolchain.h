@@ -18,7 +18,8 @@ typedef struct {
 } Blob;
 
 /* Makes a shared object. ERROR_NOT_FOUND means that there is no compiler. */
-bool toolchain_compile(const Toolchain *toolchain, const char *source, Arena *arena, Blob *unit, Error *error);
+bool toolchain_compile(const Toolchain *toolchain, const char *source, Arena *arena, Blob *unit,
+                       Error *error);
 
 /* Names an entry by its source and flags, but not by the compiler, which readers may lack. */
 Hash toolchain_key(const Toolchain *toolchain, const char *source);
@@ -27,7 +28,8 @@ Hash toolchain_key(const Toolchain *toolchain, const char *source);
 bool toolchain_read_cache(const Toolchain *toolchain, Hash key, Arena *arena, Blob *unit);
 
 /* Files one unit under several keys. Entries appear whole, so jobs may share the cache. */
-bool toolchain_write_cache(const Toolchain *toolchain, const Hash *keys, int count, Blob unit, Arena *arena, Error *error);
+bool toolchain_write_cache(const Toolchain *toolchain, const Hash *keys, int count, Blob unit,
+                           Arena *arena, Error *error);
 
 /* The file's bytes and a closing 0, or no data and errno set. */
 Blob blob_read(const char *path, Arena *arena);

@@ -21,7 +21,8 @@ static int sole_index(hwloc_topology_t topology, hwloc_const_cpuset_t set, hwloc
 {
     int index = -1;
     for (hwloc_obj_t at = NULL; (at = hwloc_get_next_obj_by_type(topology, type, at));)
-        if (hwloc_bitmap_intersects(at->cpuset, set) && (index < 0 || !hwloc_bitmap_isincluded(set, at->cpuset))) {
+        if (hwloc_bitmap_intersects(at->cpuset, set) &&
+            (index < 0 || !hwloc_bitmap_isincluded(set, at->cpuset))) {
             if (index >= 0)
                 return -1;
             index = (int)at->logical_index;
@@ -43,7 +44,8 @@ static int64_t cgroup_limit(void)
         *end = 0;
         snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.max", line + min64(3, end - line));
         char text[32];
-        if ((file = fopen(path, "re")) && fgets(text, sizeof text, file) && strtoll(text, NULL, 10) > 0)
+        if ((file = fopen(path, "re")) && fgets(text, sizeof text, file) &&
+            strtoll(text, NULL, 10) > 0)
             least = min64(least, strtoll(text, NULL, 10));
         if (file)
             fclose(file);
@@ -56,22 +58,26 @@ static void read_caches(hwloc_topology_t topology, hwloc_obj_t core, int64_t *fo
     for (hwloc_obj_t cache = core; cache; cache = cache->parent) {
         if (!hwloc_obj_type_is_dcache(cache->type) || cache->attr->cache.size == 0)
             continue;
-        int64_t sharing = max64(1, hwloc_get_nbobjs_inside_cpuset_by_type(topology, cache->cpuset, core->type));
+        int64_t sharing =
+            max64(1, hwloc_get_nbobjs_inside_cpuset_by_type(topology, cache->cpuset, core->type));
         found[FOUND_SHARED_CACHE] = (int64_t)cache->attr->cache.size / sharing;
         if (cache->attr->cache.depth == 2)
             found[FOUND_CORE_CACHE] = found[FOUND_SHARED_CACHE];
     }
 }
 
-static void read_hardware(hwloc_topology_t topology, hwloc_bitmap_t bound, Seat *seat, int64_t *found)
+static void read_hardware(hwloc_topology_t topology, hwloc_bitmap_t bound, Seat *seat,
+                          int64_t *found)
 {
     hwloc_const_cpuset_t all = hwloc_topology_get_topology_cpuset(topology);
-    if (hwloc_get_cpubind(topology, bound, HWLOC_CPUBIND_PROCESS) != 0 || !hwloc_bitmap_intersects(bound, all))
+    if (hwloc_get_cpubind(topology, bound, HWLOC_CPUBIND_PROCESS) != 0 ||
+        !hwloc_bitmap_intersects(bound, all))
         hwloc_bitmap_copy(bound, all);
     int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
     seat->node_cores = (int)hwloc_get_nbobjs_by_depth(topology, depth);
     seat->cores = 0;
-    for (hwloc_obj_t core = NULL; (core = hwloc_get_next_obj_covering_cpuset_by_depth(topology, bound, depth, core));) {
+    for (hwloc_obj_t core = NULL;
+         (core = hwloc_get_next_obj_covering_cpuset_by_depth(topology, bound, depth, core));) {
         seat->last_core = (int)core->logical_index;
         if (seat->cores++ == 0) {
             seat->first_core = seat->last_core;
@@ -91,7 +97,8 @@ static void find_seat(shale_context *cx, Seat *seat, int64_t *found)
     if (bound && hwloc_topology_init(&topology) == 0 && hwloc_topology_load(topology) == 0)
         read_hardware(topology, bound, seat, found);
     else
-        error_set(&cx->held, ERROR_UNSUPPORTED, "hwloc cannot read the topology on rank %d", cx->rank);
+        error_set(&cx->held, ERROR_UNSUPPORTED, "hwloc cannot read the topology on rank %d",
+                  cx->rank);
     if (topology)
         hwloc_topology_destroy(topology);
     hwloc_bitmap_free(bound);
@@ -102,7 +109,8 @@ MPI_Comm topology_discover(shale_context *cx, MPI_Comm comm, bool keeps_order)
     Machine *machine = &cx->machine;
     *machine = machine_default(cx->size);
     Seat own = {.rank = cx->rank, .node = cx->rank, .cores = 1, .node_cores = 1};
-    int64_t found[FOUND_COUNT] = {target_detect(), INT64_MAX, (int64_t)machine->core_cache, (int64_t)machine->shared_cache};
+    int64_t found[FOUND_COUNT] = {target_detect(), INT64_MAX, (int64_t)machine->core_cache,
+                                  (int64_t)machine->shared_cache};
     find_seat(cx, &own, found);
 
     MPI_Comm node, ordered;
@@ -115,7 +123,9 @@ MPI_Comm topology_discover(shale_context *cx, MPI_Comm comm, bool keeps_order)
     seats_arrange(cx->seats, cx->size, machine);
 
     found[FOUND_MEMORY] /= neighbours;
-    found[FOUND_CORES] = clamp64((int64_t)seat_share(cx->seats, cx->size, context_mesh_rank(cx, cx->rank)), 1, omp_get_max_threads());
+    found[FOUND_CORES] =
+        clamp64((int64_t)seat_share(cx->seats, cx->size, context_mesh_rank(cx, cx->rank)), 1,
+                omp_get_max_threads());
     MPI_Allreduce(MPI_IN_PLACE, found, FOUND_COUNT, MPI_INT64_T, MPI_MIN, comm);
     cx->target = (int)found[FOUND_TARGET];
     cx->memory_share = found[FOUND_MEMORY];

@@ -27,6 +27,8 @@ static void become_input(Vertex *vertex)
     node->hash = (Hash){node->type, 0};
     shape_hash(&node->shape, &node->hash);
     layout_hash(vertex_layout(vertex), &node->hash);
+    if ((vertex->is_homed = vertex->storage && vertex->storage->is_foreign))
+        hash_hash(&node->hash, vertex->storage->berth.hash);
 }
 
 Vertex *vertex_new(shale_context *cx, const Node *draft)
@@ -38,7 +40,8 @@ Vertex *vertex_new(shale_context *cx, const Node *draft)
             record_fail(cx, spoiled->code, "%s", spoiled->message);
     }
     if (shape_count(&draft->domain) == INT64_MAX || shape_count(&draft->shape) == INT64_MAX)
-        record_fail(cx, ERROR_VALUE, "array is too big: %s has over 2^63 elements", shape_text(&draft->domain).text);
+        record_fail(cx, ERROR_VALUE, "array is too big: %s has over 2^63 elements",
+                    shape_text(&draft->domain).text);
     enum { HEAD = (sizeof(Vertex) + 15) / 16 * 16 };
     Vertex *vertex = record_active(cx) ? context_malloc(cx, HEAD + node_copy_size(draft)) : NULL;
     if (!vertex)
@@ -48,6 +51,7 @@ Vertex *vertex_new(shale_context *cx, const Node *draft)
     vertex->node.location = recording->location;
     vertex->node.number = NONE;
     vertex->references = 1;
+    recording->is_dirty = true;
     vertex->serial = ++recording->serial;
     if (draft->placement)
         hash_hash(&vertex->node.hash, ((const Placement *)draft->placement)->hash);
@@ -73,26 +77,39 @@ Vertex *vertex_new_scalar(shale_context *cx, Type type, const void *value)
         vertex->from_host = true;
         become_input(vertex);
         /* A scalar that differs between ranks would make replicas differ. */
-        hash_hash(&cx->recording.calls, (Hash){vertex->scalar.uint64, (uint64_t)vertex->scalar.bytes[15]});
+        hash_hash(&cx->recording.calls,
+                  (Hash){vertex->scalar.uint64, (uint64_t)vertex->scalar.bytes[15]});
     }
+    return vertex;
+}
+
+Vertex *vertex_new_input(shale_context *cx, Type type, const Shape *shape, const Storage *storage)
+{
+    Vertex *vertex = vertex_new(cx, &(Node){.kind = NODE_INPUT, .type = type, .shape = *shape});
+    if (!vertex || !(vertex->storage = context_malloc(cx, sizeof *storage))) {
+        vertex_release(cx, vertex);
+        return NULL;
+    }
+    *vertex->storage = *storage;
+    become_input(vertex);
     return vertex;
 }
 
 Vertex *vertex_new_stored(shale_context *cx, Type type, const Shape *shape, const Layout *layout)
 {
-    Vertex *vertex = vertex_new(cx, &(Node){.kind = NODE_INPUT, .type = type, .shape = *shape});
-    Storage *storage = vertex ? context_malloc(cx, sizeof *storage) : NULL;
-    if (storage) {
-        Box box = layout_box(layout, &cx->mesh, shape, cx->network.rank);
-        *storage = (Storage){.size = saturating_multiply(box_count(&box), type_size(type)), .layout = *layout};
-        vertex->storage = storage;
-        become_input(vertex);
-        if (pool_acquire(cx, storage->size, &storage->data))
-            return vertex;
-        storage->size = 0;
-        error_set(&cx->held, ERROR_MEMORY, "rank %d has no memory, within its limit of %s, for its part of a %s array of shape %s",
-                  cx->rank, bytes_text((double)cx->settings.memory_limit).text, type_info[type].name, shape_text(shape).text);
+    Box box = layout_box(layout, &cx->mesh, shape, cx->network.rank);
+    int64_t size = saturating_multiply(box_count(&box), type_size(type));
+    Vertex *vertex = vertex_new_input(cx, type, shape, &(Storage){.layout = *layout});
+    if (vertex && pool_acquire(cx, size, &vertex->storage->data)) {
+        vertex->storage->size = size;
+        return vertex;
     }
+    if (vertex)
+        error_set(
+            &cx->held, ERROR_MEMORY,
+            "rank %d has no memory, within its limit of %s, for its part of a %s array of shape %s",
+            cx->rank, bytes_text((double)cx->settings.memory_limit).text, type_info[type].name,
+            shape_text(shape).text);
     vertex_release(cx, vertex);
     return NULL;
 }
@@ -125,7 +142,7 @@ void vertex_release(shale_context *cx, Vertex *vertex)
         dead = vertex->next;
         for (int i = 0; i < vertex->node.operand_count; i++)
             dead = drop(cx, vertex_of(vertex->node.operands[i].node), dead);
-        if (vertex->storage)
+        if (vertex->storage && !vertex->storage->is_foreign)
             pool_release(cx, vertex->storage->data, vertex->storage->size);
         free(vertex->storage);
         if (vertex->spoiled != &LOST)
@@ -149,7 +166,8 @@ void vertex_spoil(shale_context *cx, Vertex *vertex, const Error *error)
     Error *copy = malloc(sizeof *copy);
     vertex->spoiled = copy ? memcpy(copy, error, sizeof *copy) : (Error *)&LOST;
     vertex->is_constant = false;
-    vertex_store(cx, vertex, NULL);
+    if (vertex_is_pending(vertex))
+        vertex_store(cx, vertex, NULL);
 }
 
 void recording_spoil(shale_context *cx, const Error *everything)

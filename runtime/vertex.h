@@ -11,6 +11,8 @@ typedef struct {
     void *data; /* from the pool; NULL in a planning context */
     int64_t size;
     Layout layout;
+    bool is_foreign; /* `data` is the caller's, as `berth` says, and `size` is 0 */
+    Berth berth;
 } Storage;
 
 /* A spec as the user gave it. Node.placement points to one. */
@@ -30,10 +32,11 @@ typedef struct Vertex {
     Scalar scalar;
     Error *spoiled; /* why it has no value */
     bool from_host, is_constant;
+    bool is_homed;   /* it is, or will be, in a caller's buffer, and so is never shared */
     bool is_shunned; /* storing it failed, so it waits until it is asked for */
     int uses;        /* evaluations that computed it and did not store it */
     struct {         /* what selection.c works out */
-        bool asked, needed, kept, output;
+        bool asked, needed, kept, output, reads_home;
         int weight;
         int64_t source, pinned;
     } mark;
@@ -46,6 +49,8 @@ typedef struct {
     uint64_t serial;      /* of vertices and cells */
     Hash calls;
     Location location;
+    bool is_dirty;        /* something has been recorded since the last flush */
+    uint64_t traced_from; /* the first serial of the function being traced, or 0 */
 } Recording;
 
 static inline Vertex *vertex_of(const Node *node)
@@ -68,13 +73,16 @@ static inline Vertex *vertex_retain(Vertex *vertex)
 Vertex *vertex_new(shale_context *cx, const Node *draft);
 Vertex *vertex_new_scalar(shale_context *cx, Type type, const void *value);
 
+/* An input that takes a copy of `storage`. */
+Vertex *vertex_new_input(shale_context *cx, Type type, const Shape *shape, const Storage *storage);
+
 /* An input with an uninitialised block. */
 Vertex *vertex_new_stored(shale_context *cx, Type type, const Shape *shape, const Layout *layout);
 
 /* Takes NULL too. */
 void vertex_release(shale_context *cx, Vertex *vertex);
 
-/* Makes a pending vertex an input that owns `storage`, or that has only an error. */
+/* Make a pending vertex an input that owns `storage`, and any vertex one that has only an error. */
 void vertex_store(shale_context *cx, Vertex *vertex, Storage *storage);
 void vertex_spoil(shale_context *cx, Vertex *vertex, const Error *error);
 
@@ -92,7 +100,16 @@ typedef struct {
     Hash key; /* equal keys have the same plan */
 } Selection;
 
+typedef enum {
+    SELECT_WORTHWHILE, /* what is asked for, and other named values that are worth storing */
+    SELECT_FLUSH,      /* also all that reads a caller's buffer */
+    SELECT_ONLY_ASKED
+} SelectionMode;
+
 /* Fills in cx->selection. Fails if memory is short. */
-bool selection_make(shale_context *cx, int count, Vertex *const *asked);
+bool selection_make(shale_context *cx, int count, Vertex *const *asked, SelectionMode mode);
+
+/* Makes a selected output end in the buffer of `resident`. */
+void selection_send_home(Selection *selection, const Vertex *output, Vertex *resident);
 
 #endif

@@ -28,7 +28,8 @@ static int split_linear(Linear *linear, int at)
         return NONE;
     int side = op != OP_negative && linear->depends[instruction.in[1]];
     int path = instruction.in[side], other = instruction.in[!side];
-    if (op == OP_multiply && is_scalar_load(linear->stage, other) && linear->scale_count < MAX_SCALES / 2)
+    if (op == OP_multiply && is_scalar_load(linear->stage, other) &&
+        linear->scale_count < MAX_SCALES / 2)
         linear->scales[linear->scale_count++] = other;
     else if (op != OP_negative && ((op != OP_add && op != OP_subtract) || linear->depends[other]))
         linear->fits = false;
@@ -56,7 +57,8 @@ static Stage duplicate(const Stage *stage, Arena *arena)
 static int read_count(const Plan *plan, int value)
 {
     int count = 0;
-    for (int s = plan->holdings.at[value].producer + 1; s <= plan->holdings.at[value].last_use; s++) {
+    for (int s = plan->holdings.at[value].producer + 1; s <= plan->holdings.at[value].last_use;
+         s++) {
         const Stage *stage = &plan->steps.at[s].stage;
         for (int r = 0; r < stage->reads.count; r++)
             count += stage->reads.at[r].value == value;
@@ -94,8 +96,10 @@ static Step redirect(Plan *plan, const Step *product, const Step *consumer, cons
     const Write *target = &consumer->stage.writes.at[0];
     for (int i = 0; i < linear->scale_count; i++) {
         Instruction load = linear->stage->body.at[linear->scales[i]];
-        load.immediate.number = stage_add_read(stage, plan->arena, &linear->stage->reads.at[load.immediate.number]);
-        write->yield = body_apply(&stage->body, OP_multiply, write->yield, body_add(&stage->body, load));
+        load.immediate.number =
+            stage_add_read(stage, plan->arena, &linear->stage->reads.at[load.immediate.number]);
+        write->yield =
+            body_apply(&stage->body, OP_multiply, write->yield, body_add(&stage->body, load));
     }
     if (linear->negated)
         write->yield = body_apply(&stage->body, OP_negative, write->yield, 0);
@@ -133,16 +137,19 @@ static bool fold(Plan *plan, int s, int read)
     Linear linear = {.stage = &rest, .fits = true};
     for (int i = 0; i < rest.body.count; i++) {
         const Instruction *instruction = &rest.body.at[i];
-        linear.depends[i] = instruction->op == OP_load &&
-                            rest.reads.at[instruction->immediate.number].value == consumer.stage.reads.at[read].value;
+        linear.depends[i] =
+            instruction->op == OP_load && rest.reads.at[instruction->immediate.number].value ==
+                                              consumer.stage.reads.at[read].value;
         for (int k = 0; k < op_info[instruction->op].arity; k++)
             linear.depends[i] |= linear.depends[instruction->in[k]];
     }
     int yield = split_linear(&linear, rest.writes.at[0].yield);
-    Step product = linear.fits ? redirect(plan, &plan->steps.at[from], &consumer, &linear) : (Step){0};
+    Step product =
+        linear.fits ? redirect(plan, &plan->steps.at[from], &consumer, &linear) : (Step){0};
     /* Writing over what the product reads would cost a copy of the whole destination. */
     if (!product.is_product || (product.stage.writes.at[0].base != NONE &&
-                                stage_reads_across(&product.stage, product.stage.writes.at[0].base, &product.stage.writes.at[0].map)))
+                                stage_reads_across(&product.stage, product.stage.writes.at[0].base,
+                                                   &product.stage.writes.at[0].map)))
         return false;
 
     Write *write = &product.stage.writes.at[0];

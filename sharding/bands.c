@@ -24,7 +24,8 @@ static bool can_be_tiled(const Plan *plan, const Step *step, Layout *layout)
     for (int t = 0; t < step->traffic.count; t++)
         fetched += step->traffic.at[t].bytes;
     return step->kind == STEP_LOOPS && shape_count(&step->stage.domain) > 0 &&
-           (step->rounds == 1 || fetched <= min64(MOST_FETCHED, plan->settings->memory_limit / 8)) &&
+           (step->rounds == 1 ||
+            fetched <= min64(MOST_FETCHED, plan->settings->memory_limit / 8)) &&
            step_domain_layout(step, layout);
 }
 
@@ -39,14 +40,16 @@ static bool product_suits(const Step *step, int axes)
     for (int i = 0; i < COUNT_OF(sides); i++)
         if (!(sides[i] & tiled))
             narrowest = min64(narrowest, extent_of(&step->stage.domain, sides[i]));
-    return !step->is_product || narrowest <= NARROW_PRODUCT || !(tiled & (sides[0] | sides[1] | sides[2]));
+    return !step->is_product || narrowest <= NARROW_PRODUCT ||
+           !(tiled & (sides[0] | sides[1] | sides[2]));
 }
 
 /* The dimension of the domain that `map` takes unchanged to `to`, and nowhere else; or NONE. */
 static int source_dim(const Map *map, const Shape *domain, const Shape *range, int to)
 {
     int t = map_sole_term(map, to);
-    if (t < 0 || map->step[t] != 1 || map->offset[to] || domain->extent[map->from[t]] != range->extent[to])
+    if (t < 0 || map->step[t] != 1 || map->offset[to] ||
+        domain->extent[map->from[t]] != range->extent[to])
         return NONE;
     for (int other = 0; other < map->term_count; other++)
         if (other != t && map->from[other] == map->from[t])
@@ -79,17 +82,24 @@ static int joining_axes(Plan *plan, int first, int s, int axes)
     if (!can_be_tiled(plan, step, &layout) || !step_domain_layout(head, &head_layout))
         return 0;
     for (int w = 0; w < step->stage.writes.count; w++)
-        for (int earlier = first; step->stage.writes.at[w].base != NONE && earlier < s; earlier++)
-            if (step_uses(&plan->steps.at[earlier], step->stage.writes.at[w].base))
+        for (int earlier = first; earlier < s; earlier++) {
+            const Write *write = &step->stage.writes.at[w];
+            int old = plan->holdings.at[write->value].overwrites;
+            if ((write->base != NONE && step_uses(&plan->steps.at[earlier], write->base)) ||
+                (old != NONE && step_uses(&plan->steps.at[earlier], old)))
                 return 0;
+        }
     for (int r = 0; r < step->stage.reads.count; r++) {
         const Read *read = &step->stage.reads.at[r];
         if (read->value == NONE || plan->holdings.at[read->value].producer < first)
             continue;
         const Holding *holding = &plan->holdings.at[read->value];
-        axes = read->is_table || step_remote_dims(plan, step, r) ? 0 : (int)min64(axes, holding->tile_axes);
+        axes = read->is_table || step_remote_dims(plan, step, r)
+                   ? 0
+                   : (int)min64(axes, holding->tile_axes);
         for (int j = 0; j < axes; j++) {
-            int dim = source_dim(&read->map, &step->stage.domain, &plan_value(plan, read->value)->shape, holding->tile_dims[j]);
+            int dim = source_dim(&read->map, &step->stage.domain,
+                                 &plan_value(plan, read->value)->shape, holding->tile_dims[j]);
             if (dim == NONE || (linked && dim != step->tile_dims[j]) ||
                 !layout_same_factors(&layout, dim, &head_layout, head->tile_dims[j]) ||
                 !cuts_equal(&layout.cuts[dim], &head_layout.cuts[head->tile_dims[j]]))
@@ -123,7 +133,10 @@ static bool is_large(const Plan *plan, const Step *step)
 {
     for (int a = 0; a < stage_access_count(&step->stage); a++) {
         int value = stage_access_value(&step->stage, a);
-        if (value != NONE && value_bytes(plan_value(plan, value)) / mesh_group_size(plan->settings->mesh, layout_factors(plan_layout(plan, value))) > plan->settings->tile_bytes)
+        if (value != NONE && value_bytes(plan_value(plan, value)) /
+                                     mesh_group_size(plan->settings->mesh,
+                                                     layout_factors(plan_layout(plan, value))) >
+                                 plan->settings->tile_bytes)
             return true;
     }
     return false;
@@ -132,7 +145,8 @@ static bool is_large(const Plan *plan, const Step *step)
 static int grow_band(Plan *plan, int first)
 {
     Step *steps = plan->steps.at;
-    int axes = is_large(plan, &steps[first]) ? leading_axes(plan, &steps[first]) : 0, end = first + 1;
+    int axes = is_large(plan, &steps[first]) ? leading_axes(plan, &steps[first]) : 0,
+        end = first + 1;
     for (; axes > 0 && end < plan->steps.count && end - first < LONGEST_BAND; end++) {
         mark_writes(plan, &steps[end - 1], axes);
         int kept = joining_axes(plan, first, end, axes);
@@ -151,7 +165,8 @@ static int grow_band(Plan *plan, int first)
         for (int w = 0; w < steps[s].stage.writes.count; w++) {
             int value = steps[s].stage.writes.at[w].value;
             Holding *holding = &plan->holdings.at[value];
-            holding->is_tile = holding->tile_axes == axes && holding->last_use < end && !plan_value(plan, value)->is_output;
+            holding->is_tile = holding->tile_axes == axes && !holding->is_settled &&
+                               holding->last_use < end && !plan_value(plan, value)->is_output;
         }
     }
     return end;

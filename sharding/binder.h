@@ -27,7 +27,7 @@ typedef struct {
     int rank;
     Error *error;
     LIST(Run) runs;
-    int *loose_in;  /* for each value: the last wave, plus one, that does not take it row by row */
+    int *loose_in; /* for each value: the last wave, plus one, that does not take it row by row */
     int64_t staged[STAGING_SLOTS];
     Interval *ranges;
     Needs peer_needs;

@@ -164,7 +164,8 @@ Option *chooser_search(Chooser *chooser)
 {
     Plan *plan = chooser->plan;
     int values = plan->program.values.count, stages = plan->program.stages.count;
-    Search search = {.chooser = chooser, .last_read = ARENA_NEW(plan->scratch, int, values), .state_count = 1};
+    Search search = {
+        .chooser = chooser, .last_read = ARENA_NEW(plan->scratch, int, values), .state_count = 1};
     for (int i = 0; i < BEAM; i++) {
         search.states[i].layouts = ARENA_NEW(plan->scratch, const Layout *, values);
         search.spare[i].layouts = ARENA_NEW(plan->scratch, const Layout *, values);

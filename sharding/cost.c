@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-static const double ROW_START = 4e-9;  /* seconds to start a run of contiguous elements */
-static const double FAMILIAR = 0.98;   /* breaks ties in favour of the layout that data has */
+static const double ROW_START = 4e-9; /* seconds to start a run of contiguous elements */
+static const double FAMILIAR = 0.98;  /* breaks ties in favour of the layout that data has */
 static const double OUT_OF_MEMORY = 1e6;
 enum { COST_SAMPLES = 3 };
 
@@ -18,10 +18,12 @@ int sample_ranks(const Mesh *mesh, int most, int *ranks)
     return count;
 }
 
-static double message_cost(const Settings *settings, FactorSet factors, double messages, double bytes)
+static double message_cost(const Settings *settings, FactorSet factors, double messages,
+                           double bytes)
 {
     Distance distance = machine_distance(&settings->machine, settings->mesh, factors);
-    return messages * settings->machine.latency[distance] + bytes / settings->machine.bandwidth[distance];
+    return messages * settings->machine.latency[distance] +
+           bytes / settings->machine.bandwidth[distance];
 }
 
 /* Of fetching what `rank` lacks of `count` elements spread over the box `needed`. */
@@ -34,7 +36,8 @@ static double fetch_cost(const Plan *plan, int value, const Layout *layout, cons
     if (box_contains(&held, needed))
         return 0;
     Box local = box_intersect(needed, &held);
-    double missing = count * (1 - (double)box_count(&local) / (double)box_count(needed)), owners = 1;
+    double missing = count * (1 - (double)box_count(&local) / (double)box_count(needed)),
+           owners = 1;
     DimSet remote = 0;
     for (int d = 0; d < needed->ndim; d++)
         if (needed->start[d] < held.start[d] || needed->stop[d] > held.stop[d]) {
@@ -105,7 +108,8 @@ static double finish_cost(const Plan *plan, const Step *step, const Option *opti
         seconds = message_cost(settings, partial, members - 1, bytes * (members - 1));
         bytes *= members;
     } else if (partial) {
-        seconds = message_cost(settings, partial, log2(members), 2 * bytes * (members - 1) / members);
+        seconds =
+            message_cost(settings, partial, log2(members), 2 * bytes * (members - 1) / members);
     }
     if (bytes > (double)settings->memory_limit / 2)
         seconds += OUT_OF_MEMORY * bytes / (double)settings->memory_limit;
@@ -143,7 +147,8 @@ static double cost_on_rank(const Plan *plan, const Step *step, const Layout *con
     return seconds;
 }
 
-static Layout following(const Layout *leader, const Shape *leader_shape, const Shape *shape, DimSet whole)
+static Layout following(const Layout *leader, const Shape *leader_shape, const Shape *shape,
+                        DimSet whole)
 {
     Layout layout = layout_keep(leader, ~whole & ((1U << shape->ndim) - 1));
     for (int d = 0; d < shape->ndim && d < leader_shape->ndim; d++)
@@ -157,7 +162,8 @@ static Layout port_layout(const Plan *plan, const Stage *stage, const Port *port
 {
     const Shape *shape = &plan_value(plan, value)->shape;
     if (value == stage_access_value(stage, 0) &&
-        port == (stage->reads.count ? stage->signature->operand_ports : stage->signature->result_ports))
+        port ==
+            (stage->reads.count ? stage->signature->operand_ports : stage->signature->result_ports))
         return *leading;
     if (port->follows || port->starts_as_leader) {
         Layout leader = call_operand_layout(plan, stage, port->leader, leading, layouts);
@@ -212,7 +218,8 @@ static double replica_discount(const Chooser *chooser, const Stage *stage,
     return familiar ? FAMILIAR * mesh_group_size(mesh, layout_factors(layout)) / mesh->size : 1;
 }
 
-void chooser_assess(Chooser *chooser, int stage_number, const Layout *const *layouts, Option *option)
+void chooser_assess(Chooser *chooser, int stage_number, const Layout *const *layouts,
+                    Option *option)
 {
     const Plan *plan = chooser->plan;
     Step *step = &chooser->steps[stage_number];
@@ -231,10 +238,13 @@ void chooser_assess(Chooser *chooser, int stage_number, const Layout *const *lay
     int ranks[MAX_SAMPLES], count = sample_ranks(plan->settings->mesh, COST_SAMPLES, ranks);
     option->seconds = 0;
     for (int i = 0; i < count; i++)
-        option->seconds = fmax(option->seconds, cost_on_rank(plan, step, layouts, option, ranks[i]));
+        option->seconds =
+            fmax(option->seconds, cost_on_rank(plan, step, layouts, option, ranks[i]));
     /* The discount is on the work alone, not on the messages. */
-    Box box = stage->signature ? BOX_NOTHING : step_box(step, plan->settings->mesh, ranks[count - 1]);
+    Box box =
+        stage->signature ? BOX_NOTHING : step_box(step, plan->settings->mesh, ranks[count - 1]);
     if (!box_is_empty(&box))
-        option->seconds -= (1 - replica_discount(chooser, stage, layouts, option->layout)) *
-                           (compute_cost(plan, step, &box) + finish_cost(plan, step, option, ranks[count - 1]));
+        option->seconds -=
+            (1 - replica_discount(chooser, stage, layouts, option->layout)) *
+            (compute_cost(plan, step, &box) + finish_cost(plan, step, option, ranks[count - 1]));
 }

@@ -47,7 +47,8 @@ static void draw_cell(const Mesh *mesh, FactorSet sharing, int rank, Text *text)
 
 void layout_draw(const Layout *layout, const Mesh *mesh, const Shape *shape, Text *text)
 {
-    int first = layout->count ? layout->dim[0] : 0, last = layout->count ? layout->dim[layout->count - 1] : 0;
+    int first = layout->count ? layout->dim[0] : 0,
+        last = layout->count ? layout->dim[layout->count - 1] : 0;
     if (first == last && shape->ndim > 1)
         first == 0 ? (last = 1) : (first = 0);
     Side down = side_of(layout, mesh, shape->ndim > 1 ? first : -1);
@@ -69,7 +70,8 @@ void layout_draw(const Layout *layout, const Mesh *mesh, const Shape *shape, Tex
         text_add(text, "%*s |", CELL, label);
         int rank = layout_rank_with(layout, mesh, down.dim, row, 0);
         for (int column = 0; column < across.shown; column++)
-            draw_cell(mesh, sharing, layout_rank_with(layout, mesh, across.dim, column, rank), text);
+            draw_cell(mesh, sharing, layout_rank_with(layout, mesh, across.dim, column, rank),
+                      text);
         text_add(text, "\n");
     }
     draw_rule(across, text);

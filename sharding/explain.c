@@ -22,7 +22,8 @@ void plan_print_value(const Plan *plan, int value, Text *text)
 static const char *step_name(const Plan *plan, const Step *step)
 {
     if (step->kind == STEP_CALL)
-        return step->stage.signature->label[0] ? step->stage.signature->label : step->stage.signature->routine->name;
+        return step->stage.signature->label[0] ? step->stage.signature->label
+                                               : step->stage.signature->routine->name;
     if (step->kind == STEP_REDUCE)
         return "finish";
     if (step->is_product)
@@ -33,7 +34,9 @@ static const char *step_name(const Plan *plan, const Step *step)
 /* A routine's own communication, whose size the planner cannot know. */
 static const char *call_collective(const Step *step)
 {
-    return step->kind == STEP_CALL && step->layout->count ? step->stage.signature->routine->collective : NULL;
+    return step->kind == STEP_CALL && step->layout->count
+               ? step->stage.signature->routine->collective
+               : NULL;
 }
 
 static const char *keeping(const Plan *plan, int value)
@@ -68,7 +71,8 @@ static void print_step(const Plan *plan, const Graph *graph, int s, Text *text)
             continue;
         text_add(text, "       %s on ", pattern_name(traffic->pattern));
         factors_print(traffic->factors, plan->settings->mesh, text);
-        text_add(text, ": %s for each rank, of v%d", bytes_text((double)traffic->bytes).text, traffic->value);
+        text_add(text, ": %s for each rank, of v%d", bytes_text((double)traffic->bytes).text,
+                 traffic->value);
         text_add(text, step->rounds > 1 ? ", in %d rounds\n" : "\n", step->rounds);
     }
     if (call_collective(step))
@@ -84,7 +88,8 @@ static void print_step(const Plan *plan, const Graph *graph, int s, Text *text)
 static bool repeats(const Plan *plan, const Graph *graph, int a, int b)
 {
     const Step *first = &plan->steps.at[a], *second = &plan->steps.at[b];
-    Location here = graph->nodes[first->stage.node]->location, there = graph->nodes[second->stage.node]->location;
+    Location here = graph->nodes[first->stage.node]->location,
+             there = graph->nodes[second->stage.node]->location;
     bool same = here.file == there.file && here.line == there.line && first->kind == second->kind &&
                 first->kernel == second->kernel && first->layout == second->layout &&
                 first->stage.signature == second->stage.signature &&
@@ -101,7 +106,8 @@ static int repeated_run(const Plan *plan, const Graph *graph, int s, int *period
     enum { LONGEST_PERIOD = 16, FEWEST_REPEATS = 3 };
     for (*period = 1; *period <= s && *period <= LONGEST_PERIOD; ++*period) {
         int length = 0;
-        while (s + length < plan->steps.count && repeats(plan, graph, s + length - *period, s + length))
+        while (s + length < plan->steps.count &&
+               repeats(plan, graph, s + length - *period, s + length))
             length++;
         if (length >= FEWEST_REPEATS * *period)
             return length - length % *period;
@@ -126,7 +132,8 @@ void plan_print(const Plan *plan, const Graph *graph, int64_t peak, Text *text)
         else if (period == 1)
             text_add(text, "     steps %d to %d repeat step %d\n", s + 1, s + run, s);
         else
-            text_add(text, "     steps %d to %d repeat steps %d to %d\n", s + 1, s + run, s + 1 - period, s);
+            text_add(text, "     steps %d to %d repeat steps %d to %d\n", s + 1, s + run,
+                     s + 1 - period, s);
         s += run ? run - 1 : 0;
     }
 }
@@ -163,9 +170,11 @@ static void print_json_step(const Plan *plan, const Graph *graph, const Step *st
         const Traffic *traffic = &step->traffic.at[t];
         if (!is_shown(plan, traffic))
             continue;
-        text_add(text, "%s{\"name\": \"%s\", \"axes\": \"", shown++ ? ", " : "", pattern_name(traffic->pattern));
+        text_add(text, "%s{\"name\": \"%s\", \"axes\": \"", shown++ ? ", " : "",
+                 pattern_name(traffic->pattern));
         factors_print(traffic->factors, plan->settings->mesh, text);
-        text_add(text, "\", \"value\": %d, \"bytes\": %" PRId64 "}", traffic->value, traffic->bytes);
+        text_add(text, "\", \"value\": %d, \"bytes\": %" PRId64 "}", traffic->value,
+                 traffic->bytes);
     }
     if (call_collective(step))
         text_add(text, "{\"name\": \"%s\", \"bytes\": null}", call_collective(step));
@@ -179,7 +188,8 @@ static void print_json_step(const Plan *plan, const Graph *graph, const Step *st
 
 void plan_print_json(const Plan *plan, const Graph *graph, int64_t peak, Text *text)
 {
-    text_add(text, "{\"peak_bytes\": %" PRId64 ", \"seconds\": %g, \"inputs\": [", peak, plan->seconds);
+    text_add(text, "{\"peak_bytes\": %" PRId64 ", \"seconds\": %g, \"inputs\": [", peak,
+             plan->seconds);
     for (int v = 0, shown = 0; v < plan->program.values.count; v++)
         if (plan_value(plan, v)->is_input && plan_value(plan, v)->shape.ndim > 0) {
             text_add(text, "%s", shown++ ? ", " : "");

@@ -27,7 +27,8 @@ Place binder_place(const Binder *binder, int value, const int64_t *index)
 
 void binder_add_copy(Binder *binder, int step, const Copy *copy)
 {
-    binder_add(binder, (Action){ACTION_COPY, step, .copy = arena_copy(binder->plan->arena, copy, sizeof *copy)});
+    binder_add(binder, (Action){ACTION_COPY, step,
+                                .copy = arena_copy(binder->plan->arena, copy, sizeof *copy)});
 }
 
 static bool is_dense(const Shape *shape, const int64_t *strides)
@@ -43,14 +44,16 @@ static bool is_dense(const Shape *shape, const int64_t *strides)
 /* A copy of a part of a region, with neither side set. */
 static Copy part_copy(const Binder *binder, const Region *region, const Box *part)
 {
-    return (Copy){.shape = region_shape(region, part), .size = type_size(plan_value(binder->plan, region->value)->type)};
+    return (Copy){.shape = region_shape(region, part),
+                  .size = type_size(plan_value(binder->plan, region->value)->type)};
 }
 
 static void copy_from_block(const Binder *binder, const Region *region, const Box *part, Copy *copy)
 {
     copy->from = binder_place(binder, region->value, part->start);
     for (int d = 0; d < part->ndim; d++)
-        copy->from_strides[d] = binder->schedule->stores[region->value].strides[d] * region->step[d];
+        copy->from_strides[d] =
+            binder->schedule->stores[region->value].strides[d] * region->step[d];
 }
 
 static void copy_to_region(const Region *region, Place place, const Box *part, Copy *copy)
@@ -59,7 +62,8 @@ static void copy_to_region(const Region *region, Place place, const Box *part, C
     shape_strides(&whole, copy->to_strides);
     copy->to = place;
     for (int d = 0; d < part->ndim; d++)
-        copy->to.offset += (part->start[d] - region->box.start[d]) / region->step[d] * copy->to_strides[d] * copy->size;
+        copy->to.offset += (part->start[d] - region->box.start[d]) / region->step[d] *
+                           copy->to_strides[d] * copy->size;
 }
 
 typedef struct {
@@ -108,10 +112,13 @@ static void add_receives(Search *search)
     for (int i = 0; i < fetch->needs.regions.count; i++) {
         const Region *region = search->region = &fetch->needs.regions.at[i];
         Copy whole = part_copy(search->binder, region, &region->box);
-        fetch->places[i] = search->place = binder_stage(search->binder, fetch->exchange->turn, saturating_multiply(shape_count(&whole.shape), whole.size));
+        fetch->places[i] = search->place =
+            binder_stage(search->binder, fetch->exchange->turn,
+                         saturating_multiply(shape_count(&whole.shape), whole.size));
         const Layout *layout = plan_layout(plan, region->value);
-        layout_walk(layout, plan->settings->mesh, &plan_value(plan, region->value)->shape, search->binder->rank,
-                    layout_factors(layout), &(LayoutWalk){holds_some, receive_from, search});
+        layout_walk(layout, plan->settings->mesh, &plan_value(plan, region->value)->shape,
+                    search->binder->rank, layout_factors(layout),
+                    &(LayoutWalk){holds_some, receive_from, search});
     }
 }
 
@@ -121,7 +128,8 @@ static bool may_need_mine(const Box *frame, void *user)
     const Search *search = user;
     const Plan *plan = search->binder->plan;
     const Step *step = &plan->steps.at[search->step];
-    Box domain = box_whole(&step->stage.domain), points = map_preimage(&step->to_frame, &domain, frame);
+    Box domain = box_whole(&step->stage.domain),
+        points = map_preimage(&step->to_frame, &domain, frame);
     Box hull = BOX_NOTHING;
     for (int r = 0; r < step->stage.reads.count && !box_is_empty(&points); r++)
         if (step->stage.reads.at[r].value == search->value) {
@@ -137,7 +145,8 @@ static void note_peer(int peer, const Box *frame, void *user)
     (void)frame;
     Search *search = user;
     int size = search->binder->plan->settings->mesh->size;
-    *LIST_PUSH(search->binder->plan->scratch, search->peers) = (peer - search->binder->rank + size) % size;
+    *LIST_PUSH(search->binder->plan->scratch, search->peers) =
+        (peer - search->binder->rank + size) % size;
 }
 
 static int compare_ints(const void *a, const void *b)
@@ -151,13 +160,15 @@ static void send_to(const Search *search, int peer, int round)
     const Plan *plan = binder->plan;
     const Mesh *mesh = plan->settings->mesh;
     Exchange *exchange = search->fetch->exchange;
-    step_needs(plan, &plan->steps.at[search->step], peer, round, false, &binder->peer_needs, plan->scratch);
+    step_needs(plan, &plan->steps.at[search->step], peer, round, false, &binder->peer_needs,
+               plan->scratch);
     for (int i = 0; i < binder->peer_needs.regions.count; i++) {
         const Region *region = &binder->peer_needs.regions.at[i];
         /* Of a block's replicas, the one that is otherwise like the receiver sends. */
         FactorSet replicas = mesh_all(mesh) & ~layout_factors(plan_layout(plan, region->value));
         Box part = region_part(region, &binder->schedule->stores[region->value].box);
-        if (box_is_empty(&part) || mesh_group_index(mesh, replicas, peer) != mesh_group_index(mesh, replicas, binder->rank))
+        if (box_is_empty(&part) || mesh_group_index(mesh, replicas, peer) !=
+                                       mesh_group_index(mesh, replicas, binder->rank))
             continue;
         Copy copy = part_copy(binder, region, &part);
         copy_from_block(binder, region, &part, &copy);
@@ -178,7 +189,8 @@ static void add_sends(Search *search, int round)
     for (int t = 0; t < step->traffic.count; t++) {
         search->value = step->traffic.at[t].value;
         layout_walk(step->layout, plan->settings->mesh, &step->frame, search->binder->rank,
-                    layout_factors(plan_layout(plan, search->value)), &(LayoutWalk){may_need_mine, note_peer, search});
+                    layout_factors(plan_layout(plan, search->value)),
+                    &(LayoutWalk){may_need_mine, note_peer, search});
     }
     int *peers = search->peers.at;
     if (search->peers.count > 1)
@@ -192,7 +204,8 @@ void fetch_start(Binder *binder, int step, int round, int turn, Fetch *fetch)
 {
     const Plan *plan = binder->plan;
     *fetch = (Fetch){0};
-    step_needs(plan, &plan->steps.at[step], binder->rank, round, true, &fetch->needs, plan->scratch);
+    step_needs(plan, &plan->steps.at[step], binder->rank, round, true, &fetch->needs,
+               plan->scratch);
     if (plan->steps.at[step].traffic.count == 0)
         return;
     Exchange *exchange = fetch->exchange = ARENA_NEW(plan->arena, Exchange, 1);

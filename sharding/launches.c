@@ -36,8 +36,8 @@ static void address(const Map *map, const Box *points, const int64_t *origin, co
         arguments[0] += (index[d] - origin[d]) / (steps ? steps[d] : 1) * strides[d];
 }
 
-static bool bind_access(const Binder *binder, const Progress *progress, int access, const Box *points,
-                        Place *place, int64_t *arguments, int64_t *size)
+static bool bind_access(const Binder *binder, const Progress *progress, int access,
+                        const Box *points, Place *place, int64_t *arguments, int64_t *size)
 {
     const Stage *stage = &binder->plan->steps.at[progress->number].stage;
     const Read *read = access < stage->reads.count ? &stage->reads.at[access] : NULL;
@@ -59,7 +59,8 @@ static bool bind_access(const Binder *binder, const Progress *progress, int acce
         while (i < count && !region_serves(&fetch->needs.regions.at[i], read, &image))
             i++;
         if (i == count)
-            return error_set(binder->error, ERROR_INTERNAL, "plan step %d reads what it has not fetched", progress->number);
+            return error_set(binder->error, ERROR_INTERNAL,
+                             "plan step %d reads what it has not fetched", progress->number);
         const Region *region = &fetch->needs.regions.at[i];
         Shape shape = region_shape(region, &region->box);
         int64_t strides[MAX_DIMS];
@@ -81,7 +82,8 @@ static void join_loops(const Stage *stage, int dim, int64_t *arguments)
     for (int outer = dim - 1; outer >= 0; outer--) {
         bool continues = !((stage->reduced >> outer ^ stage->reduced >> dim) & 1);
         for (int a = 0; continues && a < stage_access_count(stage); a++)
-            continues = arguments[argument_stride(ndim, a, outer)] == arguments[argument_stride(ndim, a, dim)] * extents[dim];
+            continues = arguments[argument_stride(ndim, a, outer)] ==
+                        arguments[argument_stride(ndim, a, dim)] * extents[dim];
         if (continues) {
             extents[dim] *= extents[outer];
             extents[outer] = 1;
@@ -103,7 +105,8 @@ void launch_add_identities(Binder *binder, Progress *progress)
     for (int w = 0; w < stage->writes.count; w++) {
         const Write *write = &stage->writes.at[w];
         const Store *store = &binder->schedule->stores[write->value];
-        if (!write->reducer || write->accumulates || (write->base != NONE && box_is_empty(&progress->box)))
+        if (!write->reducer || write->accumulates ||
+            (write->base != NONE && box_is_empty(&progress->box)))
             continue;
         Copy fill = {.shape = {1, {store->count}},
                      .size = type_size(plan_value(binder->plan, write->value)->type),
@@ -148,19 +151,24 @@ bool launch_add(Binder *binder, Progress *progress, const Box *points)
     const Step *step = &plan->steps.at[progress->number];
     const Stage *stage = &step->stage;
     const Kernel *kernel = &plan->kernels.at[step->kernel];
-    if (box_is_empty(points) || (stage_is_copy(&plan->program, stage) && plan->holdings.at[stage->writes.at[0].value].overwrites != NONE))
+    if (box_is_empty(points) ||
+        (stage_is_copy(&plan->program, stage) &&
+         plan->holdings.at[stage->writes.at[0].value].overwrites == stage->reads.at[0].value))
         return true;
-    Launch launch = {ARENA_NEW(plan->arena, Place, kernel->buffer_count), ARENA_NEW(plan->arena, int64_t, kernel->argument_count)};
+    Launch launch = {ARENA_NEW(plan->arena, Place, kernel->buffer_count),
+                     ARENA_NEW(plan->arena, int64_t, kernel->argument_count)};
     int64_t sizes[MAX_BODY];
     launch.arguments[ARGUMENT_ACCUMULATE] = begin_reductions(binder, progress, points);
     for (int d = 0; d < points->ndim; d++)
         launch.arguments[ARGUMENT_EXTENTS + d] = box_extent(points, d);
     for (int a = 0; a < kernel->buffer_count; a++)
-        if (!bind_access(binder, progress, a, points, &launch.buffers[a], launch.arguments + argument_offset(points->ndim, a), &sizes[a]))
+        if (!bind_access(binder, progress, a, points, &launch.buffers[a],
+                         launch.arguments + argument_offset(points->ndim, a), &sizes[a]))
             return false;
     if (!step->is_product) {
         join_loops(stage, kernel->vector_dim, launch.arguments);
-        binder->schedule->work[step->kernel] += (double)box_count(points) * stage_weight(stage) + LAUNCH_WORK;
+        binder->schedule->work[step->kernel] +=
+            (double)box_count(points) * stage_weight(stage) + LAUNCH_WORK;
     }
     binder_add(binder, (Action){ACTION_LAUNCH, progress->number, .launch = launch});
     return kernel_prove_bounds(kernel, launch.arguments, sizes, binder->ranges, binder->error);
@@ -184,7 +192,8 @@ void launch_add_borders(Binder *binder, const Progress *progress, int64_t low, i
     const Store *stores = binder->schedule->stores;
     for (int w = 0; w < stage->writes.count; w++) {
         const Write *write = &stage->writes.at[w];
-        if (write->base == NONE || binder->plan->holdings.at[write->value].overwrites != NONE)
+        if (write->base == NONE ||
+            binder->plan->holdings.at[write->value].overwrites == write->base)
             continue;
         Box rows = stores[write->value].box, slabs[2 * MAX_DIMS + 1];
         Box filled = stage->signature ? BOX_NOTHING : filled_box(write, &progress->box);

@@ -55,18 +55,21 @@ bool machine_parse(Machine *machine, const char *text, Error *error)
     for (text = after_spaces(text); *text; text = after_spaces(text + strcspn(text, "\r\n"))) {
         if (*text == '#')
             continue;
-        int length = name_length(text), c = 0, line = (int)min64(80, (int64_t)strcspn(text, "\r\n"));
+        int length = name_length(text), c = 0,
+            line = (int)min64(80, (int64_t)strcspn(text, "\r\n"));
         while (c < COUNT_OF(constants) && ((int)strlen(constants[c].name) != length ||
                                            strncmp(constants[c].name, text, (size_t)length) != 0))
             c++;
         if (c == COUNT_OF(constants))
-            return error_set(error, ERROR_VALUE, "machine file: unknown name in \"%.*s\"", line, text);
+            return error_set(error, ERROR_VALUE, "machine file: unknown name in \"%.*s\"", line,
+                             text);
         const char *equals = after_spaces(text + length);
         char *end = (char *)equals;
         double number = *equals == '=' ? strtod(equals + 1, &end) : 0;
         if (!(number > 0 && number < 1e18) || !strchr("#\r\n", end[strspn(end, " \t")]))
             return error_set(error, ERROR_VALUE,
-                             "machine file: expected \"name = positive number\" in \"%.*s\"", line, text);
+                             "machine file: expected \"name = positive number\" in \"%.*s\"", line,
+                             text);
         *(double *)((char *)machine + constants[c].offset) = number;
     }
     return true;

@@ -49,9 +49,11 @@ static bool same_points(const Step *a, const Step *b)
     Layout first, second;
     if (!shape_equal(&a->stage.domain, &b->stage.domain))
         return false;
-    if (a->layout == b->layout && shape_equal(&a->frame, &b->frame) && map_equal(&a->to_frame, &b->to_frame))
+    if (a->layout == b->layout && shape_equal(&a->frame, &b->frame) &&
+        map_equal(&a->to_frame, &b->to_frame))
         return true;
-    return step_domain_layout(a, &first) && step_domain_layout(b, &second) && layout_equal(&first, &second);
+    return step_domain_layout(a, &first) && step_domain_layout(b, &second) &&
+           layout_equal(&first, &second);
 }
 
 static bool is_mergeable(const Step *step)
@@ -70,15 +72,17 @@ static bool can_share_loops(const Stage *earlier, const Step *step)
             if (stage_access_value(earlier, a) != read->value)
                 continue;
             bool is_same = map_equal(stage_access_map(earlier, a), &read->map);
-            if (a >= earlier->reads.count && (!is_same || earlier->writes.at[a - earlier->reads.count].reducer))
+            if (a >= earlier->reads.count &&
+                (!is_same || earlier->writes.at[a - earlier->reads.count].reducer))
                 return false;
             shares |= a >= earlier->reads.count || read->map.term_count > 0;
         }
     }
     for (int w = 0; w < later->writes.count; w++) {
         const Write *write = &later->writes.at[w];
-        if (write->base != NONE && (writes_value(earlier, write->base) ||
-                                    (update_is_small(step) && stage_reads_across(earlier, write->base, &write->map))))
+        if (write->base != NONE &&
+            (writes_value(earlier, write->base) ||
+             (update_is_small(step) && stage_reads_across(earlier, write->base, &write->map))))
             return false;
     }
     return shares;
@@ -114,7 +118,8 @@ static void place(Plan *plan, int *kept, Step step)
     /* Out of the way of the large steps, which then stand together. */
     int at = *kept;
     for (; step.kind == STEP_LOOPS && at > max64(0, *kept - LOOK_BACK) &&
-           size < shape_count(&steps[at - 1].stage.domain) / MUCH_SMALLER && may_pass(&step, &steps[at - 1]);
+           size < shape_count(&steps[at - 1].stage.domain) / MUCH_SMALLER &&
+           may_pass(&step, &steps[at - 1]);
          at--)
         steps[at] = steps[at - 1];
     steps[at] = step;
@@ -149,10 +154,12 @@ static void sink_reductions(Plan *plan)
                (is_small || at < s + 2);
              at++) {
             steps[at] = steps[at + 1];
-            if (is_small && is_small_all_reduce(plan, &steps[at]) && steps[at].factors == step.factors &&
+            if (is_small && is_small_all_reduce(plan, &steps[at]) &&
+                steps[at].factors == step.factors &&
                 stage_access_count(&steps[at].stage) < MOST_ACCESSES) {
                 join_reductions(plan, &step.stage, &steps[at].stage);
-                memmove(&steps[at], &steps[at + 1], (size_t)(--plan->steps.count - at) * sizeof step);
+                memmove(&steps[at], &steps[at + 1],
+                        (size_t)(--plan->steps.count - at) * sizeof step);
                 break;
             }
         }

@@ -85,9 +85,9 @@ static bool share_ranks(Mesh *mesh, const char *text, int ranks, Error *error)
         fixed = saturating_multiply(fixed, mesh->axes[a].size);
     }
     if (shared_count ? ranks % fixed != 0 : ranks != fixed)
-        return error_set(error, ERROR_VALUE, "mesh \"%.200s\" needs %s%lld rank%s, but the job has %d",
-                         text, shared_count ? "a multiple of " : "", (long long)fixed,
-                         fixed == 1 ? "" : "s", ranks);
+        return error_set(
+            error, ERROR_VALUE, "mesh \"%.200s\" needs %s%lld rank%s, but the job has %d", text,
+            shared_count ? "a multiple of " : "", (long long)fixed, fixed == 1 ? "" : "s", ranks);
     int primes[MAX_FACTORS], count = prime_factors(ranks / (int)fixed, primes);
     for (int p = 0; p < count; p++) {
         MeshAxis *smallest = &mesh->axes[shared[0]];
@@ -102,14 +102,16 @@ static bool share_ranks(Mesh *mesh, const char *text, int ranks, Error *error)
 bool mesh_parse(Mesh *mesh, const char *text, int ranks, Error *error)
 {
     if (ranks < 1 || ranks > MAX_RANKS)
-        return error_set(error, ERROR_VALUE, "a job has from 1 to %d ranks, not %d", MAX_RANKS, ranks);
+        return error_set(error, ERROR_VALUE, "a job has from 1 to %d ranks, not %d", MAX_RANKS,
+                         ranks);
     Mesh parsed = {.size = ranks};
     const char *at = after_spaces(text);
     do {
         if (!(at = parse_axis(&parsed, text, at, error)))
             return false;
         if (*at && *at != ',')
-            return error_set(error, ERROR_VALUE, "mesh \"%.200s\": expected a comma at \"%.40s\"", text, at);
+            return error_set(error, ERROR_VALUE, "mesh \"%.200s\": expected a comma at \"%.40s\"",
+                             text, at);
         at = after_spaces(at + (*at == ','));
     } while (*at);
     if (!share_ranks(&parsed, text, ranks, error))

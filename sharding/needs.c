@@ -10,8 +10,9 @@ Box region_part(const Region *region, const Box *box)
 {
     Box part = box_intersect(&region->box, box);
     for (int d = 0; d < part.ndim; d++)
-        part.start[d] = region->box.start[d] +
-                        ceil_div(part.start[d] - region->box.start[d], region->step[d]) * region->step[d];
+        part.start[d] =
+            region->box.start[d] +
+            ceil_div(part.start[d] - region->box.start[d], region->step[d]) * region->step[d];
     return part;
 }
 
@@ -40,7 +41,8 @@ static bool join(Region *into, const Region *region)
     if (into->value != region->value)
         return false;
     for (int d = 0; d < region->box.ndim; d++)
-        if (into->step[d] != region->step[d] || (into->box.start[d] - region->box.start[d]) % region->step[d])
+        if (into->step[d] != region->step[d] ||
+            (into->box.start[d] - region->box.start[d]) % region->step[d])
             return false;
     Box hull = box_hull(&into->box, &region->box), shared = box_intersect(&into->box, &region->box);
     if (box_count(&hull) - box_count(&into->box) > box_count(&region->box) - box_count(&shared))
@@ -49,7 +51,8 @@ static bool join(Region *into, const Region *region)
     return true;
 }
 
-static void add_region(const Plan *plan, const Read *read, const Box *points, Needs *needs, Arena *arena)
+static void add_region(const Plan *plan, const Read *read, const Box *points, Needs *needs,
+                       Arena *arena)
 {
     Region region = {.value = read->value, .box = read_image(plan, read, points)};
     for (int d = 0; d < region.box.ndim; d++) {
@@ -70,7 +73,8 @@ static void cut_pieces(Needs *needs, const Box *parts, int count, Arena *arena)
         Box piece = needs->pieces.at[p];
         for (int i = 0, made = 0; i < count; i++)
             if (box_overlaps(&piece, &parts[i]))
-                *(made++ ? LIST_PUSH(arena, needs->pieces) : &needs->pieces.at[p]) = box_intersect(&piece, &parts[i]);
+                *(made++ ? LIST_PUSH(arena, needs->pieces) : &needs->pieces.at[p]) =
+                    box_intersect(&piece, &parts[i]);
     }
 }
 
@@ -85,7 +89,8 @@ static Box round_points(const Plan *plan, const Step *step, Box points, int rank
     for (int t = 0; t < read->map.term_count && !step->in_one_piece; t++)
         if (read->map.from[t] == dim) {
             int to = read->map.to[t];
-            int64_t own = clamp64((held.start[to] - read->map.offset[to]) / read->map.step[t] - start, 0, extent);
+            int64_t own = clamp64(
+                (held.start[to] - read->map.offset[to]) / read->map.step[t] - start, 0, extent);
             first = ceil_div(own * step->rounds, extent);
         }
     int64_t part = (first + round) % step->rounds;
@@ -110,11 +115,14 @@ void step_needs(const Plan *plan, const Step *step, int rank, int round, bool wi
         const Read *read = &step->stage.reads.at[r];
         if (read->value == NONE || plan_layout(plan, read->value)->count == 0)
             continue;
-        Box held = plan_held(plan, read->value, rank), image = read_image(plan, read, &needs->points);
+        Box held = plan_held(plan, read->value, rank),
+            image = read_image(plan, read, &needs->points);
         if (box_contains(&held, &image))
             continue;
         Box parts[2 * MAX_DIMS + 1];
-        parts[0] = step->in_one_piece || read->is_table ? BOX_NOTHING : map_preimage(&read->map, &needs->points, &held);
+        parts[0] = step->in_one_piece || read->is_table
+                       ? BOX_NOTHING
+                       : map_preimage(&read->map, &needs->points, &held);
         int slabs = box_subtract(&needs->points, &parts[0], parts + 1);
         for (int i = 1; i <= slabs; i++)
             add_region(plan, read, &parts[i], needs, arena);

@@ -44,7 +44,8 @@ static void offer(Offers *offers, const Layout *wanted, bool as_it_is, const cha
         reason = "its spec says so";
     }
     if (!as_it_is || !(layout.count || offers->may_replicate)) {
-        layout_fill(&layout, offers->mesh, &offers->step->frame, offers->splittable & offers->parallel);
+        layout_fill(&layout, offers->mesh, &offers->step->frame,
+                    offers->splittable & offers->parallel);
         layout_fill(&layout, offers->mesh, &offers->step->frame, offers->splittable);
     }
     const Layout *known = chooser_intern(offers->chooser, &layout);
@@ -87,8 +88,9 @@ static void offer_inherited(Offers *offers, const Layout *const *layouts)
         Layout own = pulled(offers, r, layouts[value]);
         Layout framed = in_frame(offers, &own);
         /* Element-wise work keeps its operand's replicas: that is what users expect to see. */
-        bool is_like = !stage->reduced && shape_count(&plan_value(offers->chooser->plan, value)->shape) >=
-                                              shape_count(&stage->domain);
+        bool is_like =
+            !stage->reduced && shape_count(&plan_value(offers->chooser->plan, value)->shape) >=
+                                   shape_count(&stage->domain);
         offer(offers, &framed, is_like || stage->reduced, "an operand lies so");
         if (!is_like)
             offer(offers, &framed, false, "an operand lies so");
@@ -139,7 +141,9 @@ static DimSet splittable_dims(const Step *step)
 {
     const Stage *stage = &step->stage;
     if (stage->signature)
-        return ~(stage->reads.count ? stage->signature->operand_ports : stage->signature->result_ports)->whole;
+        return ~(stage->reads.count ? stage->signature->operand_ports
+                                    : stage->signature->result_ports)
+                    ->whole;
     const Map *map = &stage->writes.at[0].map;
     DimSet dims = ALL_DIMS;
     for (int t = 1; t < map->term_count; t++)
@@ -162,7 +166,8 @@ static void offer_for_call(Offers *offers, const Layout *const *layouts)
         offer(offers, hint, false, "its reader wants it so");
 }
 
-int chooser_options(Chooser *chooser, int stage_number, const Layout *const *layouts, Option *options)
+int chooser_options(Chooser *chooser, int stage_number, const Layout *const *layouts,
+                    Option *options)
 {
     const Plan *plan = chooser->plan;
     const Step *step = &chooser->steps[stage_number];
@@ -175,7 +180,8 @@ int chooser_options(Chooser *chooser, int stage_number, const Layout *const *lay
                      .spec = result->placement,
                      .splittable = splittable_dims(step) & ((1U << step->frame.ndim) - 1),
                      .parallel = ~stage->reduced,
-                     .may_replicate = value_is_small(plan, stage->signature ? stage_access_value(stage, 0) : write->value),
+                     .may_replicate = value_is_small(
+                         plan, stage->signature ? stage_access_value(stage, 0) : write->value),
                      .aligned = !result->is_output || result->shape.ndim == 0,
                      .options = options};
     if (offers.spec) {
@@ -183,7 +189,8 @@ int chooser_options(Chooser *chooser, int stage_number, const Layout *const *lay
         offers.may_replicate = !offers.spec->open;
     }
     if (offers.may_replicate || !offers.splittable || offers.mesh->size == 1) {
-        offer(&offers, &(Layout){0}, true, offers.mesh->size == 1 ? "there is one rank" : "it is small, or must be whole");
+        offer(&offers, &(Layout){0}, true,
+              offers.mesh->size == 1 ? "there is one rank" : "it is small, or must be whole");
         if (offers.mesh->size == 1 || !offers.splittable || is_small_work(plan, step, layouts))
             return 1;
     }

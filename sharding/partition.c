@@ -16,7 +16,8 @@ typedef struct {
 int plan_add_value(Plan *plan, int like, const Layout *layout)
 {
     Value model = *plan_value(plan, like);
-    *LIST_PUSH(plan->arena, plan->holdings) = (Holding){.layout = layout};
+    *LIST_PUSH(plan->arena, plan->holdings) =
+        (Holding){.layout = layout, .home = NONE, .overwrites = NONE};
     return program_add_value(&plan->program, model.type, &model.shape);
 }
 
@@ -39,7 +40,7 @@ static FactorSet gathered_factors(const Layout *from, const Layout *to)
     return layout_equal(&refined, from) ? extra : 0;
 }
 
-static void add_move(Plan *plan, int to, int from, int node, const char *reason)
+void plan_add_move(Plan *plan, int to, int from, int node, const char *reason)
 {
     Stage copy = stage_copy(&plan->program, to, from, node);
     Step step = step_from_stage(&plan->program, &copy);
@@ -49,16 +50,18 @@ static void add_move(Plan *plan, int to, int from, int node, const char *reason)
 }
 
 /* The value in another layout. Steps that need the same one share it. */
-static int moved(Partition *partition, int value, const Layout *layout, int node, const char *reason)
+static int moved(Partition *partition, int value, const Layout *layout, int node,
+                 const char *reason)
 {
     Plan *plan = partition->plan;
     if (plan_layout(plan, value) == layout)
         return value;
     for (int m = 0; m < partition->moves.count; m++)
-        if (partition->moves.at[m].from == value && plan_layout(plan, partition->moves.at[m].to) == layout)
+        if (partition->moves.at[m].from == value &&
+            plan_layout(plan, partition->moves.at[m].to) == layout)
             return partition->moves.at[m].to;
     int copy = plan_add_value(plan, value, layout);
-    add_move(plan, copy, value, node, reason);
+    plan_add_move(plan, copy, value, node, reason);
     *LIST_PUSH(plan->scratch, partition->moves) = (Move){value, copy};
     return copy;
 }
@@ -76,11 +79,12 @@ static void place_call_operands(Partition *partition, Step *step)
         wanted[r] = chooser_intern(partition->chooser, &layout);
     }
     for (int r = 0; r < stage->reads.count; r++)
-        stage->reads.at[r].value = moved(partition, stage->reads.at[r].value, wanted[r], stage->node,
-                                         "a routine needs it so");
+        stage->reads.at[r].value = moved(partition, stage->reads.at[r].value, wanted[r],
+                                         stage->node, "a routine needs it so");
     for (int w = 0; w < stage->writes.count; w++)
         if (stage->writes.at[w].base != NONE)
-            stage->writes.at[w].base = stage->reads.at[stage->signature->result_ports[w].leader].value;
+            stage->writes.at[w].base =
+                stage->reads.at[stage->signature->result_ports[w].leader].value;
 }
 
 /* A small update that reads what it overwrites goes through a temporary, to stay in place. */
@@ -112,12 +116,20 @@ static Step finishing_step(Partition *partition, Step *step, FactorSet factors)
 {
     Plan *plan = partition->plan;
     Stage *stage = &step->stage;
-    Step finish = {.kind = STEP_REDUCE, .stage.node = stage->node, .layout = step->layout, .factors = factors,
-                   .reason = "a reduced dimension is split", .rounds = 1, .band_length = 1, .kernel = NONE};
+    Step finish = {.kind = STEP_REDUCE,
+                   .stage.node = stage->node,
+                   .layout = step->layout,
+                   .factors = factors,
+                   .reason = "a reduced dimension is split",
+                   .rounds = 1,
+                   .band_length = 1,
+                   .kernel = NONE};
     for (int w = 0; w < stage->writes.count; w++) {
         Write *write = &stage->writes.at[w], finished = *write;
-        Layout layout = layout_push(step->layout, &stage->domain, &write->map, &plan_value(plan, write->value)->shape);
-        write->value = plan_add_value(plan, write->value, chooser_intern(partition->chooser, &layout));
+        Layout layout = layout_push(step->layout, &stage->domain, &write->map,
+                                    &plan_value(plan, write->value)->shape);
+        write->value =
+            plan_add_value(plan, write->value, chooser_intern(partition->chooser, &layout));
         bool scatters = factors & layout_factors(plan_layout(plan, finished.value));
         finished.base = scatters ? NONE : write->value;
         *LIST_PUSH(plan->arena, finish.stage.reads) = (Read){.value = write->value};
@@ -137,9 +149,11 @@ static void add_stage(Partition *partition, Step step, const Option *option)
     for (int w = 0; w < stage->writes.count; w++) {
         int *value = &stage->writes.at[w].value;
         plan->holdings.at[*value].layout = option->results[w];
-        if (plan_value(plan, *value)->is_output && value_is_small(plan, *value) && option->results[w]->count) {
+        if (plan_value(plan, *value)->is_output && value_is_small(plan, *value) &&
+            option->results[w]->count) {
             plan->holdings.at[*value].layout = chooser_intern(partition->chooser, &(Layout){0});
-            outputs[output_count] = (Move){plan_add_value(plan, *value, option->results[w]), *value};
+            outputs[output_count] =
+                (Move){plan_add_value(plan, *value, option->results[w]), *value};
             *value = outputs[output_count++].from;
         }
     }
@@ -147,7 +161,8 @@ static void add_stage(Partition *partition, Step step, const Option *option)
     if (stage->signature) {
         place_call_operands(partition, &step);
     } else if (write->base != NONE) {
-        write->base = moved(partition, write->base, step.layout, stage->node, "an update needs it so");
+        write->base =
+            moved(partition, write->base, step.layout, stage->node, "an update needs it so");
         stage_through_temporary(partition, &step);
     }
     FactorSet partial = layout_factors_of(step.layout, stage->reduced);
@@ -156,7 +171,8 @@ static void add_stage(Partition *partition, Step step, const Option *option)
     if (partial)
         add_step(plan, &finish);
     for (int i = 0; i < output_count; i++)
-        add_move(plan, outputs[i].to, outputs[i].from, stage->node, "small results are replicated");
+        plan_add_move(plan, outputs[i].to, outputs[i].from, stage->node,
+                      "small results are replicated");
 }
 
 void plan_partition(Plan *plan, Chooser *chooser, const Option *options)
@@ -166,8 +182,11 @@ void plan_partition(Plan *plan, Chooser *chooser, const Option *options)
         add_stage(&partition, chooser->steps[s], &options[s]);
     for (int s = 0; s < plan->steps.count; s++) {
         Step *step = &plan->steps.at[s];
-        if (stage_is_copy(&plan->program, &step->stage))
-            step->factors = gathered_factors(plan_layout(plan, step->stage.reads.at[0].value), step->layout);
+        if (stage_is_copy(&plan->program, &step->stage) &&
+            !plan->holdings.at[step->stage.reads.at[0].value].berth &&
+            plan->holdings.at[step->stage.writes.at[0].value].home == NONE)
+            step->factors =
+                gathered_factors(plan_layout(plan, step->stage.reads.at[0].value), step->layout);
         if (step->kind == STEP_LOOPS && step->factors)
             step->kind = STEP_GATHER;
     }

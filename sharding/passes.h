@@ -30,8 +30,8 @@ DimSet step_remote_dims(const Plan *plan, const Step *step, int read);
 
 /* One way to shard a stage. */
 typedef struct {
-    const Layout *layout;              /* of the frame, or of a call's leading port */
-    const Layout *results[MAX_PORTS];  /* of the writes, with partial results finished */
+    const Layout *layout;             /* of the frame, or of a call's leading port */
+    const Layout *results[MAX_PORTS]; /* of the writes, with partial results finished */
     const char *reason;
     double seconds;
 } Option;
@@ -81,6 +81,7 @@ static inline bool update_is_small(const Step *step)
 /* Makes the steps, with those that move values and finish reductions (partition.c). */
 void plan_partition(Plan *plan, Chooser *chooser, const Option *options);
 int plan_add_value(Plan *plan, int like, const Layout *layout);
+void plan_add_move(Plan *plan, int to, int from, int node, const char *reason);
 
 /* Folds scaling and adding into the products that they follow (accumulate.c). */
 void plan_fold_products(Plan *plan);
@@ -90,6 +91,9 @@ void plan_merge(Plan *plan);
 
 /* Works out Holding.producer and last_use again (buffers.c). */
 void plan_find_lifetimes(Plan *plan);
+
+/* Puts outputs in the buffers that they belong in (homes.c). */
+void plan_settle_homes(Plan *plan);
 
 /* Names each step's traffic, and cuts large fetches into rounds (traffic.c). */
 void plan_find_traffic(Plan *plan);
@@ -101,5 +105,9 @@ void plan_find_bands(Plan *plan);
 void plan_reuse_buffers(Plan *plan);
 bool plan_may_overwrite(const Plan *plan, int step, int write, int old);
 bool step_uses(const Step *step, int value);
+
+/* The values that a write might go over: its base, or else what it reads. Some are NONE. */
+int write_choice_count(const Stage *stage, int write);
+int write_choice(const Stage *stage, int write, int choice);
 
 #endif

@@ -24,14 +24,16 @@ static bool lower(Plan *plan, Error *error)
     for (int s = 0; s < plan->steps.count; s++) {
         Step *step = &plan->steps.at[s];
         if (step->kind == STEP_LOOPS)
-            step->kernel = add_kernel(plan, kernel_lower(&plan->program, &step->stage, plan->scratch), hashes);
+            step->kernel =
+                add_kernel(plan, kernel_lower(&plan->program, &step->stage, plan->scratch), hashes);
         step->combiners = ARENA_NEW(plan->arena, int, step->stage.writes.count);
         for (int w = 0; w < step->stage.writes.count; w++) {
             const Write *write = &step->stage.writes.at[w];
             bool combines = step->kind == STEP_REDUCE || plan->settings->threads > 1;
-            step->combiners[w] = combines && write->reducer && write->component == 0
-                                     ? add_kernel(plan, kernel_combiner(write->reducer, plan->scratch), hashes)
-                                     : NONE;
+            step->combiners[w] =
+                combines && write->reducer && write->component == 0
+                    ? add_kernel(plan, kernel_combiner(write->reducer, plan->scratch), hashes)
+                    : NONE;
         }
     }
     for (int k = 0; k < plan->kernels.count; k++)
@@ -47,15 +49,16 @@ static bool check_strict(const Plan *plan, const Graph *graph, Error *error)
         for (int t = 0; t < step->traffic.count; t++) {
             const Traffic *traffic = &step->traffic.at[t];
             int64_t whole = value_bytes(plan_value(plan, traffic->value));
-            if (traffic->pattern != ALL_GATHER || traffic->bytes < whole / 3 || whole < LARGE_GATHER ||
-                plan_value(plan, step->stage.writes.at[0].value)->placement)
+            if (traffic->pattern != ALL_GATHER || traffic->bytes < whole / 3 ||
+                whole < LARGE_GATHER || plan_value(plan, step->stage.writes.at[0].value)->placement)
                 continue;
             Text text = {.arena = plan->scratch};
             location_print(graph->nodes[step->stage.node]->location, &text);
             text_add(&text, ": the option strict forbids this all-gather of ");
             plan_print_value(plan, traffic->value, &text);
-            return error_set(error, ERROR_STRICT, "%s, %s for each rank; shard it as \"-\" to ask for it",
-                             text.data, bytes_text((double)traffic->bytes).text);
+            return error_set(error, ERROR_STRICT,
+                             "%s, %s for each rank; shard it as \"-\" to ask for it", text.data,
+                             bytes_text((double)traffic->bytes).text);
         }
     }
     return true;
@@ -69,7 +72,23 @@ bool plan_start(Plan *plan, const Graph *graph, const Given *given, Error *error
     for (int v = 0; v < plan->program.values.count; v++) {
         const Value *value = plan_value(plan, v);
         const Given *input = value->is_input ? &given[value->node] : &(Given){0};
-        *LIST_PUSH(plan->arena, plan->holdings) = (Holding){.layout = input->layout, .is_donated = input->is_donated};
+        *LIST_PUSH(plan->arena, plan->holdings) = (Holding){.layout = input->layout,
+                                                            .is_donated = input->is_donated,
+                                                            .home = NONE,
+                                                            .overwrites = NONE};
+        if (input->berth) {
+            plan->holdings.at[v].berth = arena_copy(plan->arena, input->berth, sizeof(Berth));
+            plan->program.values.at[v].is_strided = input->berth->is_strided;
+        }
+    }
+    for (int v = 0; v < plan->program.values.count; v++) {
+        const Node *home =
+            plan_value(plan, v)->is_output ? given[plan_value(plan, v)->node].home : NULL;
+        for (int input = 0; home && input < plan->program.values.count; input++)
+            if (plan_value(plan, input)->node == home->number) {
+                plan->holdings.at[v].home = input;
+                plan->holdings.at[input].is_donated = plan->holdings.at[input].is_settled = true;
+            }
     }
     return true;
 }
@@ -85,6 +104,7 @@ bool plan_build(Plan *plan, const Graph *graph, const Given *given, const Settin
     plan_fold_products(plan);
     plan_merge(plan);
     plan_find_lifetimes(plan);
+    plan_settle_homes(plan);
     plan_find_traffic(plan);
     plan_find_bands(plan);
     plan_reuse_buffers(plan);

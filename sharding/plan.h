@@ -14,26 +14,38 @@ typedef struct {
     int threads;
     int64_t split_threshold; /* smaller results without a spec are replicated */
     int64_t tile_bytes;      /* of the data that fused steps pass on in a core's cache */
-    int64_t wave_bytes;      /* of the rows that a wave of stencil steps keeps in the shared cache */
-    int64_t panel_bytes;     /* of what a step fetches at a time */
+    int64_t wave_bytes;  /* of the rows that a wave of stencil steps keeps in the shared cache */
+    int64_t panel_bytes; /* of what a step fetches at a time */
     int64_t memory_limit;
     bool strict;
 } Settings;
 
-/* What the runtime knows of a graph's input. */
+/* A block in a caller's buffer, whose strides are this rank's own. */
 typedef struct {
-    const Layout *layout;
-    bool is_donated; /* nothing else needs it, so its buffer is the plan's to use */
+    int64_t strides[MAX_DIMS], count; /* in elements; `count` reaches the last one */
+    bool is_strided;                  /* on some rank, the last dimension is not contiguous */
+    Hash hash;                        /* of all ranks' strides */
+} Berth;
+
+/* What the runtime knows of a graph's node. */
+typedef struct {
+    const Layout *layout; /* of an input */
+    bool is_donated;      /* nothing else needs the input, so its buffer is the plan's to use */
+    const Berth *berth;   /* NULL for a dense block */
+    const Node *home;     /* the input whose buffer an output must end in, or NULL */
 } Given;
 
 /* How a value is kept. */
 typedef struct {
     const Layout *layout;
     bool is_donated;
+    const Berth *berth;
+    int home;               /* as in Given, or NONE */
+    bool is_settled;        /* it is in the buffer that is some output's home */
     int producer, last_use; /* steps, or NONE */
     int overwrites;         /* the value whose buffer it is written into, or NONE */
     bool is_tile;           /* it never leaves its band, so one tile of it is enough */
-    int tile_axes;          /* how many of its band's tile axes it has, and its dimensions on them */
+    int tile_axes; /* how many of its band's tile axes it has, and its dimensions on them */
     int8_t tile_dims[MAX_DIMS];
 } Holding;
 
@@ -44,7 +56,14 @@ typedef enum {
     STEP_CALL
 } StepKind;
 
-typedef enum { HALO_EXCHANGE, ALL_GATHER, ALL_TO_ALL, ALL_REDUCE, REDUCE_SCATTER, EXCHANGE } Pattern;
+typedef enum {
+    HALO_EXCHANGE,
+    ALL_GATHER,
+    ALL_TO_ALL,
+    ALL_REDUCE,
+    REDUCE_SCATTER,
+    EXCHANGE
+} Pattern;
 
 /* What one step moves of one value. */
 typedef struct {
@@ -68,7 +87,7 @@ typedef struct {
     bool is_product;
     Product product;
     LIST(Traffic) traffic;
-    bool in_one_piece;      /* replicas must reduce in the same order, whatever each holds */
+    bool in_one_piece; /* replicas must reduce in the same order, whatever each holds */
     int rounds, round_read, round_dim; /* a large fetch is made in rounds along one dimension */
 
     /* A band is a run of steps that goes tile by tile. Its first step has its length. */

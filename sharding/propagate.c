@@ -44,8 +44,8 @@ void layout_pull(Layout *layout, const Shape *domain, const Map *map, const Shap
         layout_take(layout, dim, from, d);
         if ((aligned || from->cuts[d].table) && map->step[t] == 1 && map_sole_term(map, d) == t &&
             layout_same_factors(layout, dim, from, d))
-            layout->cuts[dim] =
-                cuts_of_slice(&from->cuts[d], range->extent[d], map->offset[d], domain->extent[dim]);
+            layout->cuts[dim] = cuts_of_slice(&from->cuts[d], range->extent[d], map->offset[d],
+                                              domain->extent[dim]);
     }
 }
 
@@ -62,7 +62,8 @@ Layout layout_push(const Layout *from, const Shape *domain, const Map *map, cons
         if (step < 0 || !layout_factors_of(&layout, 1U << d) ||
             !layout_same_factors(&layout, d, from, dim))
             continue;
-        Cuts cuts = from->cuts[dim].unit ? from->cuts[dim] : (Cuts){domain->extent[dim], 1, 0, NULL};
+        Cuts cuts =
+            from->cuts[dim].unit ? from->cuts[dim] : (Cuts){domain->extent[dim], 1, 0, NULL};
         cuts.unit *= step;
         cuts.shift *= step;
         layout.cuts[d] = cuts_of_slice(&cuts, 0, -map->offset[d], range->extent[d]);
@@ -97,7 +98,8 @@ static bool stays_home(const Plan *plan, const Step *step, const Read *read, int
     int t = map_sole_term(map, d), u = map_sole_term(frame, f);
     bool fixed = map_main_term(map, d, &step->stage.domain) < 0 && u < 0;
     if (!layout_same_factors(held, d, step->layout, f) ||
-        !(fixed || (t >= 0 && u >= 0 && map->from[t] == frame->from[u] && map->step[t] == frame->step[u])))
+        !(fixed ||
+          (t >= 0 && u >= 0 && map->from[t] == frame->from[u] && map->step[t] == frame->step[u])))
         return false;
     Cuts cuts = cuts_of_slice(&held->cuts[d], plan_value(plan, read->value)->shape.extent[d],
                               map->offset[d] - frame->offset[f], step->frame.extent[f]);

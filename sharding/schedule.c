@@ -23,14 +23,17 @@ static void use_fetch(const Binder *binder, Progress *progress, const Fetch *fet
     DimSet reduced = binder->plan->steps.at[progress->number].stage.reduced;
     for (int p = 0; p < fetch->needs.pieces.count; p++)
         for (int d = 0; d < progress->box.ndim; d++)
-            progress->is_divided |= reduced >> d & 1 && box_extent(&fetch->needs.pieces.at[p], d) != box_extent(&progress->box, d);
+            progress->is_divided |= reduced >> d & 1 && box_extent(&fetch->needs.pieces.at[p], d) !=
+                                                            box_extent(&progress->box, d);
 }
 
-static bool launch_polling(Binder *binder, Progress *progress, const Box *points, const Exchange *flying)
+static bool launch_polling(Binder *binder, Progress *progress, const Box *points,
+                           const Exchange *flying)
 {
     const Settings *settings = binder->plan->settings;
     const Step *step = &binder->plan->steps.at[progress->number];
-    double seconds = (double)box_count(points) * (step->is_product ? 2 : 4 * stage_weight(&step->stage)) /
+    double seconds = (double)box_count(points) *
+                     (step->is_product ? 2 : 4 * stage_weight(&step->stage)) /
                      settings->machine.flops / settings->threads;
     if (!flying || step->in_one_piece || settings->machine.node_ranks == settings->mesh->size)
         return launch_add(binder, progress, points);
@@ -45,14 +48,16 @@ static bool launch_polling(Binder *binder, Progress *progress, const Box *points
     }
     Box first = *points, second = *points;
     first.stop[dim] = second.start[dim] = points->start[dim] + box_extent(points, dim) / 2;
-    return launch_polling(binder, progress, &first, flying) && launch_polling(binder, progress, &second, flying);
+    return launch_polling(binder, progress, &first, flying) &&
+           launch_polling(binder, progress, &second, flying);
 }
 
 static bool launch_pieces(Binder *binder, Progress *progress, bool local, const Exchange *flying)
 {
     const Needs *needs = &progress->fetch->needs;
     for (int p = 0; p < needs->pieces.count; p++)
-        if (piece_is_local(binder, &binder->plan->steps.at[progress->number], &needs->pieces.at[p]) == local &&
+        if (piece_is_local(binder, &binder->plan->steps.at[progress->number],
+                           &needs->pieces.at[p]) == local &&
             !launch_polling(binder, progress, &needs->pieces.at[p], flying))
             return false;
     return true;
@@ -102,7 +107,8 @@ static Box band_box(const Binder *binder, const Run *run)
     const Step *head = &binder->plan->steps.at[run->first];
     Layout layout;
     step_domain_layout(head, &layout);
-    Box points = layout_box(&layout, binder->plan->settings->mesh, &head->stage.domain, binder->rank);
+    Box points =
+        layout_box(&layout, binder->plan->settings->mesh, &head->stage.domain, binder->rank);
     Box box = {.ndim = head->tile_axes};
     for (int j = 0; j < head->tile_axes; j++) {
         box.start[j] = points.start[head->tile_dims[j]];
@@ -122,17 +128,23 @@ static void choose_tile(const Binder *binder, Run *run)
         double own = 0;
         for (int a = 0; a < stage_access_count(&step->stage); a++) {
             int value = stage_access_value(&step->stage, a);
-            if (value == NONE || !(map_dims_used(stage_access_map(&step->stage, a)) >> step->tile_dims[box.ndim - 1] & 1))
+            if (value == NONE || !(map_dims_used(stage_access_map(&step->stage, a)) >>
+                                       step->tile_dims[box.ndim - 1] &
+                                   1))
                 continue;
             Box held = plan_held(plan, value, binder->rank);
-            own += (double)box_count(&held) * type_size(plan_value(plan, value)->type) / fmax(1, (double)box_count(&box));
+            own += (double)box_count(&held) * type_size(plan_value(plan, value)->type) /
+                   fmax(1, (double)box_count(&box));
         }
         bytes = fmax(bytes, own);
         const Product *product = &step->product;
-        if (step->is_product && (product->rows | product->columns | product->inner) >> step->tile_dims[box.ndim - 1] & 1)
+        if (step->is_product &&
+            (product->rows | product->columns | product->inner) >> step->tile_dims[box.ndim - 1] &
+                1)
             fewest = min64(PRODUCT_TILE, ceil_div(plan->settings->tile_bytes, 1024));
     }
-    int64_t left = max64(fewest, (int64_t)((double)plan->settings->tile_bytes / fmax(1, bytes))) * plan->settings->threads;
+    int64_t left = max64(fewest, (int64_t)((double)plan->settings->tile_bytes / fmax(1, bytes))) *
+                   plan->settings->threads;
     for (int j = box.ndim; j--;) {
         int64_t extent = max64(1, box_extent(&box, j));
         run->tile[j] = ceil_div(extent, ceil_div(extent, left));
@@ -160,8 +172,8 @@ static bool bind_tile(Binder *binder, const Run *run, Progress *progress, const 
         for (int w = 0; w < step->stage.writes.count; w++) {
             const Holding *holding = &binder->plan->holdings.at[step->stage.writes.at[w].value];
             for (int j = 0; holding->is_tile && j < tile->ndim; j++)
-                binder->schedule->stores[step->stage.writes.at[w].value].box.start[holding->tile_dims[j]] = tile->start[j];
-            
+                binder->schedule->stores[step->stage.writes.at[w].value]
+                    .box.start[holding->tile_dims[j]] = tile->start[j];
         }
         /* Unless the tiles cut a reduction, each has elements of its own to begin. */
         Progress own = progress[i];
@@ -178,7 +190,8 @@ static bool bind_band(Binder *binder, const Run *run)
     Progress *progress = ARENA_NEW(plan->scratch, Progress, run->length);
     Fetch *fetches = ARENA_NEW(plan->scratch, Fetch, run->length);
     for (int i = 0; i < run->length; i++) {
-        progress[i] = begin_step(binder, run->first + i, tiles_cut_reduction(&plan->steps.at[run->first + i]));
+        progress[i] = begin_step(binder, run->first + i,
+                                 tiles_cut_reduction(&plan->steps.at[run->first + i]));
         fetch_start(binder, run->first + i, 0, 0, &fetches[i]);
         launch_add_borders(binder, &progress[i], 0, INT64_MAX);
         fetch_finish(binder, run->first + i, &fetches[i]);
@@ -224,7 +237,8 @@ static bool bind_wave(Binder *binder, const Run *run)
         fetch_start(binder, run->first + i, 0, 0, &fetch);
         fetch_finish(binder, run->first + i, &fetch);
         use_fetch(binder, &progress[i], &fetch);
-        const int64_t sides[2][2] = {{0, run->low + run->lags[i]}, {run->high - run->lags[i], steps[i].frame.extent[0]}};
+        const int64_t sides[2][2] = {{0, run->low + run->lags[i]},
+                                     {run->high - run->lags[i], steps[i].frame.extent[0]}};
         for (int side = 0; side < 2; side++) {
             Box window = step_rows(&steps[i], &progress[i].box, sides[side][0], sides[side][1]);
             launch_add_borders(binder, &progress[i], sides[side][0], sides[side][1]);
@@ -245,7 +259,8 @@ static int64_t reduction_room(const Binder *binder, const Step *step)
         const Write *write = &step->stage.writes.at[w];
         int64_t count = write->base == NONE ? 0 : binder->schedule->stores[write->value].count;
         for (int m = 0; write->base == NONE && m < members; m++) {
-            Box part = plan_held(binder->plan, write->value, mesh_group_member(mesh, step->factors, binder->rank, m));
+            Box part = plan_held(binder->plan, write->value,
+                                 mesh_group_member(mesh, step->factors, binder->rank, m));
             count = max64(count, box_count(&part));
         }
         int size = type_size(plan_value(binder->plan, write->value)->type);
@@ -259,7 +274,10 @@ static int64_t reduction_room(const Binder *binder, const Step *step)
 static Binder binder_start(Schedule *schedule, const Plan *plan, int rank, Error *error)
 {
     *schedule = (Schedule){.work = ARENA_NEW(plan->arena, double, plan->kernels.count)};
-    Binder binder = {.schedule = schedule, .plan = plan, .rank = rank, .error = error,
+    Binder binder = {.schedule = schedule,
+                     .plan = plan,
+                     .rank = rank,
+                     .error = error,
                      .loose_in = ARENA_NEW(plan->scratch, int, plan->program.values.count)};
     for (int first = 0; first < plan->steps.count;) {
         Run run = {.first = first, .length = plan->steps.at[first].band_length};
@@ -287,18 +305,24 @@ bool schedule_bind(Schedule *schedule, const Plan *plan, int rank, Error *error)
         const Step *step = &plan->steps.at[run->first];
         binder.staged[0] = 0;
         if (step->kind == STEP_LOOPS) {
-            if (!(run->is_wave ? bind_wave(&binder, run) : run->length > 1 ? bind_band(&binder, run) : bind_single(&binder, run->first)))
+            if (!(run->is_wave      ? bind_wave(&binder, run)
+                  : run->length > 1 ? bind_band(&binder, run)
+                                    : bind_single(&binder, run->first)))
                 return false;
             continue;
         }
         if (step->kind == STEP_REDUCE)
             binder_stage(&binder, 0, reduction_room(&binder, step));
         if (step->kind == STEP_GATHER)
-            binder_stage(&binder, 0, mesh_group_size(plan->settings->mesh, step->factors) * (int64_t)sizeof(int64_t));
+            binder_stage(&binder, 0,
+                         mesh_group_size(plan->settings->mesh, step->factors) *
+                             (int64_t)sizeof(int64_t));
         for (int w = 0; w < step->stage.writes.count; w++)
             if (step->combiners[w] != NONE)
-                schedule->work[step->combiners[w]] += 4 * (double)schedule->stores[step->stage.reads.at[w].value].count;
-        launch_add_borders(&binder, &(Progress){.number = run->first, .box = BOX_NOTHING}, 0, INT64_MAX);
+                schedule->work[step->combiners[w]] +=
+                    4 * (double)schedule->stores[step->stage.reads.at[w].value].count;
+        launch_add_borders(&binder, &(Progress){.number = run->first, .box = BOX_NOTHING}, 0,
+                           INT64_MAX);
         binder_add(&binder, (Action){.kind = ACTION_STEP, .step = run->first});
     }
     return true;
@@ -318,7 +342,10 @@ void schedule_estimate(Schedule *schedule, const Plan *plan, int rank)
             /* What arrives may be packed on both sides, and rounds fetch what is local too. */
             for (int t = 0; step->kind == STEP_LOOPS && t < step->traffic.count; t++)
                 for (int turn = 0; turn < (step->rounds > 1 ? 2 : 1); turn++)
-                    binder_stage(&binder, turn, saturating_multiply(ceil_div(step->traffic.at[t].bytes, step->rounds), step->rounds > 1 || step->in_one_piece ? 6 : 3));
+                    binder_stage(
+                        &binder, turn,
+                        saturating_multiply(ceil_div(step->traffic.at[t].bytes, step->rounds),
+                                            step->rounds > 1 || step->in_one_piece ? 6 : 3));
         }
     }
 }

@@ -20,7 +20,8 @@ static int regular_run(const Seat *seats, int count, bool by_numa)
 {
     int length = 0;
     for (int start = 0, end = 1; end <= count; end++) {
-        if (end < count && seats[end].node == seats[start].node && (!by_numa || seats[end].numa == seats[start].numa))
+        if (end < count && seats[end].node == seats[start].node &&
+            (!by_numa || seats[end].numa == seats[start].numa))
             continue;
         if (length && end - start != length)
             return 0;
@@ -65,9 +66,11 @@ static void print_seat(const Seat *seats, int index, const Mesh *mesh, Text *tex
     text_add(text, "    rank %-5d at (", seat->rank);
     for (int a = 0, stride = mesh->size; a < mesh->axis_count; a++) {
         stride /= mesh->axes[a].size;
-        text_add(text, "%s%s=%d", a ? ", " : "", mesh->axes[a].name, index / stride % mesh->axes[a].size);
+        text_add(text, "%s%s=%d", a ? ", " : "", mesh->axes[a].name,
+                 index / stride % mesh->axes[a].size);
     }
-    text_add(text, seat->cores > 1 ? ")  cores %d-%d" : ")  core %d", seat->first_core, seat->last_core);
+    text_add(text, seat->cores > 1 ? ")  cores %d-%d" : ")  core %d", seat->first_core,
+             seat->last_core);
     if (seat->numa >= 0)
         text_add(text, ", NUMA domain %d", seat->numa);
     if (seat->package >= 0)
@@ -95,9 +98,17 @@ void seats_print(const Seat *seats, int count, const Mesh *mesh, Text *text)
     if (count > MOST_DRAWN)
         text_add(text, "  and %d more ranks\n", count - MOST_DRAWN);
     if (crowded)
-        text_add(text, "warning: %d ranks share cores with others, which is fit for tests but not for speed\n", crowded);
+        text_add(
+            text,
+            "warning: %d ranks share cores with others, which is fit for tests but not for speed\n",
+            crowded);
     if (roaming)
-        text_add(text, "warning: %d ranks are not bound to one NUMA domain; try mpirun --bind-to core\n", roaming);
+        text_add(text,
+                 "warning: %d ranks are not bound to one NUMA domain; try mpirun --bind-to core\n",
+                 roaming);
     if (used <= cores / 2.0)
-        text_add(text, "warning: the ranks are bound to %.0f of %d cores; start more, or try mpirun --map-by slot:PE=N\n", used, cores);
+        text_add(text,
+                 "warning: the ranks are bound to %.0f of %d cores; start more, or try mpirun "
+                 "--map-by slot:PE=N\n",
+                 used, cores);
 }

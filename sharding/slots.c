@@ -19,9 +19,14 @@ static void measure_store(const Binder *binder, const Run *run, int value)
     store->box = plan_held(binder->plan, value, binder->rank);
     Shape shape = box_shape(&store->box);
     for (int j = 0; holding->is_tile && j < holding->tile_axes; j++)
-        shape.extent[holding->tile_dims[j]] = min64(shape.extent[holding->tile_dims[j]], run->tile[j]);
+        shape.extent[holding->tile_dims[j]] =
+            min64(shape.extent[holding->tile_dims[j]], run->tile[j]);
     shape_strides(&shape, store->strides);
     store->count = shape_count(&shape);
+    if (holding->berth) {
+        memcpy(store->strides, holding->berth->strides, sizeof store->strides);
+        store->count = holding->berth->count;
+    }
 }
 
 static int64_t store_bytes(const Binder *binder, int value)
@@ -59,8 +64,9 @@ static int take_slot(Assigner *assigner, int run, int value)
         const Vacancy *vacancy = &assigner->vacancies.at[v];
         const Slot *slot = &slots[vacancy->slot];
         int64_t misfit = abs64(slot->size - size);
-        /* An input's buffer cannot grow, and an output should not keep much more than it needs. */
-        bool fits = slot->size < size ? slot->input == NONE : !assigner->lasts[value] || misfit <= size / 8;
+        /* An input's buffer cannot grow, and an output keeps no more than it needs. */
+        bool fits =
+            slot->size < size ? slot->input == NONE : !assigner->lasts[value] || misfit == 0;
         if (fits && misfit < least && is_safe(binder, vacancy, run, value)) {
             best = v;
             least = misfit;
@@ -77,12 +83,14 @@ static int take_slot(Assigner *assigner, int run, int value)
 static void vacate(Assigner *assigner, int run, int s, int value)
 {
     const Plan *plan = assigner->binder->plan;
-    if (value == NONE || assigner->is_overwritten[value] || plan->holdings.at[value].last_use != s ||
-        plan_value(plan, value)->is_output || shape_count(&plan_value(plan, value)->shape) == 1 ||
+    if (value == NONE || assigner->is_overwritten[value] ||
+        plan->holdings.at[value].last_use != s || plan_value(plan, value)->is_output ||
+        plan->holdings.at[value].is_settled ||
         (plan_value(plan, value)->is_input && !plan->holdings.at[value].is_donated))
         return;
     assigner->is_overwritten[value] = true;
-    *LIST_PUSH(plan->scratch, assigner->vacancies) = (Vacancy){assigner->binder->schedule->stores[value].slot, value, run};
+    *LIST_PUSH(plan->scratch, assigner->vacancies) =
+        (Vacancy){assigner->binder->schedule->stores[value].slot, value, run};
 }
 
 static void assign_step(Assigner *assigner, int run, int s)
@@ -117,7 +125,8 @@ void binder_assign_slots(Binder *binder)
         int old = plan->holdings.at[v].overwrites;
         if (old != NONE)
             assigner.is_overwritten[old] = true;
-        for (int w = v; plan_value(plan, v)->is_output && w != NONE; w = plan->holdings.at[w].overwrites)
+        for (int w = v; plan_value(plan, v)->is_output && w != NONE;
+             w = plan->holdings.at[w].overwrites)
             assigner.lasts[w] = true;
     }
     binder->schedule->stores = ARENA_NEW(plan->arena, Store, values);
@@ -137,7 +146,8 @@ int64_t schedule_bytes(const Schedule *schedule)
 {
     int64_t bytes = 0;
     for (int s = 0; s < schedule->slots.count; s++)
-        if (schedule->slots.at[s].input == NONE && __builtin_add_overflow(bytes, schedule->slots.at[s].size, &bytes))
+        if (schedule->slots.at[s].input == NONE &&
+            __builtin_add_overflow(bytes, schedule->slots.at[s].size, &bytes))
             return INT64_MAX;
     return bytes;
 }

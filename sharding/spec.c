@@ -36,8 +36,8 @@ static bool read_axis(Reader *reader, int dim)
     int length = name_length(reader->at), a = mesh_find_axis(mesh, reader->at, length);
     if (length == 0)
         return error_set(reader->error, ERROR_VALUE,
-                         "spec \"%.200s\": expected an axis name, - or ? at \"%.40s\"", reader->text,
-                         reader->at);
+                         "spec \"%.200s\": expected an axis name, - or ? at \"%.40s\"",
+                         reader->text, reader->at);
     if (a < 0)
         return error_set(reader->error, ERROR_VALUE,
                          "spec \"%.200s\": unknown axis \"%.*s\"; the mesh is \"%s\"", reader->text,
@@ -105,7 +105,8 @@ bool spec_parse(Spec *spec, const char *text, const Mesh *mesh, int ndim, Text *
     }
     return !*reader.at ||
            error_set(error, ERROR_VALUE,
-                     "spec \"%.200s\" has more entries than the array has dimensions (%d)", text, ndim);
+                     "spec \"%.200s\" has more entries than the array has dimensions (%d)", text,
+                     ndim);
 }
 
 static void print_entry(const Layout *layout, const Mesh *mesh, int dim, Text *text)

@@ -46,15 +46,17 @@ static void name_pattern(const Plan *plan, const Step *step, const Read *read, T
     for (int d = 0; d < shape->ndim; d++)
         kept |= layout_factors_of(held, 1U << d) & layout_factors_of(&wanted, 1U << d);
     FactorSet changed = traffic->factors & ~kept;
-    int64_t share = value_bytes(plan_value(plan, read->value)) / mesh_group_size(plan->settings->mesh, layout_factors(held));
+    int64_t share = value_bytes(plan_value(plan, read->value)) /
+                    mesh_group_size(plan->settings->mesh, layout_factors(held));
     bool is_thin = traffic->bytes <= share / 2;
     for (int d = 0; d < shape->ndim; d++)
-        is_thin &= !changed || layout_parts(held, plan->settings->mesh, d) == 1 || map_main_term(&read->map, d, &step->stage.domain) < 0;
+        is_thin &= !changed || layout_parts(held, plan->settings->mesh, d) == 1 ||
+                   map_main_term(&read->map, d, &step->stage.domain) < 0;
     bool is_shift = true;
     for (int t = 0; t < read->map.term_count; t++)
         is_shift &= read->map.step[t] > 0 && abs64(read->map.offset[read->map.to[t]]) <= 16;
-    traffic->pattern = !changed                             ? (is_thin || is_shift ? HALO_EXCHANGE : EXCHANGE)
-                       : is_thin                            ? EXCHANGE
+    traffic->pattern = !changed  ? (is_thin || is_shift ? HALO_EXCHANGE : EXCHANGE)
+                       : is_thin ? EXCHANGE
                        : changed & ~layout_factors(&wanted) ? ALL_GATHER
                                                             : ALL_TO_ALL;
     traffic->factors = changed ? changed : traffic->factors;
@@ -76,7 +78,8 @@ static void choose_rounds(const Plan *plan, Step *step, const Box *points)
         for (int t = 0; t < step->traffic.count; t++) {
             const Traffic *traffic = &step->traffic.at[t];
             if (traffic->value != read->value || traffic->bytes <= panel / 2 || read->is_table ||
-                !step_remote_dims(plan, step, r) || traffic->bytes < image_bytes(plan, read, points) / 4)
+                !step_remote_dims(plan, step, r) ||
+                traffic->bytes < image_bytes(plan, read, points) / 4)
                 continue;
             int64_t bytes = image_bytes(plan, read, points);
             common &= map_dims_used(&read->map);
@@ -85,7 +88,8 @@ static void choose_rounds(const Plan *plan, Step *step, const Box *points)
             largest = max64(largest, bytes);
         }
     }
-    int64_t shortest = step->is_product ? min64(SHORTEST_PANEL, ceil_div(panel, 1024)) : 1, best = 1;
+    int64_t shortest = step->is_product ? min64(SHORTEST_PANEL, ceil_div(panel, 1024)) : 1,
+            best = 1;
     const Map *map = &step->stage.reads.at[step->round_read].map;
     for (int t = 0; total > panel && t < map->term_count; t++) {
         int dim = map->from[t];
@@ -128,7 +132,8 @@ static void find_fetches(Plan *plan, Step *step, Needs *needs)
         largest = box_count(&needs->points) > box_count(&largest) ? needs->points : largest;
         for (int t = 0; t < step->traffic.count; t++) {
             Traffic *traffic = &step->traffic.at[t];
-            traffic->bytes = max64(traffic->bytes, fetched_bytes(plan, needs, traffic->value, ranks[i]));
+            traffic->bytes =
+                max64(traffic->bytes, fetched_bytes(plan, needs, traffic->value, ranks[i]));
         }
     }
     for (int t = 0; t < step->traffic.count; t++)
@@ -147,7 +152,8 @@ static Traffic collective_traffic(const Plan *plan, const Step *step)
     Traffic traffic = {ALL_GATHER, writes[0].value, step->factors, bytes - bytes / members};
     if (step->kind == STEP_REDUCE) {
         traffic.pattern = writes[0].base == NONE ? REDUCE_SCATTER : ALL_REDUCE;
-        traffic.bytes = writes[0].base == NONE ? saturating_multiply(bytes, members - 1) : 2 * traffic.bytes;
+        traffic.bytes =
+            writes[0].base == NONE ? saturating_multiply(bytes, members - 1) : 2 * traffic.bytes;
     }
     return traffic;
 }

@@ -17,7 +17,8 @@ static bool verify_step(const Plan *plan, int s, bool *available, Error *error)
     for (int w = 0; w < stage->writes.count; w++) {
         const Write *write = &stage->writes.at[w];
         const Holding *holding = &plan->holdings.at[write->value];
-        if (write->base != NONE && (!available[write->base] || plan_layout(plan, write->base) != holding->layout))
+        if (write->base != NONE &&
+            (!available[write->base] || plan_layout(plan, write->base) != holding->layout))
             return refuse(error, s, write->base, "is not there to start from");
         if (holding->producer != s || plan_value(plan, write->value)->is_input)
             return refuse(error, s, write->value, "is written twice");

@@ -16,7 +16,8 @@ static int64_t reach(const Plan *plan, const Step *step, int access)
 {
     const Map *map = stage_access_map(&step->stage, access), *frame = &step->to_frame;
     int value = stage_access_value(&step->stage, access);
-    if (map->ndim == 0 || (access < step->stage.reads.count && step->stage.reads.at[access].is_table) ||
+    if (map->ndim == 0 ||
+        (access < step->stage.reads.count && step->stage.reads.at[access].is_table) ||
         !layout_same_factors(plan_layout(plan, value), 0, step->layout, 0))
         return LOOSE;
     int t = map_sole_term(map, 0), u = map_sole_term(frame, 0);
@@ -41,9 +42,9 @@ typedef struct {
 static bool has_rows(const Step *step)
 {
     int u = step->frame.ndim ? map_sole_term(&step->to_frame, 0) : NONE;
-    return step->kind == STEP_LOOPS && step->band_length == 1 && !step->is_product && step->rounds == 1 &&
-           !step->in_one_piece && step->frame.ndim > 0 && step->frame.extent[0] > 1 &&
-           (u < 0 || step->to_frame.step[u] == 1);
+    return step->kind == STEP_LOOPS && step->band_length == 1 && !step->is_product &&
+           step->rounds == 1 && !step->in_one_piece && step->frame.ndim > 0 &&
+           step->frame.extent[0] > 1 && (u < 0 || step->to_frame.step[u] == 1);
 }
 
 /* Narrows the wave's rows to those that a row-wise access holds, and counts its bytes. */
@@ -53,7 +54,8 @@ static void fit_value(const Binder *binder, int value, bool counts, Fit *fit)
     fit->low = max64(fit->low, held.start[0]);
     fit->high = min64(fit->high, held.stop[0]);
     held.stop[0] = held.start[0] + 1;
-    fit->row_bytes += counts ? box_count(&held) * type_size(plan_value(binder->plan, value)->type) : 0;
+    fit->row_bytes +=
+        counts ? box_count(&held) * type_size(plan_value(binder->plan, value)->type) : 0;
 }
 
 static bool fit_step(const Binder *binder, const Step *step, const uint8_t *done, Fit *fit)
@@ -68,7 +70,8 @@ static bool fit_step(const Binder *binder, const Step *step, const uint8_t *done
             continue;
         int64_t distance = reach(plan, step, a);
         DimSet remote = a < stage->reads.count ? step_remote_dims(plan, step, a) : 0;
-        if (done[value] & WRITTEN_LOOSELY || remote > (distance != LOOSE) || (distance == LOOSE && done[value] & WRITTEN))
+        if (done[value] & WRITTEN_LOOSELY || remote > (distance != LOOSE) ||
+            (distance == LOOSE && done[value] & WRITTEN))
             return false;
         while (stage_access_value(stage, first) != value)
             first++;

@@ -11,8 +11,12 @@ static const char prelude[] = {
 #include "ops/backend/prelude.inc"
     0};
 
-const char *const emit_flags[] = {"-O2",          "-fwrapv",           "-ffp-contract=off",
-                                  "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing",
+const char *const emit_flags[] = {"-O2",
+                                  "-fwrapv",
+                                  "-ffp-contract=off",
+                                  "-fno-math-errno",
+                                  "-fno-trapping-math",
+                                  "-fno-strict-aliasing",
                                   NULL};
 
 typedef struct {
@@ -99,13 +103,15 @@ static void emit_math(const Emitter *e, int at)
     const Statement *statement = statement_at(e, at);
     const OpInfo *info = &op_info[statement->op];
     const char *type = type_info[statement->type].c_name;
-    Word routine = word("Sleef_%s_%s%c%d_%s%s", e->target->math_family, info->on_integers,
-                        statement->type == TYPE_FLOAT32 ? 'f' : 'd',
-                        e->target->vector_bytes / type_size(statement->type), info->on_reals,
-                        e->target->name);
-    text_add(e->text, "{ typedef %s N __attribute__((vector_size(%d))); N %s(N%s) __attribute__((const)); ",
+    Word routine =
+        word("Sleef_%s_%s%c%d_%s%s", e->target->math_family, info->on_integers,
+             statement->type == TYPE_FLOAT32 ? 'f' : 'd',
+             e->target->vector_bytes / type_size(statement->type), info->on_reals, e->target->name);
+    text_add(e->text,
+             "{ typedef %s N __attribute__((vector_size(%d))); N %s(N%s) __attribute__((const)); ",
              type, e->target->vector_bytes, routine.text, info->arity == 2 ? ", N" : "");
-    text_add(e->text, "union { N whole; %s part; } a = {{0}}, b = {{0}}; ", type_of(e, statement).text);
+    text_add(e->text, "union { N whole; %s part; } a = {{0}}, b = {{0}}; ",
+             type_of(e, statement).text);
     for (int k = 0; k < info->arity; k++)
         text_add(e->text, "%c.part = %s; ", 'a' + k, name(e, statement->in[k]).text);
     text_add(e->text, "a.whole = %s(a.whole%s); %s = a.part; }\n", routine.text,
@@ -198,7 +204,9 @@ static void emit_access(const Emitter *e, int at)
              statement->width > 1 ? " + i * step" : "");
     if (statement->verb == DO_IOTA) {
         text_add(e->text, "%s = at + %s; }\n", result.text,
-                 !vector ? "0" : e->in_tail ? "step * (lane - ((lane >= left) & (lane - left + 1)))" : "step * lane");
+                 !vector      ? "0"
+                 : e->in_tail ? "step * (lane - ((lane >= left) & (lane - left + 1)))"
+                              : "step * lane");
         return;
     }
     text_add(e->text, "%s *p = (%s *)b%" PRId64 " + at; ", stored, stored,
@@ -216,8 +224,8 @@ static void emit_access(const Emitter *e, int at)
     } else if (!vector) {
         text_add(e->text, "*p = %s;", result.text);
     } else {
-        text_add(e->text, "v%s x = __builtin_convertvector(%s%s, v%s); ", stored, is_bool ? "-" : "",
-                 result.text, stored);
+        text_add(e->text, "v%s x = __builtin_convertvector(%s%s, v%s); ", stored,
+                 is_bool ? "-" : "", result.text, stored);
         if (whole)
             text_add(e->text, "*(v%s *)p = x;", stored);
         else
@@ -239,7 +247,9 @@ static void emit_fallible(const Emitter *e, int at)
         text_add(e->text,
                  "i64 at = x; x = at >= 0 && at < %s; %s%s = x ? %s((%s *)b%" PRId64 ")[at] : 0; ",
                  name(e, statement->in[1]).text, name(e, at).text, lane,
-                 statement->type != TYPE_BOOL ? "" : vector ? "-!!" : "!!",
+                 statement->type != TYPE_BOOL ? ""
+                 : vector                     ? "-!!"
+                                              : "!!",
                  type_info[statement->type].c_name, statement->immediate.number);
     text_add(e->text, "failed = x ? failed : %d; }\n", at + 1);
 }
@@ -369,7 +379,8 @@ Symbol emit_symbol(const Kernel *kernel)
 {
     Symbol symbol;
     Hash hash = kernel_hash(kernel);
-    snprintf(symbol.text, sizeof symbol.text, "kernel_%016" PRIx64 "%016" PRIx64, hash.high, hash.low);
+    snprintf(symbol.text, sizeof symbol.text, "kernel_%016" PRIx64 "%016" PRIx64, hash.high,
+             hash.low);
     return symbol;
 }
 
@@ -389,7 +400,8 @@ static void emit_kernel(const Kernel *kernel, const Target *target, Text *text)
     e.copies = kernel->lanes / e.lanes;
     e.mask = type_signed((int)min64(widest, 8));
 
-    text_add(text, "\nint %s(char *const *buffers, const i64 *arguments)\n{\n", emit_symbol(kernel).text);
+    text_add(text, "\nint %s(char *const *buffers, const i64 *arguments)\n{\n",
+             emit_symbol(kernel).text);
     for (Type type = TYPE_INT8; type <= TYPE_FLOAT64; type++)
         if (!type_is(type, KIND_HALF))
             text_add(text, "typedef %s v%s __attribute__((vector_size(%d), aligned(1)));\n",

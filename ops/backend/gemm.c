@@ -51,12 +51,12 @@ static Loop take_loops(Gemm *gemm, const Loop *loops, int ndim, DimSet dims)
     return kept;
 }
 
-#define CALL_BLIS(function, Element)                                                               \
-    function(BLIS_NO_TRANSPOSE, BLIS_NO_TRANSPOSE, (dim_t)rows->extent, (dim_t)columns->extent,    \
-             (dim_t)inner->extent, (Element *)&gemm->alpha, (Element *)at[A],                      \
-             (inc_t)rows->stride[A], (inc_t)inner->stride[A], (Element *)at[B],                    \
-             (inc_t)inner->stride[B], (inc_t)columns->stride[B], (Element *)beta,                  \
-             (Element *)at[C], (inc_t)rows->stride[C], (inc_t)columns->stride[C], NULL,            \
+#define CALL_BLIS(function, Element)                                                            \
+    function(BLIS_NO_TRANSPOSE, BLIS_NO_TRANSPOSE, (dim_t)rows->extent, (dim_t)columns->extent, \
+             (dim_t)inner->extent, (Element *)&gemm->alpha, (Element *)at[A],                   \
+             (inc_t)rows->stride[A], (inc_t)inner->stride[A], (Element *)at[B],                 \
+             (inc_t)inner->stride[B], (inc_t)columns->stride[B], (Element *)beta,               \
+             (Element *)at[C], (inc_t)rows->stride[C], (inc_t)columns->stride[C], NULL,         \
              &gemm->threads)
 
 static int64_t run_level(Gemm *gemm, int level, char *const *at, bool accumulate)
@@ -96,9 +96,9 @@ int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffer
     block_cast(1, gemm.type, &gemm.alpha, TYPE_INT64, &(int64_t){product->negated ? -1 : 1});
     for (int s = 0; s < product->scale_count; s++) {
         int read = product->scales[s];
-        block_function(OP_multiply, gemm.type)(
-            1, &gemm.alpha, &gemm.alpha,
-            buffers[read] + arguments[argument_offset(ndim, read)] * size);
+        block_function(OP_multiply,
+                       gemm.type)(1, &gemm.alpha, &gemm.alpha,
+                                  buffers[read] + arguments[argument_offset(ndim, read)] * size);
     }
     bool is_zero;
     block_function(OP_equal, gemm.type)(1, &is_zero, &gemm.alpha, &gemm.zero);
@@ -136,7 +136,10 @@ void gemm_square(int side, double *matrices)
                  .alpha.float64 = 1};
     bli_rntm_init(&gemm.threads);
     bli_rntm_set_num_threads(1, &gemm.threads);
-    run_level(&gemm, 0, (char *[]){(char *)matrices, (char *)(matrices + size), (char *)(matrices + 2 * size)}, false);
+    run_level(
+        &gemm, 0,
+        (char *[]){(char *)matrices, (char *)(matrices + size), (char *)(matrices + 2 * size)},
+        false);
 }
 
 const char *gemm_version(void)

@@ -102,7 +102,8 @@ static void run_access(const Machine *m, const Statement *statement, int64_t cou
         move(count, size, memory, stride, input(m, statement, 2), 1);
     else
         move(count, size, out, 1, memory, stride);
-    for (int64_t i = 0; statement->type == TYPE_BOOL && statement->verb == DO_LOAD && i < count; i++)
+    for (int64_t i = 0; statement->type == TYPE_BOOL && statement->verb == DO_LOAD && i < count;
+         i++)
         out[i] = (char)(out[i] != 0);
 }
 
@@ -126,8 +127,8 @@ static void run_block(Machine *m, int first, int end);
 static int first_carried(const Kernel *kernel, int loop, int end)
 {
     int at = loop;
-    while (++at < end && (kernel->statements.at[at].verb != DO_GET ||
-                          kernel->statements.at[at].in[0] > loop)) {
+    while (++at < end &&
+           (kernel->statements.at[at].verb != DO_GET || kernel->statements.at[at].in[0] > loop)) {
     }
     return at;
 }

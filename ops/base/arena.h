@@ -25,18 +25,19 @@ void *arena_allocate(Arena *arena, size_t size);
 void *arena_copy(Arena *arena, const void *data, size_t size);
 void arena_free(Arena *arena);
 
-#define ARENA_NEW(arena, Type, count) ((Type *)arena_allocate(arena, sizeof(Type) * (size_t)(count)))
+#define ARENA_NEW(arena, Type, count) \
+    ((Type *)arena_allocate(arena, sizeof(Type) * (size_t)(count)))
 
 /* A growing array. Pushing moves its elements. */
-#define LIST(Type)                                                                                 \
-    struct {                                                                                       \
-        Type *at; /* NOLINT(bugprone-macro-parentheses) */                                         \
-        int count, capacity;                                                                       \
+#define LIST(Type)                                         \
+    struct {                                               \
+        Type *at; /* NOLINT(bugprone-macro-parentheses) */ \
+        int count, capacity;                               \
     }
 
 /* Gives a pointer to a new last element, for the caller to fill. */
-#define LIST_PUSH(arena, list)                                                                     \
-    ((list).at = list_grow(arena, (list).at, (list).count, &(list).capacity, sizeof *(list).at),   \
+#define LIST_PUSH(arena, list)                                                                   \
+    ((list).at = list_grow(arena, (list).at, (list).count, &(list).capacity, sizeof *(list).at), \
      &(list).at[(list).count++])
 
 void *list_grow(Arena *arena, void *elements, int count, int *capacity, size_t size);

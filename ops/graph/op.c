@@ -5,9 +5,9 @@
 #include <math.h>
 #include <string.h>
 
-#define OP_ROW(name, arity, result, kinds, form, integers, reals, complex)                         \
+#define OP_ROW(name, arity, result, kinds, form, integers, reals, complex) \
     [OP_##name] = {#name, arity, RESULT_##result, kinds, FORM_##form, #integers, #reals, #complex},
-#define MATH_ROW(name, arity, routine, bound, kinds, complex)                                      \
+#define MATH_ROW(name, arity, routine, bound, kinds, complex) \
     [OP_##name] = {#name, arity, RESULT_SAME, kinds, FORM_MATH, #routine, #bound, #complex},
 
 const OpInfo op_info[OP_COUNT] = {[OP_constant] = {.name = "constant"},

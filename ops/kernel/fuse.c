@@ -4,17 +4,17 @@
 #include "ops/kernel/program.h"
 
 enum {
-    CHEAP_SIZE = 6,        /* instructions that cost less to repeat than to store and load */
-    EXPANSION = 8,         /* a value this many times the size of its sources is not stored... */
-    EXPANSION_WORK = 256,  /* ...unless repeating it takes more instructions than this */
-    LONG_SUM = 512         /* sums from this length on carry their rounding error */
+    CHEAP_SIZE = 6,       /* instructions that cost less to repeat than to store and load */
+    EXPANSION = 8,        /* a value this many times the size of its sources is not stored... */
+    EXPANSION_WORK = 256, /* ...unless repeating it takes more instructions than this */
+    LONG_SUM = 512        /* sums from this length on carry their rounding error */
 };
 
 typedef struct {
     int size, arrays; /* instructions, and loads of arrays, if all that can be is inlined */
     int64_t source;   /* elements of the largest of those arrays */
     int uses;
-    bool reused; /* some stage reads each element many times */
+    bool reused;    /* some stage reads each element many times */
     int last_stage; /* the node of the last stage that would compute it */
     int updated_by; /* the first update of it, or 0 */
     bool stored;
@@ -63,8 +63,8 @@ static bool is_scaled_view(const Node *node)
 {
     int arrays = 0;
     for (int i = 0; i < node->operand_count; i++)
-        arrays += !is_scalar(&node->operands[i]) + rereads(node, &node->operands[i]) *
-                                                       !is_scalar(&node->operands[i]);
+        arrays += !is_scalar(&node->operands[i]) +
+                  rereads(node, &node->operands[i]) * !is_scalar(&node->operands[i]);
     for (int i = 0; i < node->body.count; i++) {
         const Instruction *instruction = &node->body.at[i];
         if (instruction->op != OP_load && instruction->op != OP_negative &&
@@ -120,8 +120,10 @@ static void decide(Fusion *fusion, int n)
         inner->reused |= rereads(node, operand) || (facts->reused && !facts->stored);
         inner->stored |= scales && is_scalar(operand);
         /* Where data is likely to cross the network, one result is less than its ingredients. */
-        inner->stored |= inner->arrays > 1 && ((node->placement && node->kind != NODE_UPDATE) || map_transposes(&operand->map)) &&
-                         shape_count(&operand->node->shape) / EXPANSION <= inner->source;
+        inner->stored |=
+            inner->arrays > 1 &&
+            ((node->placement && node->kind != NODE_UPDATE) || map_transposes(&operand->map)) &&
+            shape_count(&operand->node->shape) / EXPANSION <= inner->source;
     }
 }
 
@@ -286,10 +288,10 @@ static void add_call_stage(Fusion *fusion, const Node *node)
     fusion->facts[node->number].value = program->values.count;
     for (int i = 0; i < signature->result_count; i++) {
         const Port *port = &signature->result_ports[i];
-        *LIST_PUSH(program->arena, stage.writes) = (Write){
-            .value = program_add_value(program, signature->result_types[i],
-                                       &signature->result_shapes[i]),
-            .base = port->starts_as_leader ? stage.reads.at[port->leader].value : NONE};
+        *LIST_PUSH(program->arena, stage.writes) =
+            (Write){.value = program_add_value(program, signature->result_types[i],
+                                               &signature->result_shapes[i]),
+                    .base = port->starts_as_leader ? stage.reads.at[port->leader].value : NONE};
     }
     *LIST_PUSH(program->arena, program->stages) = stage;
 }
@@ -309,7 +311,7 @@ bool program_fuse(Program *program, const Graph *graph, Arena *scratch, Error *e
     for (int n = 0; n < graph->count; n++) {
         const Node *node = graph->nodes[n];
         Facts *facts = &fusion.facts[n];
-        if (!facts->stored || (!facts->uses && !graph->is_output[n]))
+        if (!facts->stored || (!facts->uses && !graph->is_output[n] && node->kind != NODE_INPUT))
             continue;
         if (node->kind == NODE_RESULT)
             facts->value = fusion.facts[operand_number(&fusion, node, 0)].value + node->component;

@@ -14,15 +14,15 @@ typedef struct {
     Arena *arena;
     Kernel kernel;
     LoopOrder order;
-    int held_level;    /* from this loop inwards, reductions are held in variables */
+    int held_level; /* from this loop inwards, reductions are held in variables */
     DimSet vector, open;
     int *arguments, zero;
     int start[MAX_DIMS], stop[MAX_DIMS];
-    int *indices;      /* of each access, over the open loops */
-    DimSet *depends;   /* of each instruction */
-    bool *meets_wide;  /* whether a wide statement uses it */
+    int *indices;       /* of each access, over the open loops */
+    DimSet *depends;    /* of each instruction */
+    bool *meets_wide;   /* whether a wide statement uses it */
     int *narrow, *wide; /* its statements, or NONE */
-    int *held, *lanes; /* of each write: its variables outside and inside a reducing vector loop */
+    int *held, *lanes;  /* of each write: its variables outside and inside a reducing vector loop */
 } Lowering;
 
 static int put(Lowering *l, Verb verb, Type type, int width, int a, int b, int c, int64_t number)
@@ -249,8 +249,9 @@ static void fold_lanes(Lowering *l, int w)
         combine(l, write->reducer, true, tuple, swapped);
     }
     for (int i = 0; i < write->reducer->width; i++)
-        tuple[i] = i < count ? put(l, DO_FIRST, write->reducer->types[i], 1, tuple[i], NONE, NONE, 0)
-                             : put_identity(l, write + i, 1);
+        tuple[i] = i < count
+                       ? put(l, DO_FIRST, write->reducer->types[i], 1, tuple[i], NONE, NONE, 0)
+                       : put_identity(l, write + i, 1);
     accumulate(l, write->reducer, false, l->held + w, tuple);
 }
 
@@ -265,7 +266,8 @@ static void put_reducing_vector_loop(Lowering *l, int level)
     for (int w = 0; w < stage->writes.count; w++) {
         const Write *write = &stage->writes.at[w];
         if (write->reducer && write->component < lane_count_of(write->reducer, true))
-            l->lanes[w] = put_like(l, DO_VARIABLE, put_identity(l, write, l->kernel.lanes), NONE, 0);
+            l->lanes[w] =
+                put_like(l, DO_VARIABLE, put_identity(l, write, l->kernel.lanes), NONE, 0);
     }
     put_loop(l, level);
     for (int w = 0; w < stage->writes.count; w++)
@@ -357,9 +359,9 @@ static void declare(Lowering *l)
         l->arguments[a] = put(l, DO_ARGUMENT, TYPE_INT64, 1, NONE, NONE, NONE, a);
     for (int access = 0; access < accesses; access++) {
         int value = stage_access_value(stage, access), first = argument_offset(ndim, access);
-        l->kernel.buffers[access] = (BufferUse){
-            value == NONE ? TYPE_INT64 : l->program->values.at[value].type,
-            access >= stage->reads.count};
+        l->kernel.buffers[access] =
+            (BufferUse){value == NONE ? TYPE_INT64 : l->program->values.at[value].type,
+                        access >= stage->reads.count};
         DimSet used = map_dims_used(stage_access_map(stage, access)) << 1 | 1;
         for (int a = 0; a <= ndim; a++)
             if (used >> a & 1)

@@ -34,7 +34,7 @@ bool access_is_contiguous(const Program *program, const Stage *stage, int access
     if (value == NONE || driven == NONE)
         return driven != NONE;
     const Shape *shape = &program->values.at[value].shape;
-    return driven == previous_dim(shape, shape->ndim);
+    return driven == previous_dim(shape, shape->ndim) && !program->values.at[value].is_strided;
 }
 
 /* Whether every access runs on from the end of `dim` into the next step of `outer`. */
@@ -122,9 +122,12 @@ LoopOrder loop_order_choose(const Program *program, const Stage *stage)
         order.crossed_dim = crossing(program, stage, dim, parallel);
     DimSet crossed = order.crossed_dim == NONE ? 0 : 1U << order.crossed_dim;
     /* A reduction goes inside a parallel vector loop, and so stays in registers, when that does
-     * not make it jump through memory. A product's kernel must be able to overwrite, as BLIS can. */
-    bool reduces_inside = !(stage->reduced & vector) && (reduced_length <= SHORT_REDUCTION || stage_as_product(stage, &(Product){0}) ||
-                                                         crossing(program, stage, dim, reduced) != NONE);
+     * not make it jump through memory. A product's kernel must be able to overwrite, as BLIS can.
+     */
+    bool reduces_inside =
+        !(stage->reduced & vector) &&
+        (reduced_length <= SHORT_REDUCTION || stage_as_product(stage, &(Product){0}) ||
+         crossing(program, stage, dim, reduced) != NONE);
     append(&order, domain, parallel & ~crossed);
     append(&order, domain, crossed);
     append(&order, domain, reduces_inside ? vector : reduced);

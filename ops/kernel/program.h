@@ -16,6 +16,7 @@ typedef struct {
     int node;      /* the graph's node that it stands for, or NONE */
     bool is_input; /* else exactly one stage writes it */
     bool is_output;
+    bool is_strided; /* not even its last dimension is contiguous */
     const void *placement;
 } Value;
 

@@ -9,16 +9,23 @@ typedef enum { NOTHING, INDEX, STRIDE, CONDITION, OWN, VARIABLE, OTHER } Need;
 static const struct {
     Need in[3];
     bool has_value;
-} rules[DO_COUNT] = {
-    [DO_OP] = {{OTHER, OTHER, OTHER}, true},   [DO_ARGUMENT] = {{NOTHING}, true},
-    [DO_LOAD] = {{INDEX, STRIDE}, true},       [DO_STORE] = {{INDEX, STRIDE, OWN}, false},
-    [DO_IOTA] = {{INDEX, STRIDE}, true},       [DO_LOOKUP] = {{OTHER, INDEX}, true},
-    [DO_CHECK] = {{OWN}, false},               [DO_SPLAT] = {{OTHER}, true},
-    [DO_SWAP] = {{OWN}, true},                 [DO_FIRST] = {{OTHER}, true},
-    [DO_VARIABLE] = {{OWN}, false},            [DO_GET] = {{VARIABLE}, true},
-    [DO_SET] = {{VARIABLE, OWN}, false},       [DO_LOOP] = {{INDEX, INDEX}, true},
-    [DO_VECTOR] = {{INDEX, INDEX}, false},     [DO_IF] = {{CONDITION}, false},
-    [DO_END] = {{NOTHING}, false}};
+} rules[DO_COUNT] = {[DO_OP] = {{OTHER, OTHER, OTHER}, true},
+                     [DO_ARGUMENT] = {{NOTHING}, true},
+                     [DO_LOAD] = {{INDEX, STRIDE}, true},
+                     [DO_STORE] = {{INDEX, STRIDE, OWN}, false},
+                     [DO_IOTA] = {{INDEX, STRIDE}, true},
+                     [DO_LOOKUP] = {{OTHER, INDEX}, true},
+                     [DO_CHECK] = {{OWN}, false},
+                     [DO_SPLAT] = {{OTHER}, true},
+                     [DO_SWAP] = {{OWN}, true},
+                     [DO_FIRST] = {{OTHER}, true},
+                     [DO_VARIABLE] = {{OWN}, false},
+                     [DO_GET] = {{VARIABLE}, true},
+                     [DO_SET] = {{VARIABLE, OWN}, false},
+                     [DO_LOOP] = {{INDEX, INDEX}, true},
+                     [DO_VECTOR] = {{INDEX, INDEX}, false},
+                     [DO_IF] = {{CONDITION}, false},
+                     [DO_END] = {{NOTHING}, false}};
 
 typedef struct {
     const Kernel *kernel;
@@ -159,7 +166,8 @@ bool kernel_verify(const Kernel *kernel, Arena *arena, Error *error)
                   .vector_loop = NONE};
     for (int at = 0; at < kernel->statements.count; at++) {
         const Statement *statement = &kernel->statements.at[at];
-        if (statement->verb >= DO_COUNT || statement->op >= OP_COUNT || statement->type >= TYPE_COUNT)
+        if (statement->verb >= DO_COUNT || statement->op >= OP_COUNT ||
+            statement->type >= TYPE_COUNT)
             return error_set(error, ERROR_INTERNAL, "kernel statement %d is malformed", at);
         const char *problem =
             statement->width == 1 || statement->width == lanes ? NULL : "has a bad vector width";
