@@ -169,6 +169,8 @@ FORMULA(conjugate)
 
 FORMULA(angle)
 {
+    if (!is_kind(a, KIND_COMPLEX))
+        return shale_arctan2(shale_scalar_int(a.context, 0), a);
     return shale_arctan2(shale_imag(a), shale_real(a));
 }
 

@@ -91,19 +91,7 @@ bool operand_integer(shale_array a, Wide *value)
 
 shale_array operand_convert(shale_array a, Type type)
 {
-    bool weak = array_is_weak(a);
-    if (!weak && array_type(a) == type)
-        return a;
-    Wide value;
-    if (weak && type_is(type, KIND_INTEGER) && operand_integer(a, &value) &&
-        !type_holds(type, value))
-        return record_fail(a.context, ERROR_OVERFLOW, "integer %s%llu is out of bounds for %s",
-                           value < 0 ? "-" : "", (unsigned long long)(value < 0 ? -value : value),
-                           type_info[type].name);
-    Scalar host;
-    if (array_host_value(a, type, &host))
-        return record_scalar(a.context, type, &host);
-    return record_cast(a, type);
+    return !array_is_weak(a) && array_type(a) == type ? a : record_cast(a, type);
 }
 
 Selection selection_lift(int count, shale_array *operands)

@@ -280,6 +280,12 @@ static shale_array integer_scalar(shale_context *cx, Wide value)
                      : shale_scalar_uint(cx, (uint64_t)value);
 }
 
+/* Modulo 2^64, which a weak scalar would refuse. */
+static shale_array wrap_unsigned(shale_array a)
+{
+    return record_cast(operand_convert(a, array_type(a)), TYPE_UINT64);
+}
+
 /* The largest value that may be drawn. */
 static shale_array last_value(shale_array low, shale_array high, bool endpoint)
 {
@@ -319,9 +325,9 @@ shale_array shale_integers(shale_generator *generator, shale_array low, shale_ar
                          shale_logical_and(shale_less_equal(integer_scalar(cx, limits.min), low),
                                            shale_less_equal(last, integer_scalar(cx, limits.max))),
                          &fits);
-    shale_array first = record_cast(low, TYPE_UINT64);
+    shale_array first = wrap_unsigned(low);
     shale_array span =
-        shale_add(shale_subtract(record_cast(last, TYPE_UINT64), first), constant_like(first, 1));
+        shale_add(shale_subtract(wrap_unsigned(last), first), constant_like(first, 1));
     bool narrow = type_size(result) <= 2 || (known && ends[1] - ends[0] < 1 << 24);
     shale_array drawn = shale_add(draw_below(generator, &checked, span, narrow), first);
     return end_draw(generator, scope, record_cast(drawn, result));

@@ -1,25 +1,17 @@
 #include "runtime/api/reduction.h"
 
+#include "runtime/api/axes.h"
 #include "runtime/call.h"
 
 static bool axes_from(shale_context *cx, int ndim, const shale_reduce_options *options,
                       DimSet *axes)
 {
-    *axes = options->axes ? 0 : (1U << ndim) - 1;
-    for (int i = 0; options->axes && i < options->axis_count; i++) {
-        int axis = options->axes[i];
-        /* NumPy lets a 0-d array be reduced along axis 0 or -1. */
-        if (ndim == 0 && options->axis_count == 1 && (axis == 0 || axis == -1))
-            break;
-        if (!axis_resolve(cx, ndim, &axis))
-            return false;
-        if (*axes >> axis & 1) {
-            record_fail(cx, ERROR_VALUE, "duplicate value in 'axis'");
-            return false;
-        }
-        *axes |= 1U << axis;
-    }
-    return true;
+    /* NumPy lets a 0-d array be reduced along axis 0 or -1. */
+    bool trivial = ndim == 0 && options->axes && options->axis_count == 1 &&
+                   (options->axes[0] == 0 || options->axes[0] == -1);
+    int list[MAX_DIMS];
+    *axes = 0;
+    return trivial || axes_resolve(cx, ndim, options->axis_count, options->axes, list, axes) >= 0;
 }
 
 /* The view of `a` with `shape` whose dimensions in `dims` are a's own, in order. */

@@ -53,6 +53,9 @@ static shale_array moment(const char *name, Moment which, bool skips_nan, shale_
         return record_nothing(a.context);
     if (reduction.initial.context)
         record_fail(a.context, ERROR_TYPE, "%s takes no `initial`", name);
+    /* NumPy's sum lets a 0-d array have an axis, but its mean does not. */
+    if (reduction.shape.ndim == 0 && options && options->axes && options->axis_count > 0)
+        axis_resolve(a.context, 0, &(int){options->axes[0]});
     skips_nan = skips_nan && type_is(array_type(a), KIND_INEXACT);
     if (skips_nan) {
         shale_array present = shale_equal(reduction.a, reduction.a);

@@ -54,7 +54,7 @@ ROW(signbit,       1, TEST,    FLOAT,       ANY,     OP_signbit,      NULL) \
 ROW(logical_not,   1, LOGICAL, BOOL,        NONE,    OP_COUNT,        formula_invert) \
 ROW(invert,        1, PLAIN,   EXACT,       NONE,    OP_COUNT,        formula_invert) \
 ROW(conjugate,     1, PLAIN,   NUMBER,      NONE,    OP_COUNT,        formula_conjugate) \
-ROW(angle,         1, PLAIN,   INEXACT,     NONE,    OP_COUNT,        formula_angle) \
+ROW(angle,         1, PLAIN,   ANY,         NONE,    OP_COUNT,        formula_angle) \
 ROW(real,          1, PLAIN,   ANY,         COMPLEX, OP_real,         formula_copy) \
 ROW(imag,          1, PLAIN,   ANY,         COMPLEX, OP_imag,         formula_zero) \
 ROW(bitwise_count, 1, PLAIN,   INTEGER,     NONE,    OP_COUNT,        formula_bitwise_count) \

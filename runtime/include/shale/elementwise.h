@@ -50,7 +50,7 @@ shale_array shale_astype(shale_array a, shale_type type);
 /* Alike. A new array with the same bits, read as another type of the same size. */
 shale_array shale_bitcast(shale_array a, shale_type type);
 
-/* Alike. A weak bool is a strong one, since bool is the lowest type. */
+/* Alike. A 0-d bool. It need not be weak, since every other type outranks it. */
 shale_array shale_scalar_bool(shale_context *cx, bool value);
 
 /* ---- Functions of one array. All are Alike. ---- */
@@ -159,8 +159,8 @@ shale_array shale_greater_equal(shale_array a, shale_array b);
 /* Integer division that rounds towards zero, as C's does. shale_fmod is its remainder. */
 shale_array shale_trunc_divide(shale_array a, shale_array b);
 
-/* The complex numbers with these parts. */
-shale_array shale_make_complex(shale_array real, shale_array imag);
+/* The complex numbers a + bi. */
+shale_array shale_make_complex(shale_array a, shale_array b);
 
 /* ---- Functions of more. All are Alike. ---- */
 
