@@ -11,6 +11,7 @@ AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) $(OPENMP_CFLAGS) -fno-semantic-inte
 bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 lib_LTLIBRARIES = libshale.la
 noinst_LTLIBRARIES = libcore.la
 BUILT_SOURCES =

@@ -17,3 +17,13 @@ bench_time_mlir_LDADD = libshale-mlir.la libshale.la $(MPI_LIBS) -lm
 .PHONY: bench-mlir
 bench-mlir: all
 	@$(PYTHON) $(srcdir)/bench/compare_mlir.py --mpirun '$(MPIRUN)' $(BENCH)
+CLEANFILES += bench/libraries
+bench/libraries: bench/libraries.c libshale.la
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(LIBTOOL) --quiet --tag=CC --mode=link $(CC) -O2 -no-install \
+	  $(AM_CPPFLAGS) $< -o $@ libshale.la -lfftw3_mpi $(DEPENDENCY_LIBS) $(MPI_LIBS) -lm
+
+# Loading, QR, FFT and solve on 2 ranks, each beside its peer. It needs FFTW's MPI library.
+.PHONY: bench-libraries
+bench-libraries: all bench/libraries
+	$(MPIRUN) -n 2 bin/shale run $(srcdir)/bench/load_and_qr.py
+	$(MPIRUN) -n 2 bench/libraries

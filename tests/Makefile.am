@@ -5,6 +5,8 @@ SERIAL_PYTESTS =
 MPI_PYTESTS =
 SCRIPT_TESTS =
 
+include tests/io/Makefile.am
+include tests/fuzz/Makefile.am
 include tests/support/Makefile.am
 
 SERIAL_PYTESTS += tests/bench/test_workloads.py

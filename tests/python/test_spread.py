@@ -1,0 +1,55 @@
+"""From the counters: no rank holds the whole of a large operand, and little moves.
+
+The peak never falls, so the operands grow from each test to the next.
+"""
+
+# Ranks: 6
+
+import pytest
+import shale
+import shale.numpy as np
+from shale.numpy import fft, linalg
+
+shale.set_mesh("x=*")
+
+
+def measure(function, *shape):
+    """The peak and the bytes sent, in units of the operand."""
+    a = shale.shard(np.random.default_rng(1).random(shape), "x")
+    shale.eval(a)
+    before = shale.stats()
+    assert before["peak_bytes"] < a.nbytes
+    shale.eval(function(a))
+    after = shale.stats()
+    return after["peak_bytes"] / a.nbytes, (after["bytes_sent"] - before["bytes_sent"]) / a.nbytes
+
+
+def test_scalapack_holds_shares():
+    peak, _ = measure(lambda a: linalg.solve(a, np.ones(900)), 900, 900)
+    assert peak < 0.5
+
+
+@pytest.mark.parametrize("function", [linalg.qr, lambda a: linalg.svd(a, False)])
+def test_a_tall_matrix_stays_where_it_is(function):
+    peak, sent = measure(function, 120_000, 16)
+    assert peak < 0.7
+    assert sent < 0.002
+
+
+def test_a_spectral_round_trip_moves_the_data_twice():
+    peak, sent = measure(lambda a: fft.irfftn(2 * fft.rfftn(a)), 120, 120, 144)
+    assert peak < 0.9
+    assert sent < 2 * 1.02 * (1 / 6) * (5 / 6)
+
+
+def test_a_long_line_is_never_whole():
+    peak, _ = measure(lambda a: fft.fft(a), 1 << 22)
+    assert peak < 2  # the complex line alone is 2
+
+
+def test_plans_name_the_libraries():
+    a = shale.shard(np.ones((600, 600)), "x")
+    assert "solve (ScaLAPACK)" in shale.explain(linalg.inv(a))
+    assert "solve (LAPACK)" in shale.explain(linalg.inv(a[:9, :9]))
+    assert "qr (tree)" in shale.explain(linalg.qr(a.reshape(-1, 6)))
+    assert shale.explain(fft.fft2(a)).count("all-to-all") == 1
