@@ -91,6 +91,27 @@ Matrix job_matrix(Job *job, int64_t rows, int64_t columns)
     return matrix;
 }
 
+void matrix_copy(const Matrix *matrix, const int64_t corner[2], const Shape *shape, int size,
+                 void *dense, bool to_matrix)
+{
+    enum { TILE = 32 }; /* one side is always against the grain, so both must stay in cache */
+    int64_t rows = shape->extent[ROWS], columns = shape->extent[COLUMNS], pitch = matrix->pitch;
+    for (int64_t i = 0; i < rows; i += TILE) {
+        for (int64_t j = 0; j < columns; j += TILE) {
+            int64_t height = min64(TILE, rows - i), width = min64(TILE, columns - j);
+            char *by_rows = (char *)dense + (i * columns + j) * size;
+            char *by_columns =
+                matrix->data + (corner[ROWS] + i + (corner[COLUMNS] + j) * pitch) * size;
+            if (to_matrix)
+                strided_copy(&(Shape){2, {width, height}}, size, by_columns, (int64_t[]){pitch, 1},
+                             by_rows, (int64_t[]){1, columns});
+            else
+                strided_copy(&(Shape){2, {height, width}}, size, by_rows, (int64_t[]){columns, 1},
+                             by_columns, (int64_t[]){1, pitch});
+        }
+    }
+}
+
 static void transfer(Job *job, const Matrix *matrix, const Block *block, bool to_matrix)
 {
     if (job_is_spread(job)) {
@@ -99,14 +120,9 @@ static void transfer(Job *job, const Matrix *matrix, const Block *block, bool to
     }
     int last = block->box.ndim - 1, size = type_size(job->type);
     Shape shape = {2, {box_extent(&block->box, last - 1), box_extent(&block->box, last)}};
-    const int64_t in_block[] = {shape.extent[COLUMNS], 1}, in_matrix[] = {1, matrix->pitch};
-    if (!job_ok(job) || shape_count(&shape) == 0)
-        return;
-    char *data = (char *)block->data + job->index * shape_count(&shape) * size;
-    if (to_matrix)
-        strided_copy(&shape, size, matrix->data, in_matrix, data, in_block);
-    else
-        strided_copy(&shape, size, data, in_block, matrix->data, in_matrix);
+    if (job_ok(job) && shape_count(&shape) > 0)
+        matrix_copy(matrix, (int64_t[]){0, 0}, &shape, size,
+                    (char *)block->data + job->index * shape_count(&shape) * size, to_matrix);
 }
 
 void job_load(Job *job, Matrix *matrix, const Block *block)

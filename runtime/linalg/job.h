@@ -72,6 +72,10 @@ void job_free(Job *job);
 /* Workspace of the size that a query returned in `answer`, as an element of `type`. */
 void *job_workspace(Job *job, Type type, const Scalar *answer, int64_t extra, int *count);
 
+/* Copies between the rectangle of a matrix at `corner` and a dense array of `shape` in C order. */
+void matrix_copy(const Matrix *matrix, const int64_t corner[2], const Shape *shape, int size,
+                 void *dense, bool to_matrix);
+
 /* Moves between a block and the leading part of a matrix. They communicate on a grid. */
 void job_load(Job *job, Matrix *matrix, const Block *block);
 void job_store(Job *job, const Matrix *matrix, const Block *block);

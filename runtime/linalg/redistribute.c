@@ -74,15 +74,8 @@ static void copy_block(const Transfer *transfer, const Overlap *part, char *buff
 
 static void copy_matrix(const Transfer *transfer, const Overlap *part, char *buffer)
 {
-    const Matrix *matrix = transfer->matrix;
     Shape shape = {2, {part->stop[0] - part->start[0], part->stop[1] - part->start[1]}};
-    const int64_t in_buffer[] = {shape.extent[COLUMNS], 1}, in_matrix[] = {1, matrix->pitch};
-    char *data =
-        matrix->data + (part->start[ROWS] + part->start[COLUMNS] * matrix->pitch) * transfer->size;
-    if (transfer->to_grid)
-        strided_copy(&shape, transfer->size, data, in_matrix, buffer, in_buffer);
-    else
-        strided_copy(&shape, transfer->size, buffer, in_buffer, data, in_matrix);
+    matrix_copy(transfer->matrix, part->start, &shape, transfer->size, buffer, transfer->to_grid);
 }
 
 static void stream(const Transfer *transfer, const Group *all, int distance)

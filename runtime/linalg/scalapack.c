@@ -131,9 +131,8 @@ static int eigh(Job *job, char triangle, Matrix *a, void *values, Matrix *vector
             REAL(syev)(PROBLEM("N", a), &info, 1, 1);
         else if (vectors)
             COMPLEX(heevd)
-            (PROBLEM("V", vectors), reals, &real_size, integers, &integer_size, &info, 1, 1);
-        else
-            COMPLEX(heev)(PROBLEM("N", a), reals, &real_size, &info, 1, 1);
+        (PROBLEM("V", vectors), reals, &real_size, integers, &integer_size, &info, 1, 1);
+        else COMPLEX(heev)(PROBLEM("N", a), reals, &real_size, &info, 1, 1);
 #undef PROBLEM
         if (info || size >= 0)
             break;

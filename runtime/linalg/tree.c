@@ -73,14 +73,17 @@ typedef enum { BY_ROWS, BY_COLUMNS } Order;
 static void rows_copy(const Tree *tree, const Matrix *matrix, int first, int count, void *dense,
                       Order order, bool to_matrix)
 {
-    Shape shape = {2, {tree->n, count}};
-    const int64_t in_matrix[] = {matrix->pitch, 1};
-    const int64_t in_dense[] = {order == BY_ROWS ? 1 : count, order == BY_ROWS ? tree->n : 1};
-    char *data = matrix->data + (int64_t)first * tree->size;
-    if (count > 0 && to_matrix)
-        strided_copy(&shape, tree->size, data, in_matrix, dense, in_dense);
-    else if (count > 0)
-        strided_copy(&shape, tree->size, dense, in_dense, data, in_matrix);
+    if (order == BY_ROWS) {
+        matrix_copy(matrix, (int64_t[]){first, 0}, &(Shape){2, {count, tree->n}}, tree->size, dense,
+                    to_matrix);
+        return;
+    }
+    size_t bytes = (size_t)count * tree->size;
+    for (int64_t j = 0; j < tree->n; j++) {
+        char *column = matrix->data + (first + j * matrix->pitch) * tree->size;
+        char *packed = (char *)dense + j * bytes;
+        memcpy(to_matrix ? column : packed, to_matrix ? packed : column, bytes);
+    }
 }
 
 /* Factors travel by rows, as the operand and the results lie. */
