@@ -1,6 +1,7 @@
 /* numpy.fft's meanings, and the grouping of a transform's axes into passes. */
 #include "config.h"
 #include "runtime/fft/transform.h"
+#include "runtime/handle.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -171,6 +172,37 @@ static int passes_choose(const Transform *transform, shale_array a, int cuts[MAX
     return passes;
 }
 
+/* The dimensions that `a` is known to be split along: by its stored layout, or by a spec. */
+static DimSet split_dims(shale_array a)
+{
+    const Array *array = array_get(a);
+    const Vertex *value = array ? array->cell->value : NULL;
+    const Placement *placement = value ? value->node.placement : NULL;
+    const Layout *layout = value && !vertex_is_pending(value) ? vertex_layout(value)
+                           : placement                        ? &placement->spec.layout
+                                                              : NULL;
+    DimSet dims = 0;
+    for (int t = 0; layout && t < array->view.map.term_count; t++)
+        if (layout_factors_of(layout, 1U << array->view.map.to[t]))
+            dims |= 1U << array->view.map.from[t];
+    return dims;
+}
+
+/* Moves the axes of `dims` to the front, but for a real one, which stays last. */
+static void axes_bring_forward(Transform *transform, DimSet dims)
+{
+    const Transform old = *transform;
+    int next = 0;
+    for (unsigned taken = 2; taken--;) {
+        for (int i = 0; i < old.count - old.is_real; i++) {
+            if ((dims >> old.dims[i] & 1) == taken) {
+                transform->dims[next] = old.dims[i];
+                transform->lengths[next++] = old.lengths[i];
+            }
+        }
+    }
+}
+
 static shale_array transform_record(Transform transform, shale_array a, const int64_t *lengths,
                                     const int *axes)
 {
@@ -185,8 +217,13 @@ static shale_array transform_record(Transform transform, shale_array a, const in
     if (transform.count == 0)
         return shale_copy(a);
 
-    /* An inverse retraces the passes, so it starts in the layout that a forward one ends in. */
-    bool retraces = transform.is_inverse && (transform.is_real || !transform.has_repeats);
+    /* Split axes wait for the last pass. Where they are not known, an inverse retraces the passes,
+     * so that it starts in the layout that a forward transform ends in. */
+    DimSet split = transform.has_repeats ? 0 : split_dims(a);
+    bool retraces =
+        transform.is_inverse && (transform.is_real || (!split && !transform.has_repeats));
+    if (split)
+        axes_bring_forward(&transform, retraces ? ~split : split);
     int cuts[MAX_DIMS + 1];
     int passes = passes_choose(&transform, a, cuts);
     Type given = array_type(a);

@@ -1,5 +1,6 @@
 /* What each dense routine does with one matrix, whichever library does the arithmetic. */
 #include "config.h"
+#include "ops/backend/blocks.h"
 #include "runtime/linalg/dense.h"
 #include "runtime/linalg/job.h"
 
@@ -32,6 +33,16 @@ static Matrix matrix_load(Job *job, int operand)
 static char *element_at(const Job *job, const Matrix *a, int64_t row, int64_t column)
 {
     return a->data + (row + column * a->pitch) * type_size(job->type);
+}
+
+/* The diagonal's element in row `held_row` of this rank's part, or NULL if another rank has it. */
+static const char *diagonal_at(const Job *job, const Matrix *a, int held_row)
+{
+    const Grid *grid = &job->grid;
+    int64_t row = grid_global(grid, ROWS, grid->place[ROWS], held_row);
+    if (row / grid->block % grid->size[COLUMNS] != grid->place[COLUMNS])
+        return NULL;
+    return element_at(job, a, held_row, grid_held(grid, COLUMNS, grid->place[COLUMNS], row));
 }
 
 static void matrix_keep_triangle(const Job *job, Matrix *a, char triangle)
@@ -91,11 +102,22 @@ static void solve(Job *job)
         job_store(job, &b, &job->frame->results[0]);
 }
 
+/* ScaLAPACK's own check misses some. */
+static bool has_zero_pivot(const Job *job, const Matrix *a)
+{
+    bool is_nonzero = true;
+    for (int i = 0; i < a->held[ROWS] && is_nonzero; i++)
+        if (diagonal_at(job, a, i))
+            block_cast(1, TYPE_BOOL, &is_nonzero, job->type, diagonal_at(job, a, i));
+    return !is_nonzero;
+}
+
 static void solve_triangular(Job *job)
 {
     const DenseTask *task = task_of(job);
     Matrix a = matrix_load(job, 1), b = matrix_load(job, 0);
-    if (!job_ok(job))
+    if (!job_ok(job) ||
+        !succeeded(job, !task->unit_diagonal && has_zero_pivot(job, &a), "Singular matrix"))
         return;
     int info = job->library->triangular_solve(job, task->triangle, task->unit_diagonal, &a, &b);
     if (succeeded(job, info, "Singular matrix"))
@@ -126,10 +148,10 @@ static void signed_pivots(Job *job)
     char *diagonal = memset(vector_result(job), 0, (size_t)a.extent[ROWS] * size);
     for (int i = 0; i < a.held[ROWS]; i++) {
         int64_t row = grid_global(grid, ROWS, grid->place[ROWS], i);
-        if (row / grid->block % grid->size[COLUMNS] != grid->place[COLUMNS])
+        const char *element = diagonal_at(job, &a, i);
+        if (!element)
             continue;
-        int j = grid_held(grid, COLUMNS, grid->place[COLUMNS], row);
-        void *pivot = memcpy(diagonal + row * size, element_at(job, &a, i, j), (size_t)size);
+        void *pivot = memcpy(diagonal + row * size, element, (size_t)size);
         for (int p = 0; p < parts && pivots[i] != row + 1; p++) {
             if (is_single)
                 ((float *)pivot)[p] *= -1;

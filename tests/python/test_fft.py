@@ -69,7 +69,7 @@ def test_types_follow_numpy(dtype):
 
 def test_the_operand_is_left_alone_and_nan_spreads():
     a = signal("fft", 12, 6)
-    a[3, 2] = numpy.nan
+    a[3, 2] = complex(numpy.nan, numpy.nan)
     ours = shale.shard(a, "x, y")
     assert numpy.isnan(numpy.asarray(np.fft.irfft2(ours))).all()
     assert numpy.isnan(numpy.asarray(np.fft.fft2(ours))).all()

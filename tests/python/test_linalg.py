@@ -101,8 +101,7 @@ def check_qr(place, shape, dtype, mode="reduced"):
     assert not numpy.tril(r, -1).any()
     close(q @ r, a)
     orthonormal(q)
-    r = fetch(linalg.qr(place(a), "r"))
-    close(adjoint(r) @ r, adjoint(a) @ a)
+    close(abs(fetch(linalg.qr(place(a), "r"))), abs(numpy.linalg.qr(a, "r")))
 
 
 def check_svd(place, shape, dtype, full=False):

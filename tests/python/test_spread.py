@@ -42,6 +42,16 @@ def test_a_spectral_round_trip_moves_the_data_twice():
     assert sent < 2 * 1.02 * (1 / 6) * (5 / 6)
 
 
+@pytest.mark.parametrize("function", [fft.fftn, fft.ifftn])
+@pytest.mark.parametrize("spec", ["x", "-, x", "-, -, x"])
+def test_one_transform_moves_the_data_once_from_any_slab(function, spec):
+    a = shale.shard(np.ones((12, 18, 24), complex), spec)
+    shale.eval(a)
+    before = shale.stats()["bytes_sent"]
+    shale.eval(function(a))
+    assert shale.stats()["bytes_sent"] - before == a.nbytes * 5 // 36
+
+
 def test_a_long_line_is_never_whole():
     peak, _ = measure(lambda a: fft.fft(a), 1 << 22)
     assert peak < 2  # the complex line alone is 2
