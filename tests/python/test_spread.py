@@ -33,7 +33,7 @@ def test_scalapack_holds_shares():
 def test_a_tall_matrix_stays_where_it_is(function):
     peak, sent = measure(function, 120_000, 16)
     assert peak < 0.7
-    assert sent < 0.002
+    assert sent < 4 * shale.size() * 16 / 120_000  # a few 16 x 16 factors for each rank
 
 
 def test_a_spectral_round_trip_moves_the_data_twice():
