@@ -50,8 +50,3 @@ shale_array array_range(shale_array a, int axis, int64_t start, int64_t count, i
         view_add(&view, d == axis ? count : shape->extent[d], d, d == axis ? step : 1);
     return view_record(a, &view);
 }
-
-bool array_host_element(shale_array a, int64_t at, Type type, Scalar *value)
-{
-    return at == 0 && array_host_value(a, type, value);
-}

@@ -55,9 +55,6 @@ bool array_is_contiguous(shale_array a);
 /* The view of `count` elements from `start` along `axis`, which must be in range. */
 shale_array array_range(shale_array a, int axis, int64_t start, int64_t count, int64_t step);
 
-/* Flat element `at`, converted, if every rank knows it with no evaluation. */
-bool array_host_element(shale_array a, int64_t at, Type type, Scalar *value);
-
 static inline shale_array record_int64(shale_context *cx, int64_t value)
 {
     return record_scalar(cx, TYPE_INT64, &value);

@@ -126,6 +126,7 @@ shale_array shale_custom_blocks(const shale_block_operation *operation, int coun
     Callback callback = {.operation = *operation, .count = count};
     CallRequest request = {
         .routine = &routine,
+        .label = operation->name,
         .operand_count = count,
         .result_count = 1,
         .payload = &callback,

@@ -1,4 +1,5 @@
 /* Order statistics: sort, and read the neighbours of the wanted place. */
+#include "ops/backend/blocks.h"
 #include "runtime/api/axes.h"
 
 /* The elements of each result, sorted, along the last axis. */
@@ -112,15 +113,17 @@ static shale_array fractions_of(shale_array q, double scale)
     static const DataCheck check = {
         ERROR_VALUE, "quantiles must be in the range [0, 1], and percentiles in [0, 100]"};
     shale_context *cx = q.context;
-    Scalar value;
-    int64_t known = 0, count = shale_element_count(q);
-    for (; known < count && array_host_element(q, known, TYPE_FLOAT64, &value); known++)
-        if (!(value.float64 >= 0 && value.float64 <= scale))
-            return record_fail(cx, check.code, "%s, not %g", check.message, value.float64);
+    const char *host = array_host_data(q);
+    for (int64_t i = 0; host && i < shale_element_count(q); i++) {
+        double value;
+        block_cast(1, TYPE_FLOAT64, &value, array_type(q), host + i * type_size(array_type(q)));
+        if (!(value >= 0 && value <= scale))
+            return record_fail(cx, check.code, "%s, not %g", check.message, value);
+    }
     q = shale_divide(shale_flatten(record_cast(q, TYPE_FLOAT64)), shale_scalar(cx, scale));
     shale_array is_in_range = shale_logical_and(shale_greater_equal(q, shale_scalar(cx, 0)),
                                                 shale_less_equal(q, shale_scalar(cx, 1)));
-    return known == count ? q : record_check(q, is_in_range, &check);
+    return host ? q : record_check(q, is_in_range, &check);
 }
 
 static shale_array quantile(shale_array a, shale_array q, double scale, int axis_count,

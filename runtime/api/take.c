@@ -1,5 +1,6 @@
 /* Reading and writing by arrays of indices. Element-wise work, which fuses, checks them and makes
  * them one flat index over neighbouring axes; a gather or a scatter does the rest. */
+#include "ops/backend/blocks.h"
 #include "runtime/api/by_op.h"
 #include "runtime/api/subscripts.h"
 #include "runtime/routines/routines.h"
@@ -32,12 +33,19 @@ static shale_array indices_checked(shale_array given, int axis, int64_t extent)
     shale_array indices = record_cast(given, TYPE_INT64);
     indices =
         shale_where(on_int64(OP_less, indices, 0), on_int64(OP_add, indices, extent), indices);
-    Scalar index;
-    int64_t known = 0, count = shale_element_count(given);
-    while (known < count && array_host_element(given, known, TYPE_INT64, &index) &&
-           index_fits(given.context, index.int64, axis, extent))
-        known++;
-    return known == count ? indices : record_check(indices, is_within(indices, extent), &check);
+    const char *host = array_host_data(given);
+    if (!host)
+        return record_check(indices, is_within(indices, extent), &check);
+    Type type = array_type(given);
+    int64_t batch[256], count = shale_element_count(given);
+    for (int64_t first = 0; first < count; first += COUNT_OF(batch)) {
+        int64_t size = min64(COUNT_OF(batch), count - first);
+        block_cast(size, TYPE_INT64, batch, type, host + first * type_size(type));
+        for (int64_t i = 0; i < size; i++)
+            if (!index_fits(given.context, batch[i], axis, extent))
+                return record_nothing(given.context);
+    }
+    return indices;
 }
 
 /* Indices from 0 up to `extent`, but for those that are to be dropped. */

@@ -1,6 +1,6 @@
 #include "runtime/routines/combine.h"
 
-#include "ops/base/arithmetic.h"
+#include "collectives/reduce.h"
 
 static Op on_booleans(Op op)
 {
@@ -61,21 +61,21 @@ void combiner_apply(const Combiner *combiner, int64_t count, void *out, const vo
     }
 }
 
-void combiner_all_reduce(const Combiner *combiner, const Group *group, int64_t count, void *data,
-                         void *spare)
+static void combine_partials(void *user, char *const *into, char *const *from, int64_t count)
 {
-    int64_t size = count * type_size(combiner->type);
-    for (int distance = 1; distance < group->size; distance *= 2) {
-        if (group->index & distance) {
-            group_send_receive(group, data, size, group->index - distance, NULL, 0, MPI_PROC_NULL);
-            break;
-        }
-        if (group->index + distance < group->size) {
-            group_send_receive(group, NULL, 0, MPI_PROC_NULL, spare, size, group->index + distance);
-            combiner_apply(combiner, count, data, data, spare);
-        }
-    }
-    group_broadcast(group, data, size, 0);
+    combiner_apply(user, count, into[0], into[0], from[0]);
+}
+
+void combiner_all_reduce(const Combiner *combiner, const Group *group, int64_t count, void *data,
+                         void *room)
+{
+    Partial partial = {.width = 1,
+                       .sizes = {type_size(combiner->type)},
+                       .count = count,
+                       .data = {data},
+                       .combine = combine_partials,
+                       .user = (void *)combiner};
+    group_all_reduce(group, &partial, 1, room);
 }
 
 void bytes_repeat(void *data, int64_t size, int64_t count)

@@ -22,9 +22,15 @@ bool combiner_regroups(const Combiner *combiner, bool exactly);
 void combiner_apply(const Combiner *combiner, int64_t count, void *out, const void *a,
                     const void *b);
 
-/* Gives every member the combination of all members' `data`. `spare` is as large. */
+/* Gives every member the combination of all members' `data`. */
 void combiner_all_reduce(const Combiner *combiner, const Group *group, int64_t count, void *data,
-                         void *spare);
+                         void *room);
+
+/* The bytes of `room` for `size` bytes of data. */
+static inline int64_t all_reduce_room(int64_t size)
+{
+    return 2 * size + 32;
+}
 
 /* Repeats the first `size` bytes of `data` until there are `count` copies. */
 void bytes_repeat(void *data, int64_t size, int64_t count);

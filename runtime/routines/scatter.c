@@ -54,13 +54,13 @@ static void scatter_apart(const Scatter *scatter, const Block *indices)
     Group group = network_group(scatter->route.frame->network, layout_factors(indices->layout));
     int64_t count = box_count(&table->box), size = type_size(table->type);
     Scratch scratch = {.frame = scatter->route.frame};
-    void *spare = scratch_take(&scratch, count, size);
+    void *room = scratch_take(&scratch, 1, all_reduce_room(count * size));
     if (scratch_agree(&scratch) && count > 0) {
         Scalar identity;
         if (group.index > 0 && op_identity(scatter->combiner.op, table->type, &identity))
             bytes_repeat(memcpy(table->data, &identity, (size_t)size), size, count);
         route_tell(&scatter->route, &(Layout){0});
-        combiner_all_reduce(&scatter->combiner, &group, count, table->data, spare);
+        combiner_all_reduce(&scatter->combiner, &group, count, table->data, room);
     }
     scratch_release(&scratch);
 }

@@ -21,13 +21,12 @@ static void place_keys(const void *user, int64_t count, const int64_t *keys, Row
 }
 
 /* An empty part begins where the next one does, so that no key falls in it. */
-static void share_first_keys(const Line *line, const SortedPart *own, uint64_t *firsts,
-                             uint64_t *spare)
+static void share_first_keys(const Line *line, const SortedPart *own, uint64_t *firsts, void *room)
 {
     Combiner minimum = combiner_make(OP_minimum, TYPE_UINT64);
     for (int part = 0; part < line->parts; part++)
         firsts[part] = part <= line->part && own->count > 0 ? own->keys[0] : UINT64_MAX;
-    combiner_all_reduce(&minimum, &line->group, line->parts, firsts, spare);
+    combiner_all_reduce(&minimum, &line->group, line->parts, firsts, room);
 }
 
 static void run_search(const CallFrame *frame)
@@ -38,14 +37,15 @@ static void run_search(const CallFrame *frame)
     Scratch scratch = {.frame = frame};
     SortedPart own = {scratch_take(&scratch, line.length, sizeof(uint64_t)), table->box.start[0],
                       line.length, *(const bool *)frame->payload};
-    uint64_t *firsts = scratch_take(&scratch, line.parts, 2 * sizeof(uint64_t));
+    uint64_t *firsts = scratch_take(&scratch, line.parts, sizeof(uint64_t));
+    void *room = scratch_take(&scratch, 1, all_reduce_room(line.parts * (int64_t)sizeof(uint64_t)));
     if (line.parts > 1 ? scratch_agree(&scratch) : scratch_check(&scratch)) {
         /* Each value's key waits where its answer will go. */
         KeyCode code = {.type = table->type};
         keys_encode(code, own.count, own.keys, 1, table->data, 1);
         keys_encode(code, count, (uint64_t *)places, 1, values->data, 1);
         if (line.parts > 1)
-            share_first_keys(&line, &own, firsts, firsts + line.parts);
+            share_first_keys(&line, &own, firsts, room);
         route_ask(&(Route){
             .frame = frame,
             .table = table,

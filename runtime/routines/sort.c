@@ -19,7 +19,8 @@ typedef struct {
     uint64_t *splitters;
     int64_t *below; /* how many records of all ranks come before the splitter */
     int64_t *out_cuts, *in_cuts;
-    int64_t *tallies, *spare_tallies; /* PROBES for each part */
+    int64_t *tallies; /* PROBES for each part */
+    void *room;       /* for the collectives */
 } Sort;
 
 static int64_t count_below(const Sort *sort, uint64_t key, bool or_equal)
@@ -40,7 +41,7 @@ static void select_splitters(const Sort *sort, const Combiner *add)
                 sort->tallies[(int64_t)part * PROBES + digit] =
                     count_below(sort, sort->splitters[part] | digit << shift, false);
         combiner_all_reduce(add, &sort->from.group, (int64_t)parts * PROBES, sort->tallies,
-                            sort->spare_tallies);
+                            sort->room);
         is_settled = true;
         for (int part = 0; part < parts; part++) {
             const int64_t *tally = sort->tallies + (int64_t)part * PROBES;
@@ -68,12 +69,12 @@ static const uint64_t *share_out(const Sort *sort)
         equal[part] = count_below(sort, sort->splitters[part], true) - sort->out_cuts[part + 1];
         equal_before[part] = equal[part];
     }
-    line_scan(&sort->from, &add, parts, equal_before, sort->spare_tallies);
+    line_scan(&sort->from, &add, parts, equal_before, sort->room);
     for (int part = 0; part < parts; part++) {
         int64_t missing = line_cut(&sort->to, part + 1) - sort->below[part];
         sort->out_cuts[part + 1] += clamp64(missing - equal_before[part], 0, equal[part]);
     }
-    line_match_cuts(&sort->from, sort->out_cuts, sort->in_cuts, sort->spare_tallies);
+    line_match_cuts(&sort->from, sort->out_cuts, sort->in_cuts, sort->room);
     line_exchange(&sort->from, sort->width * (int64_t)sizeof(uint64_t), sort->records,
                   sort->out_cuts, sort->spare, sort->in_cuts);
     return records_merge(sort->spare, sort->records, sort->width, parts, sort->in_cuts);
@@ -119,7 +120,8 @@ static void run_sort(const CallFrame *frame)
     sort.out_cuts = scratch_take(&scratch, parts + 1, sizeof(int64_t));
     sort.in_cuts = scratch_take(&scratch, parts + 1, sizeof(int64_t));
     sort.tallies = scratch_take(&scratch, parts * PROBES, sizeof(int64_t));
-    sort.spare_tallies = scratch_take(&scratch, parts * PROBES, sizeof(int64_t));
+    sort.room =
+        scratch_take(&scratch, 1, all_reduce_room(parts * PROBES * (int64_t)sizeof(int64_t)));
     if (parts > 1 ? scratch_agree(&scratch) : scratch_check(&scratch))
         for (int64_t outer = 0; outer < sort.from.outer; outer++)
             for (int64_t inner = 0; inner < sort.from.inner; inner++)
