@@ -1,0 +1,73 @@
+"""Compare a small program with NumPy under every spec of a mesh whose axes are x and y."""
+
+import itertools
+import warnings
+
+import numpy
+import pytest
+import shale
+import shale.numpy as np
+
+
+def specs(ndim):
+    """Each way to give x and y to dimensions, with both orders where they share one."""
+    found = []
+    for x, y in itertools.product([None, *range(ndim)], repeat=2):
+        entries = ["x" if d == x else "y" if d == y else "-" for d in range(ndim)]
+        if x is None or x != y:
+            found.append(entries)
+        else:
+            found += [[*entries[:x], both, *entries[x + 1 :]] for both in ("x*y", "y*x")]
+    return [", ".join(entries) for entries in found]
+
+
+def assert_same(got, want, note=""):
+    """Checks this rank's own block too, since replicas could differ."""
+    if isinstance(want, tuple | list):
+        assert len(got) == len(want), note
+        for pair in zip(got, want, strict=True):
+            assert_same(*pair, note)
+        return
+    want = numpy.asarray(want)
+    whole, local, box = numpy.asarray(got), got.local, got.local_slices
+    assert (whole.shape, whole.dtype) == (want.shape, want.dtype), note
+    numpy.testing.assert_array_equal(local, whole[box], note)
+    if want.dtype.kind in "fc":
+        slack = 4 * numpy.finfo(want.dtype).eps
+        numpy.testing.assert_allclose(whole, want, rtol=slack, atol=slack, err_msg=note)
+    else:
+        numpy.testing.assert_array_equal(whole, want, note)
+
+
+def compare(program, *arrays, limit=None):
+    """Runs program(np, *arrays) with each array under each of its specs, or under `limit` of them.
+
+    The specs of several arrays advance together, out of step with one another.
+    """
+    with warnings.catch_warnings(action="ignore"):
+        want = program(numpy, *(a.copy() for a in arrays))
+    choices = [specs(a.ndim) for a in arrays]
+    turns = max(map(len, choices))
+    for turn in range(turns)[:: -max(1, turns // (limit or turns))]:
+        chosen = [own[(turn + 2 * i) % len(own)] for i, own in enumerate(choices)]
+        placed = [shale.shard(np.asarray(a), spec) for a, spec in zip(arrays, chosen, strict=True)]
+        assert_same(program(np, *placed), want, f"under {chosen}")
+
+
+def refused_alike(program, *arrays):
+    """NumPy raises, and so do we, with the same class, by the time the result is looked at."""
+    with pytest.raises(Exception) as expected:  # noqa: B017
+        program(numpy, *(a.copy() for a in arrays))
+    placed = [shale.shard(np.asarray(a), specs(a.ndim)[-1]) for a in arrays]
+    with pytest.raises(expected.type):
+        shale.eval(program(np, *placed))
+
+
+def assigned(a, key, value):
+    a[key] = value
+    return a
+
+
+def numbers(*shape, dtype="int64", below=100):
+    """Repeatable small integers, in any type."""
+    return numpy.random.default_rng(shape).integers(below, size=shape).astype(dtype)
