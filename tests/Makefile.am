@@ -29,3 +29,7 @@ MPI_PYTESTS += tests/python/test_views.py
 MPI_PYTESTS += tests/python/test_indexing.py
 MPI_PYTESTS += tests/python/test_sorting.py
 MPI_PYTESTS += tests/python/test_traffic_by_data.py
+MPI_PYTESTS += tests/python/test_array.py
+MPI_PYTESTS += tests/python/test_cases.py
+MPI_PYTESTS += tests/python/test_functions.py
+SERIAL_PYTESTS += tests/python/test_jobs.py

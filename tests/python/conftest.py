@@ -1,0 +1,10 @@
+import sys
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def split_everything():
+    """Under `shale run`, let small arrays be split too, so that shards are uneven or empty."""
+    if "shale._core" in sys.modules:
+        sys.modules["shale"].set_option("split-threshold", 0)
