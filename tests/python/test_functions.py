@@ -34,7 +34,7 @@ CREATION = """
     np.ndarray((2, 3), dtype=np.int16).shape, np.empty_like(f).dtype == np.float32
     np.zeros_like(i), np.ones_like(i, float), np.full_like(i, 2.9), np.zeros_like(f, shape=(2, 2))
     np.array(3), np.array([[1, 2.5]]), np.array([v, w]), np.array([[v[0], 1], [2, i[1]]])
-    np.array(i, float, ndmin=3), np.asarray(numpy.arange(6, dtype=">i4")[::2]), np.array([])
+    np.array(i, float, ndmin=3), np.asarray(numpy.arange(6, dtype=">i4")[::2]) + 0, np.array([])
     np.asarray(v) is v, np.array(v) is v, np.ascontiguousarray(m) is m, np.copy(m.T)
     np.arange(5), np.arange(2, 9, 3), np.arange(1, 0, -0.25), np.arange(i[0]), np.arange(3, dtype="f4")
     np.linspace(0, 1, 5), np.linspace(0, 1, 4, False, retstep=True), np.linspace(v, w, 3, axis=1)
@@ -54,7 +54,7 @@ ELEMENTWISE = """
     np.divide(1, i, out=np.zeros(7), where=i != 0), np.add(v, w, out=i, casting="unsafe")
     np.sqrt(4), np.exp([0, 1]), np.maximum(f, 0), np.atan2(v, w), np.radians(i), np.mod(i, 3)
     np.add.outer(u, i), np.add.reduce(m), np.maximum.reduce(m, 1), np.multiply.accumulate(m, 1)
-    np.add.at(v, i, w); np.negative.at(m, (0, slice(2))); v, m
+    np.add.at(v, i, w); np.maximum.at(m, (0, slice(2)), 0); v, m
     np.where(v > 0, f, 0), np.where(m > 0), v.clip(-1, 1), np.clip(v, None, w), v.clip(max=0)
     v.round(1), np.around(v), z.real, z.imag, v.imag, z.conj(), np.angle(z, deg=True)
     z.real = v; z.imag = 2; z

@@ -13,6 +13,9 @@ static PyObject *array_adopt(shale_array handle, Role role)
 
 PyObject *array_wrap(shale_array handle, Role role)
 {
+    /* A function of no arrays has no context to leave its error in. */
+    if (!handle.context)
+        shale_raise(session.context, SHALE_ERROR_VALUE, "at least one array is needed");
     PyObject *array = session_check() ? array_adopt(handle, role) : NULL;
     if (!array)
         shale_release(handle);
