@@ -10,6 +10,9 @@ static shale_array reduce_component(const Reducer *reducer, int component,
     Draft draft;
     draft_begin(&draft, cx, &arrays[0]->view.shape);
     draft.node.reduced = axes & ((1U << draft.node.domain.ndim) - 1);
+    if (!draft.node.reduced)
+        return draft_finish(&draft,
+                            draft_load_array(&draft, arrays[component], reducer->types[component]));
     draft.node.reducer = reducer;
     draft.node.component = component;
     for (int i = 0; i < reducer->width; i++)
