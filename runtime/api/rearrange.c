@@ -16,6 +16,22 @@ shale_array shale_rot90(shale_array a, int turns, int first, int second)
     return record_end(scope, a);
 }
 
+shale_array shale_resize(shale_array a, int ndim, const int64_t *shape)
+{
+    shale_scope scope;
+    Shape old;
+    Shape result;
+    if (!shape_from(a.context, ndim, shape, &result) ||
+        !composition_begin(&scope, "resize", 1, &a, &old))
+        return record_nothing(a.context);
+    int64_t have = shape_count(&old);
+    int64_t wanted = shape_count(&result);
+    if (have == 0)
+        return record_end(scope, shale_zeros(a.context, (shale_type)array_type(a), ndim, shape));
+    shale_array repeated = shale_tile(shale_ravel(a), 1, (int64_t[]){(wanted + have - 1) / have});
+    return record_end(scope, shale_reshape(array_range(repeated, 0, 0, wanted), ndim, shape));
+}
+
 /* Flattens `a` for SHALE_FLAT, and gives the extent of the axis, or 0 after an error. */
 static int64_t axis_extent(shale_array *a, int *axis)
 {
@@ -67,13 +83,27 @@ shale_array shale_insert(shale_array a, int64_t index, shale_array values, int a
 /* `index` as int64, checked against `bound` when it is evaluated. */
 static shale_array index_below(shale_array index, int64_t bound)
 {
-    static const DataCheck in_range = {ERROR_VALUE, "an index is out of bounds for the shape"};
+    static const DataCheck in_range = {ERROR_VALUE, "an index is out of bounds"};
     if (!type_is(array_type(index), KIND_EXACT))
         return record_fail(index.context, ERROR_TYPE, "indices must be integers");
     index = operand_convert(index, TYPE_INT64);
     shale_array ok = shale_logical_and(shale_greater_equal(index, constant_like(index, 0)),
                                        shale_less(index, shale_scalar_int(index.context, bound)));
     return record_check(index, ok, &in_range);
+}
+
+shale_array shale_choose(shale_array index, int count, const shale_array *choices)
+{
+    shale_scope scope;
+    if (!composition_begin(&scope, "choose", 1, &index, NULL))
+        return record_nothing(scope.context);
+    if (!operands_ready("choose", count, choices))
+        return composition_refuse(scope, "choose needs at least one choice");
+    index = index_below(index, count);
+    shale_array chosen = record_constant(index.context, operands_type(count, choices), 0);
+    for (int i = 0; i < count; i++)
+        chosen = shale_where(array_equals(index, i), choices[i], chosen);
+    return record_end(scope, chosen);
 }
 
 shale_status shale_unravel_index(shale_array indices, int ndim, const int64_t *shape,

@@ -1,7 +1,50 @@
 /* Calculus on sampled functions: derivatives, integrals, interpolation and convolution. */
 #include "runtime/api/conveniences.h"
 
+#include <math.h>
+
 #define END SHALE_OMITTED
+
+shale_array shale_geomspace(shale_array start, shale_array stop, int64_t count, bool endpoint)
+{
+    static const DataCheck nonzero = {ERROR_VALUE, "a geometric sequence cannot include zero"};
+    shale_scope scope;
+    shale_array ends[] = {start, stop};
+    if (!composition_begin(&scope, "geomspace", 2, ends, NULL))
+        return record_nothing(scope.context);
+    Type type = type_promote(operands_type(2, ends), TYPE_FLOAT64);
+    start = operand_convert(start, type);
+    stop = operand_convert(stop, type);
+    /* Powers of ten keep the decades exact. */
+    shale_array sign = shale_sign(start);
+    shale_array exponents =
+        shale_linspace(shale_log10(shale_divide(start, sign)),
+                       shale_log10(shale_divide(stop, sign)), count, endpoint, SHALE_AUTO);
+    shale_array values = shale_multiply(sign, shale_power(constant_like(start, 10), exponents));
+    shale_assign(array_range(values, 0, 0, 1), start);
+    if (endpoint && count > 1)
+        shale_assign(array_range(values, 0, -1, END), stop);
+    return record_end(scope, record_check(values, shale_logical_and(start, stop), &nonzero));
+}
+
+shale_array shale_window(shale_context *cx, shale_window_kind kind, int64_t count)
+{
+    /* The weights of 1, cos(x) and cos(2 x), for x from -pi to pi. */
+    static const double weights[][3] = {[SHALE_WINDOW_HANNING] = {0.5, 0.5, 0},
+                                        [SHALE_WINDOW_HAMMING] = {0.54, 0.46, 0},
+                                        [SHALE_WINDOW_BLACKMAN] = {0.42, 0.5, 0.08}};
+    if ((unsigned)kind > SHALE_WINDOW_BLACKMAN)
+        return record_fail(cx, ERROR_VALUE, "%d is no shale_window_kind", (int)kind);
+    if (count <= 1)
+        return shale_ones(cx, SHALE_FLOAT64, 1, (int64_t[]){max64(count, 0)});
+    shale_scope scope = record_begin(cx);
+    shale_array x = shale_multiply(shale_arange(cx, SHALE_FLOAT64, 1 - count, count, 2),
+                                   shale_scalar(cx, M_PI / (double)(count - 1)));
+    shale_array sum = constant_like(x, weights[kind][0]);
+    for (int k = 1; k < 3 && weights[kind][k] != 0; k++)
+        sum = shale_add(sum, array_scaled(shale_cos(array_scaled(x, k)), weights[kind][k]));
+    return record_end(scope, sum);
+}
 
 /* Checks that `spacing` is a scalar or has a coordinate for each sample, and shapes a vector of
  * them to broadcast along `axis`. Omitted, it becomes 1. True for coordinates. */

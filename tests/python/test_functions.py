@@ -31,6 +31,7 @@ OPERATORS = """
 CREATION = """
     np.zeros(3), np.ones((2, 3), int), np.full((2, 2), 7), np.full(3, [1, 2, 3], np.float32)
     np.empty((2, 0)), np.zeros(i[0]), np.zeros(()), np.zeros([i[0], 2], "uint8"), np.ones(u.shape)
+    np.zeros(np.array([2, 3])), m.reshape(numpy.array([5, 4])), np.asfortranarray(m).strides
     np.ndarray((2, 3), dtype=np.int16).shape, np.empty_like(f).dtype == np.float32
     np.zeros_like(i), np.ones_like(i, float), np.full_like(i, 2.9), np.zeros_like(f, shape=(2, 2))
     np.array(3), np.array([[1, 2.5]]), np.array([v, w]), np.array([[v[0], 1], [2, i[1]]])
@@ -63,6 +64,7 @@ ELEMENTWISE = """
 
 REDUCTIONS = """
     t.sum(), t.sum((0, -1), keepdims=True), u.sum(dtype=np.uint8), np.sum([1, 2]), t.sum(axis=())
+    v[0].sum(), v[0].argmax(), np.mean(3), np.testing.assert_allclose(w, w + 1e-12) is None
     np.sum(v, where=v > 0, initial=2), m.prod(1), m.max(0), np.amin(m), np.max(v[:0], initial=1)
     m.mean(0), m.var(1, ddof=1), np.std(m, correction=1), np.ptp(m, 1), np.trace(m, 1), q.trace()
     (m > 0).any(0), (m > 0).all(), m.argmax(), m.argmin(1, keepdims=True), np.count_nonzero(i)
@@ -119,6 +121,10 @@ CONVENIENCES = """
     np.insert(v, 2, 9), np.insert(i, -1, [7.5, 8]), np.insert(m, 1, [1, 2, 3, 4], 1), np.insert(m, 4, m[:2], 0)
     np.unravel_index(m.argmax(), m.shape), np.unravel_index(i, (2, 4)), np.ravel_multi_index((i, 1), (7, 2))
     m[np.triu_indices_from(m, 1)], np.tril_indices(3), q[np.diag_indices(4)], [x for _, x in np.ndenumerate(u)]
+    np.geomspace(1, 1000, 4), np.geomspace(-8, -1, 3, False), np.geomspace(w, 9, 2), np.geomspace(1j, 4, 3)
+    np.hanning(6), np.hamming(5), np.blackman(4), np.hanning(1), np.hanning(0), np.resize(v, (2, 5)), np.resize(v[:0], 2)
+    np.putmask(v, v > 0, 0); np.putmask(m, m < 0, [1, 2, 3]); v, m, np.choose(i % 3, [f, 2, -f])
+    np.piecewise(v, [v < -1, v > 1], [-1, lambda x: x * 2, 5]), np.vectorize(lambda a, b: a if a > 0 else b)(m, 0.0)
     np.apply_along_axis(np.sum, 0, m), np.apply_along_axis(np.diff, 1, t)
 """
 
@@ -165,6 +171,8 @@ MISTAKES = """
     hash(v)
     np.gradient(v[:1])
     np.cross(v, v)
+    np.geomspace(0, 1).tolist()
+    np.choose(i, [v, w]).tolist()
     np.interp(v, v, u)
     np.insert(v, 8, 0)
     np.digitize(v, [1, 3, 2]).tolist()

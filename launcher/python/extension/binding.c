@@ -218,8 +218,8 @@ static bool numbers_read(Call *call, PyObject *object, Argument *list, Reader *r
 {
     if (object == Py_None)
         return true;
-    if (!PySequence_Check(object) || PySequence_Size(object) < 0) {
-        PyErr_Clear(); /* a 0-d array has no length */
+    if (PyLong_Check(object) || PyObject_Size(object) < 0) {
+        PyErr_Clear(); /* numbers and 0-d arrays have no length */
         object = call_keep(call, PyTuple_Pack(1, object));
     }
     return object && list_read(call, object, list, read, size);

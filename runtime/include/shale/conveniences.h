@@ -29,7 +29,23 @@ shale_array shale_isin(shale_array a, shale_array set);
  * edge and not its lower. */
 shale_array shale_digitize(shale_array a, shale_array edges, bool right);
 
+/* Each element comes from the one of the `choices` that `index` names there. An index out of range
+ * is SHALE_ERROR_VALUE at evaluation. */
+shale_array shale_choose(shale_array index, int count, const shale_array *choices);
+
 /* ---- Sampled functions ---- */
+
+/* As shale_linspace, but in a constant ratio, and in float64 or complex128. */
+shale_array shale_geomspace(shale_array start, shale_array stop, int64_t count, bool endpoint);
+
+typedef enum {
+    SHALE_WINDOW_HANNING,
+    SHALE_WINDOW_HAMMING,
+    SHALE_WINDOW_BLACKMAN
+} shale_window_kind;
+
+/* A symmetric taper of `count` points. */
+shale_array shale_window(shale_context *cx, shale_window_kind kind, int64_t count);
 
 /* Second-order differences along `axis`, and one-sided ones of `edge_order`, 1 or 2, at the ends.
  * `spacing` is a scalar, the vector of coordinates, or omitted for 1. */
@@ -78,6 +94,9 @@ shale_array shale_vander(shale_array x, int64_t count, bool increasing);
 
 /* A view turned by `turns` right angles, from axis `first` towards axis `second`. */
 shale_array shale_rot90(shale_array a, int turns, int first, int second);
+
+/* A new array of the elements of `a` in C order, repeated as needed; zeros if there are none. */
+shale_array shale_resize(shale_array a, int ndim, const int64_t *shape);
 
 /* Communicates. `a` without the entries that integers or a mask pick along `axis`, or
  * SHALE_FLAT. */

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F403
 
+import importlib as _importlib
 from typing import Any as _Any
 
 # These take no arrays, so NumPy's own serve.
@@ -59,4 +60,6 @@ __array_api_version__ = "2024.12"
 
 
 def __getattr__(name: str) -> _Any:
+    if name == "testing":  # an assertion is an observation, so NumPy's serve
+        return _importlib.import_module("numpy.testing")
     raise _errors.missing(__name__, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -18,12 +19,13 @@ if TYPE_CHECKING:
     from shale.numpy._array import ndarray
 
 __all__ = [
-    "apply_along_axis", "average", "convolve", "corrcoef", "correlate", "cross", "delete",
-    "diag_indices", "diag_indices_from", "diagflat", "digitize", "gradient", "insert", "interp",
-    "iscomplex", "isin", "isneginf", "isposinf", "isreal", "kron", "logspace", "nan_to_num",
-    "ndenumerate", "polyval", "ravel_multi_index", "rot90", "select", "sinc", "trapezoid",
+    "apply_along_axis", "average", "blackman", "choose", "convolve", "corrcoef", "correlate",
+    "cross", "delete", "diag_indices", "diag_indices_from", "diagflat", "digitize", "geomspace",
+    "gradient", "hamming", "hanning", "insert", "interp", "iscomplex", "isin", "isneginf",
+    "isposinf", "isreal", "kron", "logspace", "nan_to_num", "ndenumerate", "piecewise", "polyval",
+    "putmask", "ravel_multi_index", "resize", "rot90", "select", "sinc", "trapezoid",
     "tril_indices", "tril_indices_from", "triu_indices", "triu_indices_from", "unravel_index",
-    "vander",
+    "vander", "vectorize",
 ]  # fmt: skip
 
 # ---- Element by element ----
@@ -89,6 +91,34 @@ def select(
     return result
 
 
+def choose(a: ArrayLike, choices: Sequence[ArrayLike]) -> ndarray:
+    return _core.choose(a, choices)
+
+
+def putmask(a: ndarray, /, mask: ArrayLike, values: ArrayLike) -> None:
+    repeated = _core.resize(values, a.shape) if _shapes.ndim(values) else values
+    _indexing.copyto(a, repeated, "unsafe", _core.reshape(mask, a.shape))
+
+
+def piecewise(
+    x: ArrayLike, condlist: Sequence[ArrayLike], funclist: Sequence[Any], *args: Any, **kw: Any
+) -> ndarray:
+    a = _host.asarray(x)
+    masks = _host.asarray(condlist, bool).reshape(-1, *a.shape)
+    if len(funclist) - len(masks) not in (0, 1):
+        raise ValueError(f"{len(masks)} conditions need as many functions, or one more")
+    result = _creation.zeros_like(a)
+    for mask, piece in zip([*masks, ~masks.any(0)], funclist, strict=False):
+        result[mask] = piece(a[mask], *args, **kw) if callable(piece) else piece
+    return result
+
+
+def geomspace(
+    start: ArrayLike, stop: ArrayLike, num: int = 50, endpoint: bool = True, dtype: Type = None
+) -> ndarray:
+    return _host.asarray(_core.geomspace(start, stop, num, endpoint), dtype)
+
+
 def logspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -102,8 +132,21 @@ def logspace(
 
 # ---- Sampled functions ----
 
-# The values of shale_overlap.
+# The values of shale_overlap and shale_window_kind.
 _OVERLAPS = {"full": 0, "same": 1, "valid": 2}
+_HANNING, _HAMMING, _BLACKMAN = range(3)
+
+
+def hanning(M: int) -> ndarray:
+    return _core.window(_HANNING, M)
+
+
+def hamming(M: int) -> ndarray:
+    return _core.window(_HAMMING, M)
+
+
+def blackman(M: int) -> ndarray:
+    return _core.window(_BLACKMAN, M)
 
 
 def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: int = 1) -> Any:
@@ -190,6 +233,10 @@ def rot90(m: ArrayLike, k: int = 1, axes: tuple[int, int] = (0, 1)) -> ndarray:
     return _core.rot90(m, k % 4, *axes)
 
 
+def resize(a: ArrayLike, new_shape: Shape) -> ndarray:
+    return _core.resize(a, new_shape)
+
+
 def diagflat(v: ArrayLike, k: int = 0) -> ndarray:
     return _core.diag(_core.ravel(v), k)
 
@@ -252,6 +299,19 @@ def triu_indices_from(arr: ndarray, k: int = 0) -> tuple[ndarray, ...]:
 def ndenumerate(arr: ArrayLike) -> Iterator[tuple[tuple[int, ...], ndarray]]:
     a = _host.asarray(arr)
     return ((index, a[index]) for index in numpy.ndindex(a.shape))
+
+
+def vectorize(
+    pyfunc: Callable[..., ArrayLike], otypes: Sequence[Type] | None = None
+) -> Callable[..., ndarray]:
+    @functools.wraps(pyfunc)
+    def function(*args: ArrayLike) -> ndarray:
+        arrays = _shapes.broadcast_arrays(*args)
+        shape = arrays[0].shape
+        results = [pyfunc(*(a[at] for a in arrays)) for at in numpy.ndindex(shape)]
+        return _host.asarray(results, otypes[0] if otypes else None).reshape(shape)
+
+    return function
 
 
 def apply_along_axis(

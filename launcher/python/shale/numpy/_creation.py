@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from shale.numpy._array import ndarray
 
 __all__ = [
-    "arange", "array", "asanyarray", "asarray", "ascontiguousarray", "astype", "copy", "diag",
-    "empty", "empty_like", "eye", "from_dlpack", "fromfunction", "fromiter", "full", "full_like",
-    "identity", "indices", "linspace", "meshgrid", "mgrid", "ogrid", "ones", "ones_like", "tri",
-    "tril", "triu", "zeros", "zeros_like",
+    "arange", "array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "astype",
+    "copy", "diag", "empty", "empty_like", "eye", "from_dlpack", "fromfunction", "fromiter", "full",
+    "full_like", "identity", "indices", "linspace", "meshgrid", "mgrid", "ogrid", "ones",
+    "ones_like", "tri", "tril", "triu", "zeros", "zeros_like",
 ]  # fmt: skip
 
 Device = str | None
@@ -64,6 +64,10 @@ def array(
 def ascontiguousarray(a: ArrayLike, dtype: Type = None) -> ndarray:
     result = array(a, dtype, copy=None, ndmin=1)
     return result if result.flags.c_contiguous else _core.copy(result)
+
+
+def asfortranarray(a: ArrayLike, dtype: Type = None) -> ndarray:
+    return ascontiguousarray(array(a, dtype, copy=None).T).T
 
 
 def copy(a: ArrayLike, order: str = "K", subok: bool = False) -> ndarray:

@@ -17,22 +17,28 @@ if TYPE_CHECKING:
 __all__ = ["array2string", "array_repr", "array_str"]
 
 
-def _shown(a: ndarray, threshold: int | None, edgeitems: int | None) -> tuple[NDArray[Any], int]:
-    """The corners of `a`, and a threshold at which NumPy prints them as it would print `a`.
+def _corners(a: ndarray, edge: int, axis: int = 0) -> ndarray:
+    """`a` without the middle of each long axis, but for one element that NumPy will show as dots.
 
-    One element more stays on each cut axis, for NumPy to replace with dots.
+    Every axis is cut before anything is joined, so that only the corners move.
     """
+    if axis == a.ndim:
+        return a
+    extent, before = a.shape[axis], (slice(None),) * axis
+    if extent <= 2 * edge + 1:
+        return _corners(a, edge, axis + 1)
+    ends = a[(*before, slice(edge + 1))], a[(*before, slice(extent - edge, None))]
+    return _core.concatenate([_corners(end, edge, axis + 1) for end in ends], axis)
+
+
+def _shown(a: ndarray, threshold: int | None, edgeitems: int | None) -> tuple[NDArray[Any], int]:
+    """The corners of `a`, and a threshold at which NumPy prints them as it would print `a`."""
     options = numpy.get_printoptions()
     threshold = options["threshold"] if threshold is None else threshold
     edge = options["edgeitems"] if edgeitems is None else edgeitems
     if a.size <= threshold:
         return _host.fetch(a), threshold
-    for axis, extent in enumerate(a.shape):
-        if extent > 2 * edge + 1:
-            before = (slice(None),) * axis
-            ends = a[(*before, slice(edge + 1))], a[(*before, slice(extent - edge, None))]
-            a = _core.concatenate(ends, axis)
-    return _host.fetch(a), 0
+    return _host.fetch(_corners(a, edge)), 0
 
 
 def array2string(a: ArrayLike, *arguments: Any, **options: Any) -> str:
