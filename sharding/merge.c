@@ -88,10 +88,19 @@ static bool can_share_loops(const Stage *earlier, const Step *step)
     return shares;
 }
 
+/* Even over no dimensions. */
+static bool reduces(const Stage *stage)
+{
+    for (int w = 0; w < stage->writes.count; w++)
+        if (stage->writes.at[w].reducer)
+            return true;
+    return false;
+}
+
 static bool can_merge(const Step *earlier, const Step *later)
 {
     const Stage *a = &earlier->stage, *b = &later->stage;
-    return is_mergeable(earlier) && (!a->reduced || !b->reduced || a->reduced == b->reduced) &&
+    return is_mergeable(earlier) && (!reduces(a) || !reduces(b) || a->reduced == b->reduced) &&
            a->body.count + b->body.count <= FUSED_SIZE &&
            stage_access_count(a) + stage_access_count(b) <= MOST_ACCESSES &&
            same_points(earlier, later) && can_share_loops(a, later);

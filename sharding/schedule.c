@@ -211,24 +211,35 @@ static bool bind_band(Binder *binder, const Run *run)
     return true;
 }
 
+static bool rows_cut_reduction(const Step *step)
+{
+    int u = map_sole_term(&step->to_frame, 0);
+    return u >= 0 && step->stage.reduced >> step->to_frame.from[u] & 1;
+}
+
+/* Rows begin their own elements of a reduction: the others may still hold an earlier value. */
+static bool bind_rows(Binder *binder, Progress *progress, int64_t low, int64_t high)
+{
+    const Step *step = &binder->plan->steps.at[progress->number];
+    Progress own = *progress;
+    own.box = step_rows(step, &progress->box, low, high);
+    launch_add_borders(binder, progress, low, high);
+    progress = rows_cut_reduction(step) ? progress : &own;
+    return progress->fetch ? launch_within(binder, progress, &own.box)
+                           : launch_add(binder, progress, &own.box);
+}
+
 static bool bind_wave(Binder *binder, const Run *run)
 {
     const Step *steps = binder->plan->steps.at + run->first;
     Progress *progress = ARENA_NEW(binder->plan->scratch, Progress, run->length);
-    for (int i = 0; i < run->length; i++) {
-        progress[i] = begin_step(binder, run->first + i, true);
-        if (box_is_empty(&progress[i].box))
-            launch_add_identities(binder, &progress[i]);
-    }
+    for (int i = 0; i < run->length; i++)
+        progress[i] = begin_step(binder, run->first + i, rows_cut_reduction(&steps[i]));
     for (int64_t front = run->low; front < run->high; front += run->tile[0])
         for (int i = 0; i < run->length; i++) {
             int64_t low = max64(run->low + run->lags[i], front - run->lags[i]);
             int64_t high = min64(run->high, front + run->tile[0]) - run->lags[i];
-            if (low >= high)
-                continue;
-            Box points = step_rows(&steps[i], &progress[i].box, low, high);
-            launch_add_borders(binder, &progress[i], low, high);
-            if (!launch_add(binder, &progress[i], &points))
+            if (low < high && !bind_rows(binder, &progress[i], low, high))
                 return false;
         }
     for (int i = 0; i < run->length; i++) {
@@ -237,14 +248,9 @@ static bool bind_wave(Binder *binder, const Run *run)
         fetch_start(binder, run->first + i, 0, 0, &fetch);
         fetch_finish(binder, run->first + i, &fetch);
         use_fetch(binder, &progress[i], &fetch);
-        const int64_t sides[2][2] = {{0, run->low + run->lags[i]},
-                                     {run->high - run->lags[i], steps[i].frame.extent[0]}};
-        for (int side = 0; side < 2; side++) {
-            Box window = step_rows(&steps[i], &progress[i].box, sides[side][0], sides[side][1]);
-            launch_add_borders(binder, &progress[i], sides[side][0], sides[side][1]);
-            if (!launch_within(binder, &progress[i], &window))
-                return false;
-        }
+        if (!bind_rows(binder, &progress[i], 0, run->low + run->lags[i]) ||
+            !bind_rows(binder, &progress[i], run->high - run->lags[i], steps[i].frame.extent[0]))
+            return false;
     }
     return true;
 }

@@ -63,6 +63,9 @@ static bool fit_step(const Binder *binder, const Step *step, const uint8_t *done
     const Plan *plan = binder->plan;
     const Stage *stage = &step->stage;
     Box frame = layout_box(step->layout, plan->settings->mesh, &step->frame, binder->rank);
+    Box points = step_box(step, plan->settings->mesh, binder->rank);
+    if (stage->reduced && box_is_empty(&points)) /* no row would write its identities */
+        return false;
     *fit = (Fit){max64(fit->low, frame.start[0]), min64(fit->high, frame.stop[0]), 0, 0};
     for (int a = 0; a < stage_access_count(stage); a++) {
         int value = stage_access_value(stage, a), first = 0;

@@ -59,6 +59,21 @@ static Loop take_loops(Gemm *gemm, const Loop *loops, int ndim, DimSet dims)
              (Element *)at[C], (inc_t)rows->stride[C], (inc_t)columns->stride[C], NULL,         \
              &gemm->threads)
 
+/* BLIS's path for small matrices takes a stride of -1 for 1. Its packing path reads any strides,
+ * so only the result need be turned to run forwards. */
+static void allow_for_reversal(Gemm *gemm, Loop *loop, char **at)
+{
+    bool turns = loop->stride[C] < 0;
+    for (int m = 0; m < MATRICES; m++) {
+        if (turns) {
+            at[m] += (loop->extent - 1) * loop->stride[m] * type_size(gemm->type);
+            loop->stride[m] = -loop->stride[m];
+        }
+        if (loop->stride[m] < 0)
+            bli_rntm_disable_l3_sup(&gemm->threads);
+    }
+}
+
 static int64_t run_level(Gemm *gemm, int level, char *const *at, bool accumulate)
 {
     if (level < gemm->outer_count) {
@@ -123,6 +138,9 @@ int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffer
     gemm.inner = take_loops(&gemm, loops, ndim, product->inner);
     bli_rntm_init(&gemm.threads);
     bli_rntm_set_num_threads(threads, &gemm.threads);
+    allow_for_reversal(&gemm, &gemm.rows, at);
+    allow_for_reversal(&gemm, &gemm.columns, at);
+    allow_for_reversal(&gemm, &gemm.inner, at);
     return run_level(&gemm, 0, at, arguments[ARGUMENT_ACCUMULATE]);
 }
 
