@@ -7,6 +7,8 @@ SCRIPT_TESTS =
 
 include tests/io/Makefile.am
 include tests/fuzz/Makefile.am
+MPI_PYTESTS += tests/scientific/test_kernels.py
+include tests/differential/Makefile.am
 include tests/support/Makefile.am
 
 SERIAL_PYTESTS += tests/bench/test_workloads.py

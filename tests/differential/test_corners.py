@@ -1,0 +1,49 @@
+"""Corners of the planner and the back ends that random programs reach only now and then."""
+
+# Ranks: 1 3 2x2
+import itertools
+
+import oracle
+import pytest
+import shale
+
+if "x=" not in shale.mesh():
+    shale.set_mesh("x=*, y=1")
+
+SMALL = {"split_threshold": 0, "tile_bytes": 16, "panel_bytes": 16, "poison": 1}
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
+@pytest.mark.parametrize("side", [5, 40])
+def test_products_of_reversed_views(dtype, side):
+    def program(np, t):
+        a, b, c = (t.data(seed, (side, side), dtype) for seed in range(3))
+        for i, j, k in itertools.product([1, -1], repeat=3):
+            t.see(a[::i, ::j] @ b[:, ::k])
+            t.see(a.T[::i] @ b.T[::j, ::k])
+            c[::i, ::j] += a @ b[:, ::k]
+            t.see(c)
+
+    oracle.check(program, poison=1)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_row_reductions_in_a_wave_share_a_buffer(first):
+    def program(np, t):
+        a = t.data(34, (50, 12), "f8")
+        for i in range(first, 6):
+            a[:, i] = a[:, :i].sum(1)
+        t.see(a)
+
+    oracle.check(program, **SMALL)
+
+
+def test_a_reduction_over_no_axes_beside_another():
+    def program(np, t):
+        a = t.data(87, (13,), "i8")
+        results = np.sum(a, axis=()), np.prod(a, axis=0)
+        t.eval(*results)
+        for result in results:
+            t.see(result)
+
+    oracle.check(program)
