@@ -22,6 +22,8 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
 SHALE_MPI
+dnl GCC takes MPICH's MPI_STATUSES_IGNORE, which is the address 1, for an array of no length.
+AS_CASE([$MPI_LIBS], [*-lmpich*], [WERROR="$WERROR -Wno-stringop-overflow"])
 SHALE_JIT_COMPILER
 
 dnl            name, header, function, libraries, pkg-config modules, Debian package

@@ -8,10 +8,6 @@
 #include "launcher/job.h"
 #include "launcher/run_python.h"
 
-#ifndef HAVE_RUN_MLIR
-#define run_mlir(cx, request) (shale_raise(cx, SHALE_ERROR_UNSUPPORTED, "no MLIR reader"), 1)
-#endif
-
 static int fail_to_write(const char *what)
 {
     fprintf(stderr, "shale: cannot write %s: %s\n", what, strerror(errno));

@@ -39,7 +39,6 @@ libshale_mlir_la_SOURCES += launcher/mlir/verify.c
 
 libdriver_la_SOURCES += launcher/print_array.c launcher/run_mlir.c
 libdriver_la_LIBADD += libshale-mlir.la
-AM_CPPFLAGS += -DHAVE_RUN_MLIR
 
 # FUZZ holds libFuzzer's options. The corpus stays in the build tree, and starts from the tests.
 FUZZ = -max_total_time=60
