@@ -212,7 +212,7 @@ const Opcode arith_opcodes[] = {
     BINARY("math.atan2", REAL, shale_arctan2),
     BINARY("math.copysign", REAL, shale_copysign),
     BINARY("math.powf", REAL, shale_power),
-    BINARY("math.ipowi", WHOLE, formula_power, .reading = AS_SIGNED),
+    BINARY("math.ipowi", WHOLE, formula_truncated_power, .reading = AS_SIGNED),
     SCALAR_ROW("math.isnan", 1, "% " FLAGS " : B", REAL, shale_isnan, .yield = YIELDS_TRUTH),
     SCALAR_ROW("math.isinf", 1, "% " FLAGS " : B", REAL, shale_isinf, .yield = YIELDS_TRUTH),
     SCALAR_ROW("math.isfinite", 1, "% " FLAGS " : B", REAL, shale_isfinite, .yield = YIELDS_TRUTH),

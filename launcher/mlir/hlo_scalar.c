@@ -160,7 +160,7 @@ const Opcode hlo_scalar_opcodes[] = {
     BINARY("multiply", ANY_KIND, shale_multiply, .fold = FOLD_MULTIPLY, .reducer = "multiply"),
     BINARY("divide", NUMBER, formula_divide, .fold = FOLD_DIVIDE),
     BINARY("remainder", INTEGER | REAL, formula_remainder, .fold = FOLD_REMAINDER),
-    BINARY("power", NUMBER, formula_power),
+    BINARY("power", NUMBER, formula_truncated_power),
     BINARY("atan2", REAL, shale_arctan2),
     BINARY("minimum", ANY_KIND, shale_minimum, .fold = FOLD_MINIMUM, .reducer = "minimum"),
     BINARY("maximum", ANY_KIND, shale_maximum, .fold = FOLD_MAXIMUM, .reducer = "maximum"),

@@ -198,28 +198,25 @@ shale_array padding_apply(Step *step, const Padding *padding, int operand, shale
 {
     const Dims *shape = step_shape(step, operand), padded = padding_shape(step, padding, shape);
     View source = {.shape = *shape}, target = {0};
-    bool is_covered = true, is_dilated = false;
-    Dims before = padding->low, after = padding->high;
+    bool is_covered = true;
     for (int d = 0; d < shape->count; d++) {
         const int64_t apart = shape->at[d] > 1 ? padding->dilation.at[d] : 1;
+        const int64_t low = padding->low.at[d], high = padding->high.at[d];
         /* Negative padding cuts elements off. */
-        source.start[d] = before.at[d] < 0 ? (apart - 1 - before.at[d]) / apart : 0;
-        const int64_t left = shape->at[d] - source.start[d] -
-                             (after.at[d] < 0 ? (apart - 1 - after.at[d]) / apart : 0);
+        source.start[d] = low < 0 ? (apart - 1 - low) / apart : 0;
+        const int64_t left =
+            shape->at[d] - source.start[d] - (high < 0 ? (apart - 1 - high) / apart : 0);
         source.shape.at[d] = left < 0 ? 0 : left;
-        target.start[d] = before.at[d] += source.start[d] * apart;
-        after.at[d] = padded.at[d] - before.at[d] - source.shape.at[d];
+        target.start[d] = low + source.start[d] * apart;
         view_add(&source, d, d, 1);
         view_add(&target, d, d, apart);
         is_covered &= source.shape.at[d] == padded.at[d];
-        is_dilated |= apart > 1 || left <= 0;
     }
     target.shape = source.shape;
     shale_array kept = view_apply(&source, step_array(step, operand));
     if (is_covered)
         return kept;
-    if (!is_dilated)
-        return shale_pad(kept, before.at, after.at, SHALE_PAD_CONSTANT, value);
+
     shale_array result = shale_full(value, shale_dtype(kept), padded.count, padded.at);
     shale_assign(view_apply(&target, result), kept);
     return result;

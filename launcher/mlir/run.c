@@ -187,7 +187,7 @@ static Value *argument_admit(Step *step, int index, shale_array array)
     if (array.context != step->cx)
         step_fail(step, SHALE_ERROR_HANDLE, "argument %d is not an array of this context", index);
     const shale_type type = shale_dtype(array);
-    Value *value = value_new(step, declared->element, shale_astype(array, declared->element->type));
+    Value *value = value_new(step, declared->element, shale_copy(array));
     const Type actual = {element_of(type), true, value->type.shape};
     const bool fits = type == declared->element->type;
     if (!fits || !shapes_agree(&declared->shape, &actual.shape))
@@ -236,12 +236,8 @@ shale_status shale_mlir_call(shale_context *cx, const shale_mlir_module *module,
     Call call = {argument_count, result_count, arguments, NULL};
     /* The function's scope is outside all of its operations', whose ends so evaluate nothing. */
     const bool done = function && shale_ok(cx) && operation_run(&run, function, call_apply, &call);
-    for (int i = 0; i < result_count; i++) {
-        const char *spec = done ? function->signature->results[i].spec : NULL;
-        results[i] = !done  ? (shale_array){.context = cx}
-                     : spec ? shale_shard(call.results[i]->array, spec)
-                            : shale_copy(call.results[i]->array);
-    }
+    for (int i = 0; i < result_count; i++)
+        results[i] = done ? shale_copy(call.results[i]->array) : (shale_array){.context = cx};
     for (Value *value = run.made_values; value; value = value->next_made)
         if (value->references > 0 && value->array.context && !value->is_borrowed)
             shale_release(value->array);

@@ -297,7 +297,7 @@ shale_array formula_leading_zeros(shale_array a)
 }
 
 /* NumPy refuses an integer's negative power. Here it is truncated, so only 1 and -1 escape 0. */
-shale_array formula_power(shale_array a, shale_array b)
+shale_array formula_truncated_power(shale_array a, shale_array b)
 {
     if (!(array_element(a)->kind & SIGNLESS))
         return shale_power(a, b);

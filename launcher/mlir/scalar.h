@@ -93,6 +93,6 @@ shale_array array_total_order(shale_array a);
 shale_array formula_integer(shale_array like, int64_t value);
 shale_array formula_round_away(shale_array a);
 shale_array formula_leading_zeros(shale_array a);
-shale_array formula_power(shale_array a, shale_array b);
+shale_array formula_truncated_power(shale_array a, shale_array b);
 
 #endif
