@@ -35,3 +35,9 @@ MPI_PYTESTS += tests/python/test_array.py
 MPI_PYTESTS += tests/python/test_cases.py
 MPI_PYTESTS += tests/python/test_functions.py
 SERIAL_PYTESTS += tests/python/test_jobs.py
+
+# Compiled code for every type, and matmul for every size under every pair of specs.
+.PHONY: test-operations
+test-operations: all
+	for name in elementwise reduce products; do \
+	    EXHAUSTIVE=1 SHALE_TEST_TIMEOUT=3600 tests/run tests/operations/test_$$name.py || exit 1; done

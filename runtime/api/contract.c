@@ -47,9 +47,8 @@ static LabelSet surviving(const Contraction *contraction, int count, const Label
     return (sets[i] | sets[j]) & needed;
 }
 
-/* Picks the pair to contract first, and returns its cost. With few terms that is the
- * multiplications of the best whole order; with many, only how much the step adds to what is
- * stored. */
+/* Picks the pair to contract first, and returns its cost: the step's multiplications, plus those of
+ * the best order for the rest or, with many terms, just what the step adds to storage. */
 static double choose_pair(const Contraction *contraction, int count, const LabelSet *sets,
                           int pair[2])
 {
@@ -61,17 +60,16 @@ static double choose_pair(const Contraction *contraction, int count, const Label
             if (__builtin_popcountll(sets[i] | sets[j]) > MAX_DIMS)
                 continue;
             LabelSet made = surviving(contraction, count, sets, i, j);
-            double cost;
+            double cost = volume(contraction, sets[i] | sets[j]);
             if (count > MOST_SEARCHED) {
-                cost = volume(contraction, made) - volume(contraction, sets[i]) -
-                       volume(contraction, sets[j]);
+                cost += volume(contraction, made) - volume(contraction, sets[i]) -
+                        volume(contraction, sets[j]);
             } else {
                 LabelSet rest[MOST_SEARCHED];
                 memcpy(rest, sets, sizeof *sets * (size_t)count);
                 rest[i] = made;
                 rest[j] = rest[count - 1];
-                cost = volume(contraction, sets[i] | sets[j]) +
-                       choose_pair(contraction, count - 1, rest, (int[2]){0});
+                cost += choose_pair(contraction, count - 1, rest, (int[2]){0});
             }
             if (cost < least) {
                 least = cost;

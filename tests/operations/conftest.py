@@ -1,6 +1,8 @@
 import pytest
 import shale
-from oracle import Oracle
+from oracle import EXHAUSTIVE, Oracle
+
+COMPILED = [None, "int8", "uint64", "float32", "float64", "complex64"]
 
 
 @pytest.fixture(autouse=True)
@@ -13,6 +15,10 @@ def interpreted():
 
 @pytest.fixture(params=["interpreter", "jit"])
 def backend(request, interpreted):
+    """Unless the run is exhaustive, one type of each kind stands for the rest in compiled code."""
+    dtype = request.node.callspec.params.get("dtype")
+    if request.param == "jit" and dtype not in COMPILED and not EXHAUSTIVE:
+        pytest.skip("`make test-operations` compiles for every type")
     shale.set_option("backend", request.param)
     shale.set_option("compile-threshold", 0)
 

@@ -1,12 +1,14 @@
 """Run the same call in NumPy and in Shale, with operands under changing shardings."""
 
 import itertools
+import os
 import warnings
 
 import numpy
 import shale
 import shale.numpy
 
+EXHAUSTIVE = bool(os.environ.get("EXHAUSTIVE"))
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 FLOATS = ["float16", "float32", "float64"]
 TYPES = ["bool", *INTEGERS, *FLOATS, "complex64", "complex128"]
@@ -67,12 +69,12 @@ class Oracle:
         self.specs = itertools.cycle(SPECS)
         self.pending, self.faults, self.count = [], [], 0
 
-    def __call__(self, call, *arguments, ulps=0, of_largest=False, reference=None, **options):
+    def __call__(self, call, *arguments, ulps=0, of_largest=False, **options):
         """`call` is a dotted name, or a function that takes the namespace first."""
         label = f"{call}({', '.join(map(_brief, arguments))}, {options})"
         copies = [a.copy() if isinstance(a, numpy.ndarray) else a for a in arguments]
         with warnings.catch_warnings(action="ignore"):
-            want = _attempt(reference or call, numpy, copies, options)
+            want = _attempt(call, numpy, copies, options)
         ours = [self.place(a) for a in arguments]
         got = _attempt(call, shale.numpy, ours, {k: self.place(v) for k, v in options.items()})
         self.pending.append((label, got, want, ulps, of_largest))

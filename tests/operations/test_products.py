@@ -2,13 +2,12 @@
 """Products against NumPy. The samples are small multiples of 1/4, so every sum is exact."""
 
 import itertools
-import os
 
 import numpy
 import pytest
 import shale
 import shale.numpy as np
-from oracle import SPECS, TYPES, place, sample
+from oracle import EXHAUSTIVE, SPECS, TYPES, place, sample
 
 ALL_SPECS = [*SPECS, ("x", "-"), ("-", "y"), ("y*x", "-"), ("-", "x*y")]
 
@@ -20,7 +19,7 @@ def test_matmul_for_every_pair_of_specs():
     turns = itertools.cycle(sizes)
     a, b = sample("float64", 7, 7), sample("float64", 7, 7, seed=1)
     for number, (first, second) in enumerate(itertools.product(ALL_SPECS, repeat=2)):
-        count = 512 if os.environ.get("EXHAUSTIVE") else 4 + (number < 28)
+        count = 512 if EXHAUSTIVE else 4 + (number < 28)
         chosen = list(itertools.islice(turns, count))
         for some in (chosen[at : at + 32] for at in range(0, count, 32)):
             got = [place(a[:m, :k], first) @ place(b[:k, :n], second) for m, n, k in some]
@@ -82,8 +81,40 @@ def test_einsum_applies_a_chain_to_its_vector_first(count):
     got, want = np.einsum(text, *[a] * count, v), v
     for _ in range(count):
         want = a @ want
-    assert len(shale.explain(got).splitlines()) == len(shale.explain(want).splitlines())
+    assert "(300, 300, 300)" not in shale.explain(got)
     assert np.allclose(got, want)
+
+
+@pytest.mark.parametrize(
+    ("statement", "calls"),
+    [
+        ("c[...] = 2 * a @ b + 3 * c", 1),
+        ("c[...] = c * 3 + 2 * (a @ b)", 1),
+        ("c += a @ (b * 2)", 1),
+        ("c -= t.T @ b.T", 1),
+        ("c[:, 100:] += a[:, ::2] @ b[:120, :140]", 1),
+        ("c += np.outer(b[0], b[1]) + np.outer(b[2], b[3])", 0),
+    ],
+)
+def test_updates_run_in_place(statement, calls):
+    specs = {"a": ("x*y", "-"), "t": ("-", "x*y"), "b": ("-", "-"), "c": ("x*y", "-")}
+    hosts = {name: sample("float64", 240, 240, seed=ord(name)) for name in specs}
+    ours = {name: place(hosts[name], spec) for name, spec in specs.items()}
+    shale.eval(ours)
+    exec(statement, {"np": numpy}, hosts)
+    exec(statement, {"np": np}, ours)
+    plan, before = shale.explain(ours["c"]), shale.stats()
+    shale.eval(ours["c"])
+    assert "temporary" not in plan, plan
+    assert shale.stats()["gemm_calls"] - before["gemm_calls"] == calls
+    assert numpy.array_equal(numpy.asarray(ours["c"]), hosts["c"])
+
+
+def test_a_zero_factor_lets_nan_through(agree):
+    a = sample("float64", 64, 64)
+    spoilt = numpy.where(numpy.eye(64, k=60), numpy.nan, a)
+    agree(lambda np, a, b, c: 0.0 * (a @ b) + c, spoilt, a, a)
+    agree(lambda np, a, b, c: a @ b + 0.0 * c, a, a, spoilt)
 
 
 def test_cov(agree):
