@@ -68,7 +68,9 @@ FORMULA(sign)
 
 FORMULA(reciprocal)
 {
-    return (is_kind(a, KIND_INTEGER) ? shale_trunc_divide : shale_divide)(constant_like(a, 1), a);
+    if (is_kind(a, KIND_INTEGER))
+        return shale_where(array_equals(shale_absolute(a), 1), a, constant_like(a, 0));
+    return shale_divide(constant_like(a, 1), a);
 }
 
 FORMULA(square)
