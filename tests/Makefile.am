@@ -27,6 +27,7 @@ MPI_PYTESTS += tests/operations/test_elementwise.py
 MPI_PYTESTS += tests/operations/test_products.py
 MPI_PYTESTS += tests/operations/test_reduce.py
 MPI_SUITES += tests/runtime/test_indexing
+MPI_SUITES += tests/runtime/test_custom_example
 MPI_PYTESTS += tests/python/test_views.py
 MPI_PYTESTS += tests/python/test_indexing.py
 MPI_PYTESTS += tests/python/test_sorting.py

@@ -140,6 +140,9 @@ static shale_array quantile(shale_array a, shale_array q, double scale, int axis
         return record_end(scope, record_nothing(cx));
     if (sample.count == 0)
         return record_end(scope, record_fail(cx, ERROR_INDEX, "an empty sample has no quantiles"));
+    /* The integers 0 and 1 name elements, and NumPy then keeps their type. */
+    if (method == SHALE_QUANTILE_LINEAR && scale == 1 && type_is(array_type(q), KIND_EXACT))
+        method = SHALE_QUANTILE_LOWER;
     shale_type type = shale_result_type(2, (shale_array[]){a, q});
     shale_array places =
         shale_multiply(fractions_of(q, scale), shale_scalar(cx, (double)(sample.count - 1)));

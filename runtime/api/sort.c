@@ -86,6 +86,22 @@ shale_array shale_top_k(shale_array a, int64_t k, int axis, bool largest, shale_
     return results[0];
 }
 
+/* For elements too wide for one key: sorts both arrays together, and counts the table's elements
+ * before each value. Whichever array comes first wins the ties. */
+static shale_array search_by_sorting(shale_array table, shale_array values, bool right)
+{
+    shale_array both[] = {right ? table : values, right ? values : table};
+    int64_t first_count = shale_element_count(both[0]), count = shale_element_count(values);
+    shale_array order = shale_argsort(shale_concatenate(2, both, SHALE_FLAT), 0, false);
+    shale_array is_first = shale_less(order, record_int64(table.context, first_count));
+    shale_array passed =
+        shale_cumsum(right ? is_first : shale_logical_not(is_first), 0, SHALE_AUTO);
+    shale_array places = shale_empty_like(order, SHALE_INT64);
+    shale_put(places, order, passed, SHALE_UPDATE_SET, SHALE_BOUNDS_DROP);
+    places = shale_copy(array_range(places, 0, right ? first_count : 0, count, 1));
+    return shale_reshape(places, shale_ndim(values), shale_shape(values));
+}
+
 shale_array shale_searchsorted(shale_array a, shale_array values, bool right)
 {
     shale_context *cx = a.context;
@@ -97,12 +113,13 @@ shale_array shale_searchsorted(shale_array a, shale_array values, bool right)
                            shape_text(shape).text);
     /* As in NumPy, a weak scalar counts here with its full width. */
     Type type = (Type)shale_promote_types(shale_dtype(a), shale_dtype(values));
-    if (type_is(type, KIND_COMPLEX))
-        return record_fail(cx, ERROR_UNSUPPORTED, "searchsorted does not take complex numbers");
     if (shape->extent[0] == 0 || shale_element_count(values) == 0)
         return shale_zeros_like(values, SHALE_INT64);
     shale_scope scope = record_begin(cx);
-    return record_end(scope, record_search(record_cast(a, type), record_cast(values, type), right));
+    a = record_cast(a, type);
+    values = record_cast(values, type);
+    return record_end(scope, type_is(type, KIND_COMPLEX) ? search_by_sorting(a, values, right)
+                                                         : record_search(a, values, right));
 }
 
 /* Whether each element of a sorted vector differs from the one before it. */

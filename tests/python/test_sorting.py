@@ -54,6 +54,10 @@ def test_complex_numbers():
     host = numpy.empty(16, complex)
     host.real, host.imag = numpy.repeat([2, numpy.nan, 1, 2], 4), [numpy.nan, 1, 0, 1] * 4
     compare(lambda np, a: (np.argsort(a, stable=True), np.sort(a).real), host, limit=2)
+    for side in "left", "right":
+        compare(
+            lambda np, a, s=side: np.searchsorted(np.sort(a), a.reshape(2, 8), s), host, limit=1
+        )
 
 
 @pytest.mark.parametrize(
@@ -109,7 +113,8 @@ def test_median_and_quantiles(dtype):
         return (
             np.median(a), np.median(a, 0), np.median(a, (0, -1), keepdims=True), np.median(a[:0]),
             np.quantile(a, 0.3, 1), np.quantile(a, [[0, 0.55], [0.9, 1]], (2, 0), keepdims=True),
-            np.percentile(a, 62.5), np.median(np.where(a > 90, np.nan, a), 2),
+            np.percentile(a, 62.5), np.quantile(a, 1),
+            np.median(np.where(a > 90, np.nan, a), 2),
             np.quantile(np.where(a > 90, np.nan, a), [0.1, 0.5], 2),
             *(np.percentile(a, [10, 50, 75], 1, method=method)
               for method in ("lower", "higher", "nearest", "midpoint")),

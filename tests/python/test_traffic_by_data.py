@@ -104,3 +104,12 @@ def test_indices_that_all_have_one_owner_do_not_swamp_it():
         got = a[indices]
         shale.eval(got)
     assert np.all(got == 5)
+
+
+def test_a_sort_without_room_to_work_fails_on_all_ranks():
+    a = placed(np.arange(N)[::-1])
+    shale.set_option("memory-limit", str(3 * SHARE))
+    with pytest.raises(MemoryError):
+        shale.eval(np.sort(a))
+    shale.set_option("memory-limit", str(30 * SHARE))
+    assert np.sort(a)[5] == 5
