@@ -42,3 +42,4 @@ SERIAL_PYTESTS += tests/python/test_jobs.py
 test-operations: all
 	for name in elementwise reduce products; do \
 	    EXHAUSTIVE=1 SHALE_TEST_TIMEOUT=3600 tests/run tests/operations/test_$$name.py || exit 1; done
+SERIAL_PYTESTS += tests/packaging/test_install.py
