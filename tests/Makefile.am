@@ -7,7 +7,8 @@ SCRIPT_TESTS =
 
 include tests/io/Makefile.am
 include tests/fuzz/Makefile.am
-MPI_PYTESTS += tests/scientific/test_kernels.py
+MPI_PYTESTS += tests/scientific/test_kernels.py tests/scientific/test_reference.py
+SERIAL_PYTESTS += tests/examples/test_jobs.py
 include tests/differential/Makefile.am
 include tests/support/Makefile.am
 

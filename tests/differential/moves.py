@@ -1,6 +1,7 @@
 """The moves that random programs are made of. Each adds a few statements through a Writer."""
 
 import math
+import re
 
 import numpy
 from expected import Unfit
@@ -72,7 +73,7 @@ def elementwise(w):
 
 @move(2)
 def outer(w):
-    (name, a), other = w.pick(NUMBERS), w.exactly(w.shape(1), NUMBERS)
+    (name, _), other = w.pick(NUMBERS), w.exactly(w.shape(1), NUMBERS)
     w.let(w.choice(["{}[..., None] - {}", "np.multiply.outer({}, {})"]).format(name, other))
 
 
@@ -146,11 +147,10 @@ def reshape(w):
             shape[at : at + 1] = w.sample([part, shape[at] // part], 2)
     if w.chance(0.2):
         w.shuffle(shape)
-    # Shale's new arrays are in C order, so only views of such are sure to reshape as NumPy's do.
-    owner = a
-    while getattr(owner, "base", None) is not None:
-        owner = owner.base
-    in_order = f"{name} = t.data" in "".join(w.lines) or owner.flags.c_contiguous and owner is a
+    # The order in memory of a computed array is NumPy's own affair, and decides what is a view.
+    made = [line.split()[0] for line in w.lines if re.match(r"v\d+ = t\.(data|shard)", line)]
+    owner = a if a.base is None else a.base
+    in_order = any(w.arrays.get(other) is owner for other in made)
     w.let(f"{name}.reshape({tuple(shape)})" + ("" if in_order else ".copy()"))
 
 
@@ -194,6 +194,10 @@ def assemble(w):
 # ---- Stencils: they take the waves ----
 
 
+def loop(w, over, body):
+    w.add(f"for i in {over}:" + "".join(f"\n    {line}" for line in body))
+
+
 def shifted(name, shape, reaches, offsets):
     cuts = zip(shape, reaches, offsets, strict=True)
     return f"{name}[{', '.join(f'{r + o}:{n - r + o}' if r else ':' for n, r, o in cuts)}]"
@@ -234,7 +238,8 @@ def stencil(w):
                 f"t.eval({field})",
             ]
             body.append(w.choice(extras))
-    w.add(f"for i in range({w.randint(2, 6)}):" + "".join(f"\n    {line}" for line in body))
+    steps = 70 if dtype != "f8" and w.chance(0.1) else w.randint(2, 6)  # 70 span several plans
+    loop(w, f"range({steps})", body)
 
 
 @move(1.5)
@@ -246,9 +251,21 @@ def recurrence(w):
         "{0}[{1}i] -= {0}[{1}i - 1]",
         "{0}[{1}i:] += t.whole({0}[{1}i - 1 : i])",
         "{0}[{1}i] = {0}[{1}:i].sum({2})",
+        "{0}[{1}i:] -= {0}[{1}i:].max({2}, keepdims=True)" if a.dtype.kind != "c" else "pass",
         "{0}[{1}[i, 0]] = {0}[{1}[0, i]]",
     ]
-    w.add(f"for i in range(1, {count}):\n    {w.choice(forms).format(name, lead, lead.count(':'))}")
+    body = [form.format(name, lead, lead.count(":")) for form in w.sample(forms, w.randint(1, 2))]
+    loop(w, f"range(1, {count})", body + [f"t.eval({name})"] * w.chance(0.4))
+
+
+@move(2)
+def again(w):
+    """The last few statements, evaluated several times over, which reuses their plans."""
+    body = [line for line in w.lines[-w.randint(1, 4) :] if not re.search(r"del |\n", line)]
+    names = set(re.findall(r"v\d+\w*", " ".join(body)))
+    if not body or not names <= set(w.arrays):
+        raise Unfit
+    loop(w, "range(3)", [*body, f"t.eval({w.choice(sorted(names))})"])
 
 
 # ---- Reductions: rows between element-wise steps take the bands ----
@@ -271,6 +288,15 @@ def statistic(w):
     name, a = finite(w, "if", 1)
     function = w.choice(["mean", "var", "std", "linalg.norm"])
     inexact(w, f"np.{function}({name}, axis={w.axes(a.ndim)})")
+
+
+@move(2)
+def rounded_sum(w):
+    """Its bits depend on the order of its terms, which replicas must therefore share."""
+    name, a = finite(w, "f", 1)
+    total = f"({name} / 7 + {w.operand(a.shape, 'f')}).sum({w.axes(a.ndim)})"
+    dotted = f"({name} / 7) @ {w.exactly((a.shape[-1], *w.shape(w.randint(0, 1))), 'f')}"
+    inexact(w, w.choice([total, dotted]))
 
 
 @move(4)
@@ -397,6 +423,16 @@ def masked(w):
         w.add(w.choice([f"{part} = 1", f"{part} = {part} * 2 + 1", f"{part} += 1"]))
     else:
         w.let(w.choice([part, f"{part}.size + {name}", f"np.nonzero({mask})[-1].copy()"]))
+
+
+@move(0.5)
+def bad_index(w):
+    """It must be reported on every rank, and spoil nothing else."""
+    name, a = w.pick(ndim=1)
+    indices = w.indices(w.shape(1), len(a) + 2)
+    if a.size == 0 or not (w.arrays[indices] >= len(a)).any():
+        raise Unfit
+    w.add(f"t.see_error(lambda a, i: a[i + 0] + 1, {name}, {indices})")
 
 
 @move(1)

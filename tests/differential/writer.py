@@ -13,7 +13,7 @@ from expected import Expected, Unfit
 
 TYPES = "f8 f8 f8 f8 f4 f4 f4 i8 i8 i4 i2 i1 u1 u2 u4 u8 ? f2 c8 c16".split()
 FRACTION_BITS = {2: 2, 4: 7, 8: 17}  # by the size of a float; as many again are before the point
-MOST_ELEMENTS = 6000
+MOST_ELEMENTS = 20000
 
 
 def is_exact(a):
@@ -35,6 +35,8 @@ class Writer(random.Random):
         self.types = self.sample(TYPES, self.choice([1, 1, 2, 4]))
         self.extents = [self.randint(2, self.choice([4, 9, 9, 20])) for _ in range(3)]
         self.extents += self.choice([[], [], [1], [0, 1], [self.randint(30, 70)]])
+        if self.chance(0.08):  # for blocked transposes, compensated sums and large all-reduces
+            self.extents = self.choice([[3, 64, 67, 130], [1, 2, 5, self.randint(512, 4000)]])
         self.spec_share = self.choice([0, 0.5, 0.9])
 
     def replay(self):
@@ -42,8 +44,7 @@ class Writer(random.Random):
         self.run(self.lines)
 
     def run(self, lines):
-        with warnings.catch_warnings(action="ignore"), numpy.errstate(all="ignore"):
-            exec("\n".join(lines), {"np": numpy, "t": Expected()}, self.arrays)
+        exec("\n".join(lines), {"np": numpy, "t": Expected()}, self.arrays)
         self.arrays.pop("i", None)
 
     def add(self, line):
@@ -57,11 +58,12 @@ class Writer(random.Random):
     def attempt(self, move):
         """Make a move, or nothing of it if NumPy refuses a statement or one is unfit."""
         length = len(self.lines)
-        try:
-            move(self)
-        except (Unfit, ArithmeticError, IndexError, TypeError, ValueError):
-            del self.lines[length:]
-            self.replay()
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                move(self)
+            except (Unfit, ArithmeticError, IndexError, TypeError, ValueError):
+                del self.lines[length:]
+                self.replay()
 
     def let(self, expression):
         self.name_count += 1
@@ -70,8 +72,7 @@ class Writer(random.Random):
         return name
 
     def value(self, expression):
-        with warnings.catch_warnings(action="ignore"), numpy.errstate(all="ignore"):
-            return eval(expression, {"np": numpy, "t": Expected()}, self.arrays)
+        return eval(expression, {"np": numpy, "t": Expected()}, self.arrays)
 
     def chance(self, probability):
         return self.random() < probability
@@ -96,6 +97,8 @@ class Writer(random.Random):
         return f', "{self.spec(ndim)}"' if self.chance(self.spec_share) else ""
 
     def fresh(self, shape, dtype):
+        if math.prod(shape) > MOST_ELEMENTS:
+            raise Unfit
         seed = self.randrange(100)
         return self.let(f't.data({seed}, {shape}, "{dtype}"{self.placement(len(shape))})')
 

@@ -265,3 +265,88 @@ def tensor_contractions():
     a, c = _matrix(12, 5).reshape(3, 4, 5), _matrix(5, 5, 2)
     a[:] = np.reshape(np.reshape(a, (3, 4, 1, 5)) @ c, (3, 4, 5))
     return np.einsum("ijk,ijl->kl", a, a), np.tensordot(a, c, axes=([2], [0])), np.trace(c)
+
+
+def radial_profile(rings=5):
+    radius, counts = np.abs(_matrix(60, 1, 3)).reshape(-1), np.sin(np.arange(60.0))
+    radius.shape = counts.shape = 6, 10
+    largest, profile = radius.max(), np.zeros(rings, dtype=np.float64)
+    for i in range(rings):
+        ring = np.logical_and(largest * i / rings <= radius, radius < largest * (i + 1) / rings)
+        profile[i] = counts[ring].mean()
+    return profile, np.median(counts, axis=0), np.percentile(radius, [10, 90])
+
+
+def contour_integral(n=5):
+    slabs = (_matrix(3 * n, n) + 1j * _matrix(3 * n, n, 4)).reshape(3, n, n) + np.eye(n)
+    total = np.zeros((n, 2), dtype=np.complex128)
+    for z in np.array([0.5, 1.5, 0.7]) * np.exp(1j * np.arange(3)):
+        matrix = np.zeros((n, n), dtype=np.complex128)
+        for k in range(3):
+            matrix += np.power(z, 1 - k) * slabs[k]
+        solution = np.linalg.solve(matrix, _matrix(n, 2))
+        total += -solution if abs(z) < 1.0 else solution * z
+    return (total,)
+
+
+def stiffness_assembly(n=4):
+    nodes = np.stack(np.meshgrid(*[np.linspace(0, 1, n)] * 2, indexing="ij"), -1).reshape(-1, 2)
+    corner = np.arange(n * n).reshape(n, n)[:-1, :-1].flatten()
+    triangles = np.r_[corner[:, None] + [0, n, 1], corner[:, None] + [1, n, n + 1]]
+    edges = np.roll(nodes[triangles], 1, axis=1) - np.roll(nodes[triangles], 2, axis=1)
+    areas = np.abs(np.linalg.det(edges[:, :2])) / 2
+    local = edges @ edges.swapaxes(1, 2) / (4 * areas[:, None, None])
+    stiffness = np.zeros((n * n,) * 2)
+    np.add.at(stiffness, (triangles[:, :, None], triangles[:, None, :]), local)
+    free = np.flatnonzero(~np.any((nodes == 0) | (nodes == 1), axis=1))
+    return stiffness, np.linalg.solve(stiffness[np.ix_(free, free)], np.ones(len(free)))
+
+
+def viterbi(states=4, length=9):
+    moves, emits = _matrix(states, states, 3), np.sin(_matrix(states, 3, 5) * 40)
+    seen = np.arange(length) ** 2 % 3
+    score, back = emits[:, seen[0]], []
+    for symbol in seen[1:]:
+        candidates = score[:, None] + moves
+        back.append(candidates.argmax(0))
+        score = candidates.max(0) + emits[:, symbol]
+    path = [int(np.argmax(score))]
+    for pointers in reversed(back):
+        path.append(pointers[path[-1]])
+    return np.asarray(path[::-1]), score
+
+
+def game_of_life(n=9):
+    board = np.zeros((n, n), dtype=bool)
+    board[[0, 1, 2, 2, 2], [1, 2, 0, 1, 2]] = True
+    for _ in range(4):
+        around = sum(np.roll(board, (i, j), (0, 1)) for i in (-1, 0, 1) for j in (-1, 0, 1)) - board
+        board = (around == 3) | (board & (around == 2))
+    return board, np.argwhere(board)
+
+
+def recursive_filter(n=8, alpha=0.25):
+    image = _matrix(n, n + 1).astype("float32")
+    gain, pole = (1.0 - np.exp(-alpha)) ** 2, 2.0 ** (-alpha)
+    out = np.empty_like(image)
+    out[:, -1] = out[:, -2] = 0.0
+    for j in range(image.shape[1] - 3, -1, -1):
+        out[:, j] = gain * image[:, j + 1] + pole * out[:, j + 1] - np.float32(0.1) * out[:, j + 2]
+    total = 0.0
+    for i in range(n):
+        total += np.tanh(out[i, i])
+    return out + total, np.clip(out, -0.01, None) * gain
+
+
+def neighbour_forces(n=13, box=3.0):
+    position = box * (_matrix(n, 3, 7) + 0.4) + np.arange(n)[:, None] / 7.3
+    i, j = np.triu_indices(n, k=1)
+    apart = position[i] - position[j]
+    apart -= box * np.round(apart / box)
+    squared = np.einsum("ij,ij->i", apart, apart)
+    near = (squared < 1.5).nonzero()[0]
+    pull = apart[near] * np.exp(-squared[near, np.newaxis])
+    force = np.zeros_like(position)
+    np.add.at(force, i[near], pull)
+    np.subtract.at(force, j[near], pull)
+    return force, np.sort(squared)[:3]

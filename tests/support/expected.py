@@ -36,6 +36,15 @@ class Side:
         a = self.np.array(host)
         return a if spec is None else self.shard(a, spec)
 
+    def see_error(self, function, *arguments):
+        """Observe whether computing a result raises IndexError."""
+        try:
+            self.eval(function(*arguments))
+        except IndexError:
+            self.see(True)
+        else:
+            self.see(False)
+
     def snap(self, a):
         """Round to quarters, which makes an inexact result exact again."""
         return self.np.floor(a * 4 + 0.37) / 4
