@@ -44,3 +44,5 @@ test-operations: all
 	for name in elementwise reduce products; do \
 	    EXHAUSTIVE=1 SHALE_TEST_TIMEOUT=3600 tests/run tests/operations/test_$$name.py || exit 1; done
 SERIAL_PYTESTS += tests/packaging/test_install.py
+SERIAL_PYTESTS += tests/launcher/test_command.py
+SERIAL_PYTESTS += tests/project/test_structure.py
