@@ -156,6 +156,7 @@ MISTAKES = """
     np.array([[1], [2, 3]])
     np.array([v, u])
     np.concatenate([])
+    np.column_stack([])
     np.split(v, 2)
     np.add(v)
     np.add(v, v, out=1)
