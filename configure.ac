@@ -48,6 +48,12 @@ SHALE_LIBRARY([CUnit], [CUnit/CUnit.h], [CU_initialize_registry], [-lcunit], [cu
 
 SHALE_PYTHON
 
+dnl libtool drops linker options that come through a convenience library. Without its search path,
+dnl a library given by --with-NAME would be linked, and then the system's copy loaded.
+for word in $MPI_LIBS $DEPENDENCY_LIBS; do
+  AS_CASE([$word], [-Wl,*], [LDFLAGS="$LDFLAGS $word"])
+done
+
 AC_CONFIG_FILES([Makefile tests/environment:tests/support/environment.in])
 AC_OUTPUT
 AC_MSG_NOTICE([Shale $PACKAGE_VERSION will be built with:$shale_summary])

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import shlex
 import shutil
 import site
@@ -46,6 +47,10 @@ def needs_checkout():
         pytest.skip("needs a git checkout")
 
 
+def loaded(program, library):
+    return Path(re.search(rf"{library}\.so\S* => (\S+)", outside("ldd", program).stdout)[1])
+
+
 def install(source, *options):
     build, prefix = source / "build", source.parent / "prefix"
     build.mkdir()
@@ -68,7 +73,15 @@ def from_clone(tmp_path_factory):
     source = tmp_path_factory.mktemp("clone") / "shale"
     outside("git", "clone", SOURCE, source)
     outside("autoreconf", "-i", cwd=source)
-    prefix = install(source, "--without-python")
+    # A second SLEEF, as a site might have beside the system's.
+    sleef, library = source.parent / "sleef", loaded(BUILD / "bin/shale", "libsleef")
+    (sleef / "lib").mkdir(parents=True)
+    (sleef / "include").mkdir()
+    for header in library.parent.parent.glob("include/sleef.h"):
+        shutil.copy(header, sleef / "include")
+    for name in library.name, "libsleef.so":
+        (sleef / "lib" / name).symlink_to(library)
+    prefix = install(source, "--without-python", f"--with-sleef={sleef}")
     shutil.rmtree(source)
     return prefix
 
@@ -165,6 +178,10 @@ def test_installed_command_runs_python(from_tarball):
 def test_a_build_without_python_says_so(from_clone):
     assert "without Python" in outside(from_clone / "bin/shale", "run", "a.py", status=1).stderr
     outside(from_clone / "bin/shale", "info", ranks=2)
+
+
+def test_the_library_given_to_configure_is_the_one_loaded(from_clone):
+    assert loaded(from_clone / "bin/shale", "libsleef").parent == from_clone.parent / "sleef/lib"
 
 
 def test_uninstall_leaves_no_file(from_tarball, tmp_path):
