@@ -46,3 +46,4 @@ test-operations: all
 SERIAL_PYTESTS += tests/packaging/test_install.py
 SERIAL_PYTESTS += tests/launcher/test_command.py
 SERIAL_PYTESTS += tests/project/test_structure.py
+include tests/embedding/Makefile.am
