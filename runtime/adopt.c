@@ -28,6 +28,9 @@ void homes_collect(shale_context *cx, bool all)
             continue;
         }
         *link = home->next;
+        /* Pending values and compiled functions may still read the block. */
+        home->resident->storage->release = home->buffer.release;
+        home->resident->storage->user = home->buffer.user;
         vertex_release(cx, home->resident);
         cell->children--;
         cell_collect(cx, cell);
@@ -207,7 +210,7 @@ static shale_array make_home(shale_context *cx, const shale_buffer *all)
     return result;
 }
 
-shale_array shale_adopt(shale_context *cx, const shale_buffer *buffer)
+static shale_array adopt(shale_context *cx, const shale_buffer *buffer)
 {
     if (context_is_planning(cx))
         return record_fail(cx, ERROR_NEEDS_DATA, "a planning context cannot adopt a buffer");
@@ -225,6 +228,14 @@ shale_array shale_adopt(shale_context *cx, const shale_buffer *buffer)
         result = make_home(cx, all);
     }
     free(all);
+    return result;
+}
+
+shale_array shale_adopt(shale_context *cx, const shale_buffer *buffer)
+{
+    shale_array result = adopt(cx, buffer);
+    if (!record_active(cx) && buffer->release)
+        buffer->release(buffer->user);
     return result;
 }
 

@@ -13,11 +13,8 @@ static bool fits(const Parameter *parameter, const Array *array, const Vertex *v
              layout_equal(vertex_layout(value), &parameter->placement->spec.layout)));
 }
 
-/* The argument's cell, with its value stored and lying as the example did. */
-static Cell *ready_argument(shale_function *function, int p, shale_array a)
+static const Array *stored_argument(shale_context *cx, int p, shale_array a)
 {
-    shale_context *cx = function->cx;
-    const Parameter *parameter = &function->parameters[p];
     if (a.context != cx)
         record_fail(cx, ERROR_HANDLE, "argument %d is missing, or belongs to another context", p);
     const Array *array = record_active(cx) ? array_get(a) : NULL;
@@ -25,7 +22,35 @@ static Cell *ready_argument(shale_function *function, int p, shale_array a)
     if (!value ||
         ((vertex_is_pending(value) || value->spoiled) && !evaluate(cx, 1, &value, SELECT_FLUSH)))
         return NULL;
+    return array;
+}
+
+bool shale_function_fits(const shale_function *function, const shale_array *arrays)
+{
+    if (!function || function->configuration != function->cx->configuration ||
+        !evaluate_if_dirty(function->cx))
+        return false;
+    for (int p = 0; p < function->array_count; p++) {
+        const Parameter *parameter = &function->parameters[p];
+        const Array *array = stored_argument(function->cx, p, arrays[p]);
+        if (!array || !fits(parameter, array, array->cell->value) ||
+            (array->cell->placement &&
+             !layout_equal(vertex_layout(array->cell->value), &parameter->placement->spec.layout)))
+            return false;
+    }
+    return true;
+}
+
+/* The argument's cell, with its value stored and lying as the example did. */
+static Cell *ready_argument(shale_function *function, int p, shale_array a)
+{
+    shale_context *cx = function->cx;
+    const Parameter *parameter = &function->parameters[p];
+    const Array *array = stored_argument(cx, p, a);
+    if (!array)
+        return NULL;
     Cell *cell = array->cell;
+    Vertex *value = cell->value;
     if (!fits(parameter, array, value)) {
         record_fail(cx, ERROR_VALUE,
                     "argument %d is %s %s, and differs from the example, %s %s, in type, shape, "

@@ -126,8 +126,10 @@ void selection_send_home(Selection *selection, const Vertex *output, Vertex *res
 {
     int number = resident->node.number;
     if (number < 0 || number >= selection->graph.count ||
-        selection->graph.nodes[number] != &resident->node)
+        selection->graph.nodes[number] != &resident->node) {
+        resident->mark.output = false; /* as it may still be, from the plan that wrote it */
         add_node(selection, resident, false);
+    }
     selection->given[output->node.number].home = &resident->node;
     hash_word(&selection->key,
               (uint64_t)output->node.number << 32 | (uint64_t)resident->node.number);

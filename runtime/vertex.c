@@ -144,6 +144,8 @@ void vertex_release(shale_context *cx, Vertex *vertex)
             dead = drop(cx, vertex_of(vertex->node.operands[i].node), dead);
         if (vertex->storage && !vertex->storage->is_foreign)
             pool_release(cx, vertex->storage->data, vertex->storage->size);
+        else if (vertex->storage && vertex->storage->release)
+            vertex->storage->release(vertex->storage->user);
         free(vertex->storage);
         if (vertex->spoiled != &LOST)
             free(vertex->spoiled);

@@ -13,6 +13,8 @@ typedef struct {
     Layout layout;
     bool is_foreign; /* `data` is the caller's, as `berth` says, and `size` is 0 */
     Berth berth;
+    void (*release)(void *user); /* of a foreign block whose array has gone */
+    void *user;
 } Storage;
 
 /* A spec as the user gave it. Node.placement points to one. */

@@ -23,6 +23,9 @@ typedef struct {
     int64_t strides[SHALE_MAX_DIMS];
     int64_t ghosts[SHALE_MAX_DIMS]; /* cells on each side of the block; the same on all ranks */
     bool read_only;
+    /* Optional: called once, when nothing refers to the block any more, or if adopting fails. */
+    void (*release)(void *user);
+    void *user;
 } shale_buffer;
 
 /* Communicates. Makes an array of the ranks' blocks, with no copy. They must tile the array with no
@@ -75,6 +78,10 @@ shale_function *shale_compile(shale_context *cx, int array_count, const shale_ar
  * so it does not notice ranks that diverge. A function that can fail on its data agrees after. */
 shale_status shale_call(shale_function *function, const shale_array *arrays, double *scalars,
                         shale_array *results);
+
+/* Communicates. Whether the arrays are enough like the examples for a call, and no option has been
+ * set since. If nothing is pending it sends nothing. */
+bool shale_function_fits(const shale_function *function, const shale_array *arrays);
 
 /* Local. How many results a call gives, and the function's plan as text that lasts as it does. */
 int shale_function_result_count(const shale_function *function);
