@@ -46,6 +46,7 @@ dnl Only the tests link to CUnit.
 SHALE_LIBRARY([CUnit], [CUnit/CUnit.h], [CU_initialize_registry], [-lcunit], [cunit],
               [libcunit1-dev], [yes])
 
+SHALE_FORTRAN
 SHALE_PYTHON
 
 dnl libtool drops linker options that come through a convenience library. Without its search path,

@@ -14,5 +14,6 @@ bin_shale_CPPFLAGS = $(AM_CPPFLAGS) -DSHALE_PACKAGE_DIR='"$(abs_builddir)/python
 bin_shale_LDADD = libdriver.la
 bin_shale_LDFLAGS = -no-install
 
+include launcher/fortran/Makefile.am
 include launcher/mlir/Makefile.am
 include launcher/python/Makefile.am

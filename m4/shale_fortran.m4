@@ -1,0 +1,33 @@
+# SHALE_FORTRAN
+# Finds a Fortran compiler that can use mpi_f08. As for C, MPI's wrapper is asked for its flags,
+# which become MPI_FCFLAGS and MPI_FCLIBS. Sets HAVE_FORTRAN for automake.
+AC_DEFUN([SHALE_FORTRAN], [
+AC_ARG_WITH([fortran], [AS_HELP_STRING([--without-fortran], [leave out the Fortran module])])
+AC_ARG_VAR([MPIFC], [the MPI Fortran wrapper, which is asked for MPI's flags])
+: "${MPIFC:=`echo "$MPICC" | sed 's/.* //; s/mpi[[a-z]]*cc\([[^/]]*\)$/mpifort\1/'`}"
+shale_fortran_command=`$MPIFC -show 2>/dev/null`
+for shale_word in $shale_fortran_command; do
+  AS_CASE([$shale_word],
+    [-I*], [MPI_FCFLAGS="$MPI_FCFLAGS $shale_word"],
+    [-L*|-l*|-Wl,*|-pthread], [MPI_FCLIBS="$MPI_FCLIBS $shale_word"])
+done
+AC_SUBST([MPI_FCFLAGS])
+AC_SUBST([MPI_FCLIBS])
+AC_PROG_FC([`echo "$shale_fortran_command" | sed 's/ .*//'` gfortran])
+
+shale_found=no
+AS_IF([test "$with_fortran" != no && test -n "$FC"], [
+  AC_MSG_CHECKING([whether $FC can use mpi_f08])
+  AC_LANG_PUSH([Fortran])
+  shale_flags=$FCFLAGS shale_libs=$LIBS
+  FCFLAGS="$FCFLAGS $MPI_FCFLAGS" LIBS="$MPI_FCLIBS $LIBS"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM([], [
+      use mpi_f08
+      call MPI_Init()])], [shale_found=yes])
+  FCFLAGS=$shale_flags LIBS=$shale_libs
+  AC_LANG_POP([Fortran])
+  AC_MSG_RESULT([$shale_found])])
+AS_IF([test "$with_fortran$shale_found" = yesno],
+  [AC_MSG_ERROR([no Fortran compiler with mpi_f08 was found. Install one (on Debian, gfortran) or set MPIFC.])])
+AM_CONDITIONAL([HAVE_FORTRAN], [test $shale_found = yes])
+SHALE_NOTE([Fortran], [$shale_found $FC])])
