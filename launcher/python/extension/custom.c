@@ -46,24 +46,13 @@ static const char *callback_run(int count, const shale_block *operands, const sh
     return message;
 }
 
-static void callback_release(void *user)
-{
-    if (!Py_IsInitialized())
-        return;
-    /* This may run while an exception unwinds the stack. */
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
-    session_retire(user);
-    PyErr_Restore(type, value, traceback);
-}
-
 static shale_array custom_blocks(const char *name, PyObject *callback, shale_type type,
                                  int whole_count, const int *whole_axes, const int64_t *shape,
                                  int count, const shale_array *operands)
 {
     shale_block_operation operation = {.name = name,
                                        .run = callback_run,
-                                       .release = callback_release,
+                                       .release = session_let_go,
                                        .user = Py_NewRef(callback),
                                        .type = type,
                                        .whole_count = whole_count,

@@ -59,3 +59,14 @@ void session_retire(PyObject *object)
     else
         PyErr_Clear();
 }
+
+void session_let_go(void *object)
+{
+    if (!Py_IsInitialized())
+        return;
+    /* This may run while an exception unwinds the stack. */
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    session_retire(object);
+    PyErr_Restore(type, value, traceback);
+}

@@ -37,12 +37,15 @@ bool session_check(void);
 /* Keeps `object` alive until the next call begins. Takes the reference. */
 void session_retire(PyObject *object);
 
+/* The same, for the library to call when it has done with an object. */
+void session_let_go(void *object);
+
 /* Frames of files under `folder` are not the user's. */
 bool location_start(PyObject *folder);
 bool location_set(void);
 
 /* The functions of the module that each file defines. */
-extern PyMethodDef custom_methods[], file_methods[], process_methods[], table_methods[],
-    transfer_methods[];
+extern PyMethodDef custom_methods[], embed_methods[], file_methods[], process_methods[],
+    table_methods[], transfer_methods[];
 
 #endif
