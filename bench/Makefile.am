@@ -27,3 +27,12 @@ bench/libraries: bench/libraries.c libshale.la
 bench-libraries: all bench/libraries
 	$(MPIRUN) -n 2 bin/shale run $(srcdir)/bench/load_and_qr.py
 	$(MPIRUN) -n 2 bench/libraries
+
+noinst_PROGRAMS += bench/embedded
+bench_embedded_LDADD = libshale.la $(MPI_LIBS) -lm
+
+# Conjugate gradients on a host's buffers beside by_hand's, and the cost of a compiled call.
+.PHONY: bench-embedded
+bench-embedded: all bench/by_hand-1
+	$(MPIRUN) -n 2 bench/by_hand-1 5 cg
+	$(MPIRUN) -n 2 bench/embedded 5

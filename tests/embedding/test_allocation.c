@@ -17,7 +17,8 @@ static double stencil_and_product(shale_context *cx, shale_array kept)
     shale_array gram = shale_shard(shale_matmul(shale_transpose(u), u), "-, x");
     double host[KEPT] = {0};
     shale_to_host(gram, host);
-    return host_sum(shale_multiply(gram, shale_from_host(cx, SHALE_FLOAT64, 1, (int64_t[]){6}, host)));
+    return host_sum(
+        shale_multiply(gram, shale_from_host(cx, SHALE_FLOAT64, 1, (int64_t[]){6}, host)));
 }
 
 static double sort_and_select(shale_context *cx, shale_array kept)

@@ -129,7 +129,8 @@ static void test_a_long_loop_stays_flat(void)
     int64_t plans = 0, peak = 0;
     for (int step = 1; step <= STEPS; step++) {
         shale_scope scope = shale_enter(cx);
-        shale_assign(shale_slice(u, "1:"), shale_add(shale_slice(u, ":-1"), shale_scalar(cx, step % 2 + 1)));
+        shale_assign(shale_slice(u, "1:"),
+                     shale_add(shale_slice(u, ":-1"), shale_scalar(cx, step % 2 + 1)));
         shale_leave(scope);
         if (step % PERIOD == 0)
             CHECK_NEAR(host_sum(u), 96, 0);

@@ -109,7 +109,8 @@ static void test_a_bad_index_names_the_recording_line(void)
     shale_context *cx = host_open(MPI_COMM_WORLD, NULL);
     shale_array ramp = host_ramp(cx, 10);
     shale_set_location(cx, "solver.c", 41);
-    shale_array taken = shale_take(ramp, shale_arange(cx, SHALE_INT64, 0, 11, 1), 0, SHALE_BOUNDS_RAISE);
+    shale_array taken =
+        shale_take(ramp, shale_arange(cx, SHALE_INT64, 0, 11, 1), 0, SHALE_BOUNDS_RAISE);
     shale_set_location(cx, "solver.c", 42);
     shale_array both[] = {shale_negative(taken), shale_negative(ramp)};
     CHECK_OK(cx);
@@ -201,10 +202,12 @@ static void test_find_nan(void)
     shale_context *cx = host_open(MPI_COMM_WORLD, NULL);
     shale_array ramp = host_ramp(cx, 10);
     shale_set_option(cx, "find-nan", "1");
-    shale_add(shale_from_host(cx, SHALE_FLOAT64, 1, (int64_t[]){2}, (double[]){1, NAN}), shale_scalar(cx, 1));
+    shale_add(shale_from_host(cx, SHALE_FLOAT64, 1, (int64_t[]){2}, (double[]){1, NAN}),
+              shale_scalar(cx, 1));
     CHECK_OK(cx); /* that NaN was there already */
 
-    shale_array falling = shale_subtract(shale_scalar(cx, 7), shale_reshape(ramp, 2, (int64_t[]){2, 5}));
+    shale_array falling =
+        shale_subtract(shale_scalar(cx, 7), shale_reshape(ramp, 2, (int64_t[]){2, 5}));
     shale_set_location(cx, "solver.c", 80);
     shale_array roots = shale_sqrt(falling);
     shale_set_location(cx, "solver.c", 81);
@@ -212,7 +215,9 @@ static void test_find_nan(void)
     CHECK_CONTAINS(shale_message(cx), "solver.c:80: sqrt");
     CHECK_FAILS(cx, SHALE_ERROR_STRICT, "index (1, 3)");
 
-    shale_sum(shale_from_host(cx, SHALE_FLOAT64, 1, (int64_t[]){2}, (double[]){INFINITY, -INFINITY}), NULL);
+    shale_sum(
+        shale_from_host(cx, SHALE_FLOAT64, 1, (int64_t[]){2}, (double[]){INFINITY, -INFINITY}),
+        NULL);
     CHECK_FAILS(cx, SHALE_ERROR_STRICT, "first NaN");
     check_goes_on(cx, ramp);
 }
@@ -229,7 +234,8 @@ static void test_roll_call(void)
     int saved = dup(STDERR_FILENO);
     dup2(fileno(file), STDERR_FILENO);
     MPI_Barrier(MPI_COMM_WORLD);
-    for (int i = 0; host_size() > 1 && is_last() && i < PATIENCE && lseek(fileno(file), 0, SEEK_END) == 0; i++)
+    for (int i = 0;
+         host_size() > 1 && is_last() && i < PATIENCE && lseek(fileno(file), 0, SEEK_END) == 0; i++)
         usleep(PAUSE_MICROSECONDS);
     shale_set_location(cx, "solver.c", 90);
     CHECK_NEAR(host_sum(ramp), 45, 0);
@@ -238,7 +244,8 @@ static void test_roll_call(void)
 
     char said[256] = "", expected[256] = "";
     if (host_size() > 1)
-        snprintf(expected, sizeof expected, "shale: after 2 s at solver.c:90, still waiting for rank %d\n", host_size() - 1);
+        snprintf(expected, sizeof expected,
+                 "shale: after 2 s at solver.c:90, still waiting for rank %d\n", host_size() - 1);
     CHECK(pread(fileno(file), said, sizeof said - 1, 0) >= 0);
     CHECK_TEXT(said, expected);
     fclose(file);

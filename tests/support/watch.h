@@ -1,7 +1,8 @@
 /* Counts what the library asks of the allocator and of MPI, and makes an allocation fail.
  *
  * The linker redirects the allocator's functions in the library and the suite, but not in MPI, BLIS
- * or hwloc. A suite that uses this has $(watched) as its LDADD and $(watch_flags) as its LDFLAGS. */
+ * or hwloc. A suite that uses this has $(watched) as its LDADD and $(watch_flags) as its LDFLAGS.
+ */
 #ifndef TESTS_SUPPORT_WATCH_H
 #define TESTS_SUPPORT_WATCH_H
 
