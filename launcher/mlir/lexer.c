@@ -55,6 +55,7 @@ _Noreturn void lex_expected(Parser *parser, const char *what)
     unsigned char next = (unsigned char)lex_peek(parser);
     parser_refuse(parser, parser->at, "expected %s%s", what,
                   next == 0     ? ", but the file ends"
+                  : next < ' '  ? ", but found a control character"
                   : next >= 128 ? ", but found a character that is not ASCII"
                                 : "");
 }

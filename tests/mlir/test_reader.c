@@ -41,6 +41,9 @@ static void test_message_has_line_and_caret(void)
                   "a.mlir:1:12: error: expected an attribute\n"
                   "#a = [\"\xC3\xA9\", ?]\n"
                   "           ^");
+    check_message(
+        "\x1B[1m",
+        "a.mlir:1:1: error: expected an operation, but found a control character\n?[1m\n^");
     check_message("func.func @f() {", "a.mlir:1:17: error: expected '}', but the file ends\n"
                                       "func.func @f() {\n"
                                       "                ^");
