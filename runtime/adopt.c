@@ -255,6 +255,7 @@ bool cell_own_block(shale_context *cx, Cell *cell, bool keeps)
         cell_bind(cx, cell, fresh);
     } else {
         cell->version++;
+        vertex_drop_twin(cx, old);
     }
     cx->recording.calls = before.calls;
     cx->recording.is_dirty = before.is_dirty;

@@ -58,8 +58,8 @@ static bool acquire_buffers(shale_context *cx, Prepared *prepared)
     int s = 0;
     for (; fits && s < schedule->slots.count; s++) {
         const Slot *slot = &schedule->slots.at[s];
-        void *data =
-            slot->input == NONE ? NULL : vertex_data(vertex_at(cx, &prepared->plan, slot->input));
+        Vertex *input = slot->input == NONE ? NULL : vertex_at(cx, &prepared->plan, slot->input);
+        void *data = !input ? NULL : prepared->plan.holdings.at[slot->input].is_twin ? input->twin->data : vertex_data(input);
         if (slot->output != NONE && !(prepared->storages[s] = context_malloc(cx, sizeof(Storage))))
             break;
         if (slot->input == NONE && (slot->size || slot->output != NONE) &&
@@ -148,6 +148,8 @@ static void commit(shale_context *cx, Prepared *prepared, bool some_failed)
         vertex_retain(vertex_of(graph->nodes[n]))->uses++;
     for (int s = 0; s < schedule->slots.count; s++) {
         const Slot *slot = &schedule->slots.at[s];
+        if (slot->input != NONE && plan->holdings.at[slot->input].is_gathered)
+            vertex_at(cx, plan, slot->input)->was_gathered = true;
         if (slot->output == NONE)
             continue;
         Vertex *vertex = vertex_at(cx, plan, slot->output);
@@ -160,12 +162,16 @@ static void commit(shale_context *cx, Prepared *prepared, bool some_failed)
         if (slot->input != NONE) {
             Storage *donor = vertex_at(cx, plan, slot->input)->storage;
             *storage = *donor;
+            vertex_drop_twin(cx, vertex_at(cx, plan, slot->input));
             donor->data = NULL;
             donor->size = 0;
         }
         storage->layout = *plan_layout(plan, slot->output);
         prepared->storages[s] = NULL;
-        vertex_store(cx, vertex, storage);
+        if (plan->holdings.at[slot->output].is_twin)
+            vertex->twin = storage;
+        else
+            vertex_store(cx, vertex, storage);
     }
     release_buffers(cx, prepared, schedule->slots.count);
     for (int n = graph->count; n--;)

@@ -107,11 +107,17 @@ static void add_node(Selection *selection, Vertex *vertex, bool may_donate)
     node->number = graph->count++;
     graph->nodes[node->number] = node;
     graph->is_output[node->number] = vertex->mark.output;
-    selection->given[node->number] =
-        (Given){vertex_layout(vertex), is_donated,
-                vertex->storage && vertex->is_homed ? &vertex->storage->berth : NULL, NULL};
+    Given *given = &selection->given[node->number];
+    *given = (Given){.layout = vertex_layout(vertex),
+                     .is_donated = is_donated,
+                     .berth = vertex->storage && vertex->is_homed ? &vertex->storage->berth : NULL,
+                     .may_have_twin = may_donate && !is_donated && !vertex->is_homed,
+                     .was_gathered = may_donate && vertex->was_gathered,
+                     .twin = may_donate && vertex->twin ? &vertex->twin->layout : NULL};
     hash_hash(&selection->key, node->hash);
-    uint64_t word = (uint64_t)vertex->mark.output << 1 | is_donated;
+    if (given->twin)
+        layout_hash(given->twin, &selection->key);
+    uint64_t word = (uint64_t)given->was_gathered << 2 | (uint64_t)vertex->mark.output << 1 | is_donated;
     for (int i = 0; i < node->operand_count; i++) {
         word = word << 24 | (uint64_t)node->operands[i].node->number;
         if (i % 2) {

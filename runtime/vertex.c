@@ -135,6 +135,22 @@ static Vertex *drop(shale_context *cx, Vertex *vertex, Vertex *dead)
     return vertex;
 }
 
+static void storage_free(shale_context *cx, Storage *storage)
+{
+    if (storage && !storage->is_foreign)
+        pool_release(cx, storage->data, storage->size);
+    else if (storage && storage->release)
+        storage->release(storage->user);
+    free(storage);
+}
+
+void vertex_drop_twin(shale_context *cx, Vertex *vertex)
+{
+    storage_free(cx, vertex->twin);
+    vertex->twin = NULL;
+    vertex->was_gathered = false;
+}
+
 void vertex_release(shale_context *cx, Vertex *vertex)
 {
     for (Vertex *dead = vertex ? drop(cx, vertex, NULL) : NULL; dead;) {
@@ -142,11 +158,8 @@ void vertex_release(shale_context *cx, Vertex *vertex)
         dead = vertex->next;
         for (int i = 0; i < vertex->node.operand_count; i++)
             dead = drop(cx, vertex_of(vertex->node.operands[i].node), dead);
-        if (vertex->storage && !vertex->storage->is_foreign)
-            pool_release(cx, vertex->storage->data, vertex->storage->size);
-        else if (vertex->storage && vertex->storage->release)
-            vertex->storage->release(vertex->storage->user);
-        free(vertex->storage);
+        storage_free(cx, vertex->storage);
+        storage_free(cx, vertex->twin);
         if (vertex->spoiled != &LOST)
             free(vertex->spoiled);
         free(vertex);

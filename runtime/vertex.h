@@ -31,6 +31,8 @@ typedef struct Vertex {
     uint64_t serial;
     struct Vertex *previous, *next; /* while it is pending, in the order of recording */
     Storage *storage;               /* NULL for an input means `scalar` */
+    Storage *twin;                  /* a gathered copy, as in Given */
+    bool was_gathered;
     Scalar scalar;
     Error *spoiled; /* why it has no value */
     bool from_host, is_constant;
@@ -80,6 +82,8 @@ Vertex *vertex_new_input(shale_context *cx, Type type, const Shape *shape, const
 
 /* An input with an uninitialised block. */
 Vertex *vertex_new_stored(shale_context *cx, Type type, const Shape *shape, const Layout *layout);
+
+void vertex_drop_twin(shale_context *cx, Vertex *vertex);
 
 /* Takes NULL too. */
 void vertex_release(shale_context *cx, Vertex *vertex);

@@ -42,6 +42,8 @@ static const char *call_collective(const Step *step)
 static const char *keeping(const Plan *plan, int value)
 {
     const Holding *holding = &plan->holdings.at[value];
+    if (holding->is_twin)
+        return "kept for later plans";
     if (holding->is_tile)
         return "one tile at a time";
     if (holding->overwrites != NONE)

@@ -3,6 +3,9 @@
  * way: for an update, for a call, or as a small output. */
 #include "sharding/passes.h"
 
+/* The most bytes of a gathered copy that is kept to be used again. */
+enum { LARGEST_KEPT_GATHER = 32 << 20 };
+
 typedef struct {
     int from, to;
 } Move;
@@ -10,6 +13,7 @@ typedef struct {
 typedef struct {
     Plan *plan;
     Chooser *chooser;
+    const Given *given;
     LIST(Move) moves;
 } Partition;
 
@@ -49,21 +53,70 @@ void plan_add_move(Plan *plan, int to, int from, int node, const char *reason)
     add_step(plan, &step);
 }
 
+static int find_move(const Partition *partition, int value, const Layout *layout)
+{
+    for (const Move *move = partition->moves.at; move < partition->moves.at + partition->moves.count; move++)
+        if (move->from == value && plan_layout(partition->plan, move->to) == layout)
+            return move->to;
+    return plan_layout(partition->plan, value) == layout ? value : NONE;
+}
+
 /* The value in another layout. Steps that need the same one share it. */
-static int moved(Partition *partition, int value, const Layout *layout, int node,
-                 const char *reason)
+static int moved(Partition *partition, int value, const Layout *layout, int node, const char *reason)
 {
     Plan *plan = partition->plan;
-    if (plan_layout(plan, value) == layout)
-        return value;
-    for (int m = 0; m < partition->moves.count; m++)
-        if (partition->moves.at[m].from == value &&
-            plan_layout(plan, partition->moves.at[m].to) == layout)
-            return partition->moves.at[m].to;
+    int known = find_move(partition, value, layout);
+    if (known != NONE)
+        return known;
     int copy = plan_add_value(plan, value, layout);
     plan_add_move(plan, copy, value, node, reason);
     *LIST_PUSH(plan->scratch, partition->moves) = (Move){value, copy};
     return copy;
+}
+
+/* The layout into which a read gathers the whole of its value, if it does so and that is small. */
+static const Layout *gathered_layout(Partition *partition, const Step *step, const Read *read)
+{
+    const Plan *plan = partition->plan;
+    const Value *value = plan_value(plan, read->value);
+    Box points = box_whole(&step->stage.domain), whole = box_whole(&value->shape);
+    Layout domain;
+    if (plan_layout(plan, read->value)->count == 0 || box_is_empty(&points) || !step_domain_layout(step, &domain))
+        return NULL;
+    Box image = map_image(&read->map, &points);
+    Layout wanted = layout_push(&domain, &step->stage.domain, &read->map, &value->shape);
+    int64_t bytes = value_bytes(value) / mesh_group_size(plan->settings->mesh, layout_factors(&wanted));
+    if (wanted.count >= plan_layout(plan, read->value)->count || !(read->is_table || box_contains(&image, &whole)) ||
+        bytes > min64(LARGEST_KEPT_GATHER, plan->settings->memory_limit / 16))
+        return NULL;
+    return chooser_intern(partition->chooser, &wanted);
+}
+
+/* A value that is gathered a second time is taken for a loop's invariant, and that copy is kept:
+ * for the rest of the plan, and as its twin for later ones. */
+static void share_gathers(Partition *partition, Step *step)
+{
+    Plan *plan = partition->plan;
+    for (Read *read = step->stage.reads.at; read < step->stage.reads.at + step->stage.reads.count; read++) {
+        const Layout *layout = read->value == NONE ? NULL : gathered_layout(partition, step, read);
+        if (!layout || plan_value(plan, step->stage.writes.at[0].value)->placement)
+            continue;
+        int value = read->value, node = plan_value(plan, value)->node;
+        const Layout *twin = plan_value(plan, value)->is_input ? partition->given[node].twin : NULL;
+        bool is_twin = twin && layout_equal(twin, layout), is_new = find_move(partition, value, layout) == NONE;
+        if (is_twin && is_new)
+            *LIST_PUSH(plan->scratch, partition->moves) = (Move){value, plan_add_value(plan, value, layout)};
+        if (is_twin || plan->holdings.at[value].is_gathered)
+            read->value = moved(partition, value, layout, step->stage.node, "it is gathered again and again");
+        if (read->value != value && is_new && (is_twin || plan->holdings.at[value].keeps_twin)) {
+            Value *copy = &plan->program.values.at[read->value];
+            copy->node = node;
+            *(is_twin ? &copy->is_input : &copy->is_output) = true;
+            plan->holdings.at[read->value].is_twin = true;
+            plan->holdings.at[value].keeps_twin = false;
+        }
+        plan->holdings.at[value].is_gathered = true;
+    }
 }
 
 static void place_call_operands(Partition *partition, Step *step)
@@ -158,6 +211,8 @@ static void add_stage(Partition *partition, Step step, const Option *option)
         }
     }
     Write *write = &stage->writes.at[0];
+    if (!stage->signature)
+        share_gathers(partition, &step);
     if (stage->signature) {
         place_call_operands(partition, &step);
     } else if (write->base != NONE) {
@@ -175,9 +230,9 @@ static void add_stage(Partition *partition, Step step, const Option *option)
                       "small results are replicated");
 }
 
-void plan_partition(Plan *plan, Chooser *chooser, const Option *options)
+void plan_partition(Plan *plan, Chooser *chooser, const Option *options, const Given *given)
 {
-    Partition partition = {.plan = plan, .chooser = chooser};
+    Partition partition = {.plan = plan, .chooser = chooser, .given = given};
     for (int s = 0; s < plan->program.stages.count; s++)
         add_stage(&partition, chooser->steps[s], &options[s]);
     for (int s = 0; s < plan->steps.count; s++) {

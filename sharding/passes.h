@@ -79,7 +79,7 @@ static inline bool update_is_small(const Step *step)
 }
 
 /* Makes the steps, with those that move values and finish reductions (partition.c). */
-void plan_partition(Plan *plan, Chooser *chooser, const Option *options);
+void plan_partition(Plan *plan, Chooser *chooser, const Option *options, const Given *given);
 int plan_add_value(Plan *plan, int like, const Layout *layout);
 void plan_add_move(Plan *plan, int to, int from, int node, const char *reason);
 

@@ -76,6 +76,8 @@ bool plan_start(Plan *plan, const Graph *graph, const Given *given, Error *error
                                                             .is_donated = input->is_donated,
                                                             .home = NONE,
                                                             .overwrites = NONE};
+        plan->holdings.at[v].is_gathered = input->was_gathered;
+        plan->holdings.at[v].keeps_twin = input->may_have_twin && !input->twin;
         if (input->berth) {
             plan->holdings.at[v].berth = arena_copy(plan->arena, input->berth, sizeof(Berth));
             plan->program.values.at[v].is_strided = input->berth->is_strided;
@@ -100,7 +102,7 @@ bool plan_build(Plan *plan, const Graph *graph, const Given *given, const Settin
     if (!plan_start(plan, graph, given, error))
         return false;
     Chooser chooser = chooser_start(plan);
-    plan_partition(plan, &chooser, chooser_search(&chooser));
+    plan_partition(plan, &chooser, chooser_search(&chooser), given);
     plan_fold_products(plan);
     plan_merge(plan);
     plan_find_lifetimes(plan);

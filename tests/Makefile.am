@@ -47,3 +47,6 @@ SERIAL_PYTESTS += tests/packaging/test_install.py
 SERIAL_PYTESTS += tests/launcher/test_command.py
 SERIAL_PYTESTS += tests/project/test_structure.py
 include tests/embedding/Makefile.am
+SERIAL_SUITES += tests/ops/test_graph tests/ops/test_loops
+SERIAL_SUITES += tests/sharding/test_layout tests/sharding/test_choice
+MPI_SUITES += tests/collectives/test_collectives
