@@ -31,7 +31,7 @@ int draft_load(Draft *draft, Vertex *source, const Map *map)
         Operand *operand = &node->operands[node->operand_count++];
         operand->node = &source->node;
         operand->map = *map;
-        if (source->node.kind == NODE_RESULT && operand_narrow(draft->cx, operand, &node->domain))
+        if (operand_narrow(draft->cx, operand, &node->domain))
             draft->owned[draft->owned_count++] = vertex_of(operand->node);
     }
     return body_leaf(&node->body, OP_load, source->node.type, number);

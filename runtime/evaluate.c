@@ -250,7 +250,11 @@ static int gather_values(shale_context *cx, int count, const shale_array *arrays
             record_fail(cx, ERROR_HANDLE, "an array is missing, or belongs to another context");
         const Array *array = record_active(cx) ? array_get(arrays[i]) : NULL;
         Vertex *value = array ? cell_value(cx, array->cell) : NULL;
-        if (value)
+        /* Asking for a slice of a file must not read the file. */
+        Operand part = {value ? &value->node : NULL, array ? array->view.map : (Map){0}};
+        if (value && operand_narrow(cx, &part, &array->view.shape))
+            values[found++] = vertex_of(part.node);
+        else if (value)
             values[found++] = vertex_retain(value);
     }
     return found;

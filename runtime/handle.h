@@ -121,6 +121,9 @@ const Placement *placement_intern(shale_context *cx, const Spec *spec, const cha
 /* NumPy's strides for a handle. */
 void array_strides(const Array *array, int64_t *strides);
 
+/* The call behind a value that is a source which can be narrowed, or a sharded copy of one. */
+const Node *node_source(const Node *node);
+
 /* The source of a pending view, narrowed to that view if it is a routine that can be. */
 bool operand_narrow(shale_context *cx, Operand *operand, const Shape *domain);
 

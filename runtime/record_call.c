@@ -55,15 +55,26 @@ void record_call(shale_context *cx, const CallRequest *request, shale_array *res
     evaluate_if_due(cx, false);
 }
 
+const Node *node_source(const Node *node)
+{
+    if (node_is_pointwise(node) && node->operand_count == 1 && node->body.count == 1 &&
+        map_is_identity(&node->operands[0].map, &node->shape, &node->operands[0].node->shape))
+        node = node->operands[0].node;
+    const Node *call = node->kind == NODE_RESULT ? node->operands[0].node : NULL;
+    return call && call->kind == NODE_CALL && call->signature->routine->narrow ? call : NULL;
+}
+
 bool operand_narrow(shale_context *cx, Operand *operand, const Shape *domain)
 {
-    const Node *call = operand->node->operands[0].node;
+    const Node *call = node_source(operand->node);
+    if (!call)
+        return false;
     const Routine *routine = call->signature->routine;
     /* Broadcast dimensions stay out of the narrowed source. */
     Shape shape = *domain;
     for (int d = 0; d < shape.ndim; d++)
         shape.extent[d] = map_dims_used(&operand->map) >> d & 1 ? shape.extent[d] : 1;
-    if (!routine->narrow || shape_count(domain) == 0 || !map_is_separable(&operand->map) ||
+    if (shape_count(domain) == 0 || !map_is_separable(&operand->map) ||
         shape_count(&shape) > shape_count(&operand->node->shape) / 2)
         return false;
 

@@ -26,7 +26,7 @@ static bool is_source(const Vertex *vertex)
 {
     const Node *call =
         vertex->node.kind == NODE_RESULT ? vertex->node.operands[0].node : &vertex->node;
-    return call->signature && call->signature->routine->is_source;
+    return (call->signature && call->signature->routine->is_source) || node_source(&vertex->node);
 }
 
 static bool is_cheap(const Vertex *vertex)

@@ -3,7 +3,7 @@
  * cheapest of them is kept: while few values are live, the search is exact. */
 #include "sharding/passes.h"
 
-enum { BEAM = 8 };
+enum { BEAM = 12 };
 
 typedef struct Path {
     const struct Path *before;

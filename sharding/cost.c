@@ -204,7 +204,7 @@ static Layout finished_layout(const Chooser *chooser, const Step *step, int valu
     return partial & ~layout_factors(&scattered) ? layout : scattered;
 }
 
-/* Replicas that an operand has already are not held against element-wise work that keeps them. */
+/* Replicas that an operand has already are not held against work, other than products, that keeps them. */
 static double replica_discount(const Chooser *chooser, const Stage *stage,
                                const Layout *const *layouts, const Layout *layout)
 {
@@ -212,7 +212,7 @@ static double replica_discount(const Chooser *chooser, const Stage *stage,
     const Write *write = &stage->writes.at[0];
     bool familiar = layout == chooser->hints[write->value] && stage->reads.count == 0;
     familiar |= write->base != NONE && layouts[write->base] == layout;
-    for (int r = 0; r < stage->reads.count && !stage->reduced; r++)
+    for (int r = 0; r < stage->reads.count && !stage_as_product(stage, &(Product){0}); r++)
         familiar |= stage->reads.at[r].value != NONE && layout->count &&
                     layout_factors(layouts[stage->reads.at[r].value]) == layout_factors(layout);
     return familiar ? FAMILIAR * mesh_group_size(mesh, layout_factors(layout)) / mesh->size : 1;

@@ -4,6 +4,7 @@
 
 /* Work on small arrays is shared out only if it takes longer than this many seconds. */
 static const double WORTH_MESSAGES = 1e-3;
+enum { FEW_FACTORS = 2 };
 
 typedef struct {
     Chooser *chooser;
@@ -124,6 +125,21 @@ static void offer_fresh(Offers *offers)
     }
 }
 
+/* A product is worth trying every grid for, if the mesh has so few factors that all fit. */
+static void offer_every_grid(Offers *offers, const Layout *begun)
+{
+    FactorSet left = mesh_all(offers->mesh) & ~layout_factors(begun);
+    if (!left)
+        offer(offers, begun, true, "this grid moves the least");
+    for (int f = 0; f < offers->mesh->factor_count; f++)
+        for (int d = 0; left >> f & 1 && d < offers->step->frame.ndim; d++) {
+            Layout layout = *begun;
+            layout_split(&layout, d, f);
+            if (offers->step->frame.extent[d] > 1)
+                offer_every_grid(offers, &layout);
+        }
+}
+
 static bool is_small_work(const Plan *plan, const Step *step, const Layout *const *layouts)
 {
     for (int r = 0; r < step->stage.reads.count; r++) {
@@ -209,5 +225,7 @@ int chooser_options(Chooser *chooser, int stage_number, const Layout *const *lay
         }
     }
     offer_fresh(&offers);
+    if (step->is_product && offers.mesh->factor_count <= FEW_FACTORS)
+        offer_every_grid(&offers, &(Layout){0});
     return offers.count;
 }

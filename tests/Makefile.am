@@ -50,3 +50,5 @@ include tests/embedding/Makefile.am
 SERIAL_SUITES += tests/ops/test_graph tests/ops/test_loops
 SERIAL_SUITES += tests/sharding/test_layout tests/sharding/test_choice
 MPI_SUITES += tests/collectives/test_collectives
+MPI_PYTESTS += tests/runtime/test_planner.py
+SERIAL_PYTESTS += tests/launcher/test_planning.py

@@ -7,6 +7,8 @@ enum {
     CHEAP_SIZE = 6,       /* instructions that cost less to repeat than to store and load */
     EXPANSION = 8,        /* a value this many times the size of its sources is not stored... */
     EXPANSION_WORK = 256, /* ...unless repeating it takes more instructions than this */
+    LONGEST_DELAY = 4, /* stages, of SMALL_COUNT elements or more, that inlining may jump */
+    SMALL_COUNT = 4096,
     LONG_SUM = 512        /* sums from this length on carry their rounding error */
 };
 
@@ -16,6 +18,7 @@ typedef struct {
     int uses;
     bool reused;    /* some stage reads each element many times */
     int last_stage; /* the node of the last stage that would compute it */
+    int later_stages; /* of the nodes from this one on, how many are stored and not small */
     int updated_by; /* the first update of it, or 0 */
     bool stored;
     int value;
@@ -104,6 +107,10 @@ static void decide(Fusion *fusion, int n)
     bool expands = count / EXPANSION > facts->source && facts->uses * facts->size <= EXPANSION_WORK;
     facts->stored |= facts->reused && count > 1 && !scales;
     facts->stored |= facts->uses > 1 && !expands && (facts->size > CHEAP_SIZE || facts->arrays > 2);
+
+    /* Putting off x += f(y) through many stages would keep every y alive. */
+    int put_off = n + 1 < fusion->graph->count ? facts[1].later_stages - fusion->facts[facts->last_stage].later_stages : 0;
+    facts->stored |= put_off >= LONGEST_DELAY && facts->arrays > 1 && count / EXPANSION <= facts->source;
 
     /* Reading a little of an array after its update would force the update to copy all of it. */
     for (int i = 0; i < node->operand_count; i++) {
@@ -305,8 +312,11 @@ bool program_fuse(Program *program, const Graph *graph, Arena *scratch, Error *e
         mark_stored(&fusion, n);
     for (int n = 0; n < graph->count; n++)
         measure(&fusion, n);
-    for (int n = graph->count; n--;)
+    for (int n = graph->count, stages = 0; n--;) {
         decide(&fusion, n);
+        Facts *facts = &fusion.facts[n];
+        facts->later_stages = stages += facts->stored && facts->uses && graph->nodes[n]->kind != NODE_INPUT && shape_count(&graph->nodes[n]->shape) >= SMALL_COUNT;
+    }
 
     for (int n = 0; n < graph->count; n++) {
         const Node *node = graph->nodes[n];
