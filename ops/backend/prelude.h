@@ -36,9 +36,12 @@ typedef double _Complex c128;
 #define COMPLEX(real, imag) __builtin_complex(real, imag)
 #define ORDERED(x, relation, y) ((RE(x) < RE(y) && IM(x) == IM(x) && IM(y) == IM(y)) || (RE(x) == RE(y) && IM(x) relation IM(y)))
 
+/* GCC 12 turns a vectorised unsigned 1 / y into a comparison, which is -1 where it holds. */
+#define OPAQUE(x) __extension__({ __typeof__(x) hidden = (x); __asm__("" : "+r"(hidden)); hidden; })
+
 /* Dividing by 0 gives 0, and dividing the lowest value by -1 wraps. */
 #define IS_MINUS_ONE(x) (NEGATIVE(x) && (x) == (T)-1)
-#define QUOTIENT(x, y) ((y) == 0 ? ZERO : IS_MINUS_ONE(y) ? (T)-(x) : (T)((x) / (y)))
+#define QUOTIENT(x, y) ((y) == 0 ? ZERO : IS_MINUS_ONE(y) ? (T)-(x) : (T)(OPAQUE(x) / (y)))
 #define REST(x, y) ((y) == 0 || IS_MINUS_ONE(y) ? ZERO : (T)((x) % (y)))
 #define ROUNDED_UP(rest, y) ((rest) != 0 && NEGATIVE(rest) != NEGATIVE(y))
 

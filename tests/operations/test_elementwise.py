@@ -91,6 +91,11 @@ def test_integers_compare_by_value(agree):
         agree(name, -1, corners(dtype))
 
 
+def test_dividing_a_compiled_one(agree, backend):
+    for dtype in INTEGERS:
+        agree(lambda np, x: np.ones_like(x) // x, numpy.arange(20, dtype=dtype))
+
+
 def test_weak_integers_must_fit(agree):
     for name in ("add", "power", "divide", "maximum", "left_shift"):
         for dtype, scalar in itertools.product(("int8", "uint8", "int64"), (-1, 127, 256, 2**63)):

@@ -46,9 +46,13 @@ def options(**values):
             shale.set_option(name.replace("_", "-"), "4M" if name == "panel_bytes" else 0)
 
 
+def from_each_rank(number):
+    return [int(shale.scatter(numpy.array(number), root=rank)) for rank in range(RANKS)]
+
+
 def room_for(extra):
-    """A memory limit under which only `extra` more bytes fit; the same on all ranks."""
-    return options(memory_limit=shale.stats()["live_bytes"] + int(extra))
+    """A memory limit under which only `extra` more bytes fit on the fullest rank."""
+    return options(memory_limit=max(from_each_rank(shale.stats()["live_bytes"])) + int(extra))
 
 
 def diffuse(u):
@@ -149,8 +153,7 @@ def test_resharding_moves_nothing_twice_in_bounded_memory():
         with options(panel_bytes=16 << 10), room_for(1.05 * share + (160 << 10)), counting() as change:
             b = shale.shard(a, target)
             shale.eval(b)
-        surplus = [shale.scatter(numpy.array(change["bytes_sent"] - 8 * lacking), root=r) for r in range(RANKS)]
-        assert sum(map(int, surplus)) == 0, (source, target)
+        assert sum(from_each_rank(change["bytes_sent"] - 8 * lacking)) == 0, (source, target)
         numpy.testing.assert_array_equal(b, host)
         del b
 
