@@ -11,3 +11,7 @@ FUZZ_SECONDS = 60
 .PHONY: fuzz
 fuzz:
 	$(srcdir)/tests/fuzz/fuzz.sh fuzzing $(FUZZ_SECONDS)
+
+.PHONY: fuzzer
+fuzzer: $(BUILT_SOURCES)
+	@$(MAKE) $(AM_MAKEFLAGS) tests/fuzz/fuzzer

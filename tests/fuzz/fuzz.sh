@@ -10,7 +10,7 @@ cd "$1"
 [ -f Makefile ] || "$source/configure" --quiet --without-python --disable-shared CC=clang \
     CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' \
     BLOCK_CFLAGS='-O0 -fno-sanitize=all'
-make -s tests/fuzz/fuzzer
+make -s fuzzer
 for parser in npy mesh spec slice; do
     mkdir -p "corpus/$parser"
     PARSER=$parser tests/fuzz/fuzzer -max_total_time="$2" -max_len=512 -verbosity=0 \

@@ -1,6 +1,6 @@
 """Fourier transforms, against NumPy's."""
 
-# Ranks: 1 2 3 7 2x3
+# Ranks: 1 2x3
 
 import numpy
 import pytest
@@ -9,6 +9,7 @@ import shale.numpy as np
 from every_spec import assert_same, numbers, specs
 
 shale.set_mesh("x=*, y=*")
+shale.set_option("split-threshold", 0)
 
 FAMILIES = ["fft", "ifft", "rfft", "irfft"]
 

@@ -1,6 +1,6 @@
 """Loading and saving, against what NumPy writes and reads."""
 
-# Ranks: 1 3 2x3
+# Ranks: 1 2x3
 
 import io
 import os
@@ -17,6 +17,7 @@ from shared_folder import bytes_read, folder, once  # noqa: F401
 # ruff: noqa: F811
 
 shale.set_mesh("x=*, y=*")
+shale.set_option("split-threshold", 0)
 
 TYPES = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
 MIB = 1 << 20

@@ -1,6 +1,6 @@
 """HDF5 and netCDF-4 files, against h5py and netCDF4."""
 
-# Ranks: 1 2x3
+# Ranks: 3
 
 import os
 
@@ -15,6 +15,7 @@ from shared_folder import bytes_read, folder, once  # noqa: F401
 
 h5py = pytest.importorskip("h5py")
 shale.set_mesh("x=*, y=*")
+shale.set_option("split-threshold", 0)
 
 
 def write(path, name, data, **options):

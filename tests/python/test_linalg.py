@@ -1,6 +1,6 @@
 """Factorisations, by their residuals. Matrices of over 256 x 256 elements are spread."""
 
-# Ranks: 1 2 3 7 2x3
+# Ranks: 1 2x3
 
 import numpy
 import pytest
@@ -10,6 +10,7 @@ from every_spec import specs
 from shale.numpy import linalg
 
 shale.set_mesh("x=*, y=*")
+shale.set_option("split-threshold", 0)
 
 TYPES = ["f4", "f8", "c8", "c16"]
 LARGE = 263

@@ -63,3 +63,21 @@ def test_plans_name_the_libraries():
     assert "solve (LAPACK)" in shale.explain(linalg.inv(a[:9, :9]))
     assert "qr (tree)" in shale.explain(linalg.qr(a.reshape(-1, 6)))
     assert shale.explain(fft.fft2(a)).count("all-to-all") == 1
+
+
+@pytest.mark.parametrize("function", [linalg.inv, linalg.eigvalsh, linalg.qr, fft.fft2])
+def test_short_memory_is_every_ranks_error_and_the_job_goes_on(function):
+    a = shale.shard(np.random.default_rng(1).random((300, 300)), "x")
+    shale.eval(a)
+    refusals = 0
+    while True:
+        live = max(int(shale.scatter(shale.stats()["live_bytes"], r)) for r in range(shale.size()))
+        shale.set_option("memory-limit", live + (1 + refusals) * 50_000)
+        try:
+            shale.eval(function(a))
+            break
+        except MemoryError:
+            refusals += 1
+        finally:
+            shale.set_option("memory-limit", "1G")
+    assert refusals > 1
