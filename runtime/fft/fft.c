@@ -8,7 +8,7 @@
 
 enum { FAIR_PARTS_PER_RANK = 4, MAX_WHOLE_LINE = 1 << 16 };
 
-shale_array pass_record(shale_array a, Pass pass, int64_t length, bool is_spare)
+shale_array pass_record(shale_array a, Pass pass, int64_t length)
 {
 #ifdef HAVE_FFTW
     static const Routine routine = {.name = "fft", .can_fail = true, .run = pass_run};
@@ -16,7 +16,8 @@ shale_array pass_record(shale_array a, Pass pass, int64_t length, bool is_spare)
     if (!shape)
         return record_nothing(a.context);
     Type type = array_type(a);
-    bool in_place = is_spare && pass.real_dim < 0;
+    /* What has yet to be computed is seldom needed again, so the result may take its place. */
+    bool in_place = pass.real_dim < 0 && !shale_is_evaluated(a);
     CallRequest request = {
         .routine = &routine,
         .operand_count = 1,
@@ -37,7 +38,7 @@ shale_array pass_record(shale_array a, Pass pass, int64_t length, bool is_spare)
     record_call(a.context, &request, &result);
     return result;
 #else
-    (void)pass, (void)length, (void)is_spare;
+    (void)pass, (void)length;
     return record_fail(a.context, ERROR_UNSUPPORTED, "this Shale was built without FFTW");
 #endif
 }
@@ -125,8 +126,7 @@ static shale_array operand_convert(const Transform *transform, shale_array a)
 }
 
 /* Axes `first` up to `stop` of the transform, in one pass. */
-static shale_array axes_transform(const Transform *transform, shale_array a, int first, int stop,
-                                  bool is_spare)
+static shale_array axes_transform(const Transform *transform, shale_array a, int first, int stop)
 {
     Pass pass = {.is_inverse = transform->is_inverse, .real_dim = -1, .scale = 1};
     double points = 1;
@@ -149,7 +149,7 @@ static shale_array axes_transform(const Transform *transform, shale_array a, int
     if (shape && length > MAX_WHOLE_LINE && shape->ndim < MAX_DIMS &&
         !pass_has_room(a.context, shape, pass.dims))
         return fft_long_line(a, pass, length);
-    return pass_record(a, pass, length, is_spare);
+    return pass_record(a, pass, length);
 }
 
 /* Groups the axes from the last backwards, taking as many as leave the ranks enough to split.
@@ -226,12 +226,11 @@ static shale_array transform_record(Transform transform, shale_array a, const in
         axes_bring_forward(&transform, retraces ? ~split : split);
     int cuts[MAX_DIMS + 1];
     int passes = passes_choose(&transform, a, cuts);
-    Type given = array_type(a);
     shale_scope scope = record_begin(cx);
     a = operand_convert(&transform, a);
     for (int step = 0; step < passes; step++) {
         int p = retraces ? passes - 1 - step : step;
-        a = axes_transform(&transform, a, cuts[p + 1], cuts[p], step > 0 || array_type(a) != given);
+        a = axes_transform(&transform, a, cuts[p + 1], cuts[p]);
     }
     return record_end(scope, a);
 }

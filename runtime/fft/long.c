@@ -29,10 +29,10 @@ static shale_array folded(shale_array a, int64_t rows, bool is_inverse, double s
     matrix.extent[matrix.ndim++] = fold.extent[1];
 
     a = shale_reshape(a, matrix.ndim, matrix.extent);
-    a = pass_record(a, (Pass){1U << last, is_inverse, -1, scale}, 0, false);
+    a = pass_record(a, (Pass){1U << last, is_inverse, -1, scale}, 0);
     shale_array turns = shale_multiply(record_index(cx, &fold, 0), record_index(cx, &fold, 1));
     a = shale_multiply(a, phase(turns, line.extent[last], is_inverse, array_type(a)));
-    a = pass_record(a, (Pass){2U << last, is_inverse, -1, 1}, 0, true);
+    a = pass_record(a, (Pass){2U << last, is_inverse, -1, 1}, 0);
     return shale_reshape(shale_matrix_transpose(a), line.ndim, line.extent);
 }
 

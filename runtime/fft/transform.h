@@ -4,9 +4,8 @@
 
 #include "runtime/fft/pass.h"
 
-/* Records one call. `length` is that of the real dimension, if there is one. `is_spare` says that
- * nothing else names `a`, so that the result may take its place. */
-shale_array pass_record(shale_array a, Pass pass, int64_t length, bool is_spare);
+/* Records one call. `length` is that of the real dimension, if there is one. */
+shale_array pass_record(shale_array a, Pass pass, int64_t length);
 
 /* Whether dimensions of `shape` other than `dims` give all ranks a fair share. */
 bool pass_has_room(const shale_context *cx, const Shape *shape, DimSet dims);
