@@ -42,7 +42,7 @@ def export(name, scale, folder):
 def compare(name, args):
     def output(*command):
         words = [*shlex.split(args.mpirun), "-n", args.ranks, *command]
-        return subprocess.check_output(map(str, words), stdin=subprocess.DEVNULL, text=True)
+        return subprocess.check_output(list(map(str, words)), stdin=subprocess.DEVNULL, text=True)
 
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
