@@ -46,6 +46,8 @@ dnl Only the tests link to CUnit.
 SHALE_LIBRARY([CUnit], [CUnit/CUnit.h], [CU_initialize_registry], [-lcunit], [cunit],
               [libcunit1-dev], [yes])
 
+SHALE_MPI_FORTRAN
+AC_PROG_FC([$shale_mpi_fc gfortran])
 SHALE_FORTRAN
 SHALE_PYTHON
 

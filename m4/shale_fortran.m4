@@ -1,8 +1,6 @@
-# SHALE_FORTRAN
-# Finds a Fortran compiler that can use mpi_f08. As for C, MPI's wrapper is asked for its flags,
-# which become MPI_FCFLAGS and MPI_FCLIBS. Sets HAVE_FORTRAN for automake.
-AC_DEFUN([SHALE_FORTRAN], [
-AC_ARG_WITH([fortran], [AS_HELP_STRING([--without-fortran], [leave out the Fortran module])])
+# SHALE_MPI_FORTRAN
+# Sets MPI_FCFLAGS and MPI_FCLIBS from MPI's Fortran wrapper, and shale_mpi_fc to its compiler.
+AC_DEFUN([SHALE_MPI_FORTRAN], [
 AC_ARG_VAR([MPIFC], [the MPI Fortran wrapper, which is asked for MPI's flags])
 : "${MPIFC:=`echo "$MPICC" | sed 's/.* //; s/mpi[[a-z]]*cc\([[^/]]*\)$/mpifort\1/'`}"
 shale_fortran_command=`$MPIFC -show 2>/dev/null`
@@ -13,8 +11,12 @@ for shale_word in $shale_fortran_command; do
 done
 AC_SUBST([MPI_FCFLAGS])
 AC_SUBST([MPI_FCLIBS])
-AC_PROG_FC([`echo "$shale_fortran_command" | sed 's/ .*//'` gfortran])
+shale_mpi_fc=`echo "$shale_fortran_command" | sed 's/ .*//'`])
 
+# SHALE_FORTRAN
+# Sets HAVE_FORTRAN for automake, if FC can use mpi_f08.
+AC_DEFUN([SHALE_FORTRAN], [
+AC_ARG_WITH([fortran], [AS_HELP_STRING([--without-fortran], [leave out the Fortran module])])
 shale_found=no
 AS_IF([test "$with_fortran" != no && test -n "$FC"], [
   AC_MSG_CHECKING([whether $FC can use mpi_f08])

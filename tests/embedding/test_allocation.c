@@ -36,6 +36,34 @@ static double large_and_compiled(shale_context *cx, shale_array kept)
     return host_sum(shale_custom_map("mix", "a + 2 * b", SHALE_AUTO, 2, pair));
 }
 
+static int smooth(const shale_array *arrays, const shale_array *scalars, shale_array *results,
+                  void *user)
+{
+    (void)user, (void)results;
+    shale_assign(shale_slice(arrays[0], "1:"),
+                 shale_add(shale_slice(arrays[0], ":-1"), scalars[0]));
+    shale_assign(scalars[0], shale_max(arrays[1], NULL));
+    return 0;
+}
+
+/* These calls allocate nothing. One that does has no way to tell the other ranks of a failure. */
+static double adopted_and_replayed(shale_context *cx, shale_array kept)
+{
+    static double memory[4];
+    memory[1] = memory[2] = host_rank() + 1;
+    shale_buffer buffer = {
+        memory + 1, SHALE_FLOAT64, 1, {2 * (int64_t)host_size()}, {2 * (int64_t)host_rank()},
+        {2},        .ghosts = {1}};
+    shale_array arrays[] = {shale_adopt(cx, &buffer), kept};
+    shale_function *function = shale_compile(cx, 2, arrays, 1, smooth, NULL);
+    double scalar = 1;
+    shale_call(function, arrays, &scalar, NULL);
+    shale_call(function, arrays, &scalar, NULL);
+    shale_halo_start(arrays[0], (bool[]){true});
+    shale_halo_finish(arrays[0]);
+    return host_sum(arrays[0]);
+}
+
 static double run_in_scope(Program *program, shale_context *cx, shale_array kept)
 {
     shale_scope scope = shale_enter(cx);
@@ -102,6 +130,11 @@ static void test_large_and_compiled(void)
     fail_each_allocation(large_and_compiled);
 }
 
+static void test_adopted_and_replayed(void)
+{
+    fail_each_allocation(adopted_and_replayed);
+}
+
 static void test_opening(void)
 {
     int64_t k = 0;
@@ -121,4 +154,4 @@ static void test_opening(void)
 }
 
 MPI_SUITE(CASE(test_opening), CASE(test_stencil_and_product), CASE(test_sort_and_select),
-          CASE(test_large_and_compiled))
+          CASE(test_large_and_compiled), CASE(test_adopted_and_replayed))
