@@ -14,6 +14,7 @@ LOWERED = {
     "panel_bytes": [16, 16, 128, 1024, None],
     "message_limit": [8, 24, 256, None, None],
     "threads": [1, 1, 1, 2, 3],
+    "machine": ["slow_cores", "slow_links", None, None],
     "reproducible": [1, *[None] * 15],
 }
 
@@ -39,7 +40,7 @@ class Case(NamedTuple):
 
     def script(self):
         options = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        return f"import oracle\n\n{self.source()}\n\noracle.check(program{options})\n"
+        return f"import against_numpy\n\n{self.source()}\n\noracle.check(program{options})\n"
 
 
 def make_case(seed, compiled_share):

@@ -350,9 +350,12 @@ def multiply(w):
     kinds = w.choice(["f", "f", "f", "fc", "if"])
     shape = w.shape(w.choice([1, 2, 2, 2, 3]))
     expression = product(w, shape, kinds)
-    if w.chance(0.4):
-        other = product(w, shape, kinds) if w.chance(0.4) else w.operand(shape, kinds)
-        expression += f" {w.choice('+-')} {other}"
+    for _ in range(w.choice([0, 0, 1, 1, 2, 3])):
+        other = product(w, shape, kinds) if w.chance(0.3) else w.operand(shape, kinds)
+        terms = w.sample([f"({expression})", other], 2)
+        expression = (
+            w.choice([" + ", " - "]).join(terms) if w.chance(0.8) else f"2 * ({expression})"
+        )
     w.let(expression)
 
 
@@ -438,7 +441,7 @@ def bad_index(w):
 @move(1)
 def count(w):
     shape = w.shape(1)
-    weights = f", {w.exactly(shape, 'if')}" if w.chance(0.5) else ""
+    weights = f", {w.exactly(shape, 'if')}" if shape[0] and w.chance(0.5) else ""
     w.let(f"np.bincount({w.indices(shape, 9, 0)}{weights}, minlength={w.choice([0, 12])})")
 
 

@@ -3,7 +3,7 @@
 # Ranks: 1 3 2x2
 import itertools
 
-import oracle
+import against_numpy
 import pytest
 import shale
 
@@ -24,7 +24,7 @@ def test_products_of_reversed_views(dtype, side):
             c[::i, ::j] += a @ b[:, ::k]
             t.see(c)
 
-    oracle.check(program, poison=1)
+    against_numpy.check(program, poison=1)
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -35,7 +35,7 @@ def test_row_reductions_in_a_wave_share_a_buffer(first):
             a[:, i] = a[:, :i].sum(1)
         t.see(a)
 
-    oracle.check(program, **SMALL)
+    against_numpy.check(program, **SMALL)
 
 
 def test_a_reduction_over_no_axes_beside_another():
@@ -46,4 +46,26 @@ def test_a_reduction_over_no_axes_beside_another():
         for result in results:
             t.see(result)
 
-    oracle.check(program)
+    against_numpy.check(program)
+
+
+@pytest.mark.parametrize("message_limit", [1000, "1G"])
+def test_all_reduces_too_large_for_one_exchange(message_limit):
+    def program(np, t):
+        a = t.data(5, (7, 9001), "f8", "x, -")
+        t.see(t.shard(a.sum(0), "-"))
+        t.see(t.shard(a.argmax(0), "-"))
+        t.see(t.shard((a / 7).sum(0), "-"), exact=False)
+
+    against_numpy.check(program, message_limit=message_limit, poison=1)
+
+
+@pytest.mark.parametrize("spec", ["x, y", "x*y, -", "-, x"])
+def test_products_too_wide_for_a_band(spec):
+    def program(np, t):
+        a, b = t.data(1, (270, 260), "f8", spec), t.data(2, (260, 280), "f8", spec)
+        c = np.maximum((a - a.max(1, keepdims=True)) @ b, 0)
+        c = c - c.sum(1, keepdims=True)
+        t.see(c @ b.T)
+
+    against_numpy.check(program, tile_bytes=4096, panel_bytes=65536, poison=1)

@@ -9,7 +9,7 @@ import sys
 import warnings
 from pathlib import Path
 
-import oracle
+import against_numpy
 import shale
 from cases import Case, shrink
 
@@ -18,7 +18,7 @@ LONGEST_CASE = 60  # seconds, after which it counts as a hang
 
 def fault_of(case):
     faulthandler.dump_traceback_later(LONGEST_CASE, exit=True)
-    return oracle.compare(case.function(), **case.options)
+    return against_numpy.compare(case.function(), **case.options)
 
 
 def main(cases, outcomes, shrinks=False):

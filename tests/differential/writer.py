@@ -26,6 +26,12 @@ def is_exact(a):
     return (abs(finite) <= 4 * scale).all() and (finite * scale % 1 == 0).all()
 
 
+def is_fit(a):
+    if not isinstance(a, numpy.ndarray | numpy.generic):
+        return False
+    return a.size <= MOST_ELEMENTS and is_exact(numpy.asarray(a))
+
+
 class Writer(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
@@ -52,7 +58,7 @@ class Writer(random.Random):
         self.run([line])
         self.lines.append(line)
         touched = [a for name, a in self.arrays.items() if name in line or name not in before]
-        if not all(a.size <= MOST_ELEMENTS and is_exact(numpy.asarray(a)) for a in touched):
+        if not all(map(is_fit, touched)):
             raise Unfit
 
     def attempt(self, move):

@@ -3,7 +3,7 @@
 # Ranks: 1 3 2x2
 from pathlib import Path
 
-import oracle
+import against_numpy
 import pytest
 
 SOURCE = Path(__file__).with_name("kernels.py").read_text()
@@ -26,4 +26,4 @@ def test_kernel(name, split_threshold):
         for result in KERNELS[np.__name__][name]():
             t.see(result, exact=False)
 
-    oracle.check(program, split_threshold=split_threshold, poison=1)
+    against_numpy.check(program, split_threshold=split_threshold, poison=1)

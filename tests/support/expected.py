@@ -1,4 +1,4 @@
-"""The NumPy side of oracle.py. It is apart because importing shale joins an MPI job."""
+"""The NumPy side of against_numpy.py. It is apart because importing shale joins an MPI job."""
 
 import warnings
 

@@ -5,11 +5,12 @@ def program(np, t):
     a[1:] += a[:-1]
     t.see(a)
 
-oracle.check(program, tile_bytes=16)
+against_numpy.check(program, tile_bytes=16)
 """
 
 import contextlib
 import os
+from pathlib import Path
 
 import numpy
 import shale
@@ -19,6 +20,7 @@ from expected import Side, expect, slack
 DEFAULTS = {
     "backend": "jit",
     "compile_threshold": "8M",
+    "machine": "",
     "message_limit": "1G",
     "panel_bytes": "4M",
     "poison": 0,
@@ -73,6 +75,9 @@ def difference(got, want, exact):
 
 @contextlib.contextmanager
 def options_set(**options):
+    if "machine" in options:
+        options["machine"] = Path(__file__).with_name("machines") / f"{options['machine']}.txt"
+
     def put(name, value):
         shale.set_option(name.replace("_", "-"), value)
 
