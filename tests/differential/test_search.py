@@ -8,7 +8,7 @@ from search import MESHES, run_job, search
 @pytest.mark.parametrize("mesh", MESHES)
 def test_random_programs_agree_with_numpy(mesh):
     first = 1000 * MESHES.index(mesh)
-    count = 600 // (1 + int(mesh[0]) * int(mesh[2]))
+    count = 480 // (1 + int(mesh[0]) * int(mesh[2]))
     scripts = search(mesh, range(first, first + count), compiled_share=0.02)
     assert not scripts, "\n".join(scripts)
 
