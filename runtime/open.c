@@ -166,6 +166,7 @@ int shale_close(shale_context *cx)
         }
     plans_close(&cx->plans);
     pool_drain(&cx->pool);
+    recording_free(&cx->recording);
     profile_free(&cx->profile);
     arena_free(&cx->text);
     void *blocks[] = {cx->handles.chunks,

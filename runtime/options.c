@@ -29,7 +29,7 @@ static const Row rows[] = {
     ROW("backend", "BACKEND", "NAME", BACKEND, interprets, "jit", "jit (the default) or interpreter"),
     ROW("threads", "THREADS", "N", NUMBER, threads, "0", "threads in each rank (default: its share of the cores)"),
     ROW("memory-limit", "MEMORY_LIMIT", "BYTES", BYTES, memory_limit, "0", "array memory for each rank, such as 2G (default: its share)"),
-    ROW("split-threshold", "SPLIT_THRESHOLD", "BYTES", BYTES, split_threshold, "256K", "replicate smaller arrays that have no spec (default 256K)"),
+    ROW("split-threshold", "SPLIT_THRESHOLD", "BYTES", BYTES, split_threshold, "128K", "replicate smaller arrays that have no spec (default 128K)"),
     ROW("machine", "MACHINE", "FILE", STRING, machine, "", "constants for the cost model, from shale calibrate"),
     ROW("explain", "EXPLAIN", NULL, SWITCH, explain, "0", "print each new plan to standard error"),
     ROW("profile", "PROFILE", NULL, SWITCH, profile, "0", "time each source line"),

@@ -2,6 +2,12 @@
 
 #include <stdlib.h>
 
+enum {
+    HEAD = (sizeof(Vertex) + 15) / 16 * 16,
+    USUAL_ROOM = 2 * sizeof(Operand) + 6 * sizeof(Instruction), /* after the head */
+    MOST_SPARE = 1024
+};
+
 static const Layout REPLICATED = {0};
 
 /* What a vertex is spoiled by when there is no memory for its own error. */
@@ -31,6 +37,37 @@ static void become_input(Vertex *vertex)
         hash_hash(&node->hash, vertex->storage->berth.hash);
 }
 
+/* A loop frees a window of vertices at once, which is more than malloc keeps at hand. */
+static Vertex *allocate_vertex(shale_context *cx, size_t room)
+{
+    Recording *recording = &cx->recording;
+    Vertex *vertex = recording->spare;
+    if (room > USUAL_ROOM || !vertex)
+        return context_malloc(cx, HEAD + (room > USUAL_ROOM ? room : USUAL_ROOM));
+    recording->spare = vertex->next;
+    recording->spare_count--;
+    return vertex;
+}
+
+static void free_vertex(Recording *recording, Vertex *vertex)
+{
+    if (!vertex->is_usual || recording->spare_count == MOST_SPARE) {
+        free(vertex);
+        return;
+    }
+    vertex->next = recording->spare;
+    recording->spare = vertex;
+    recording->spare_count++;
+}
+
+void recording_free(Recording *recording)
+{
+    for (Vertex *next; recording->spare; recording->spare = next) {
+        next = recording->spare->next;
+        free(recording->spare);
+    }
+}
+
 Vertex *vertex_new(shale_context *cx, const Node *draft)
 {
     Recording *recording = &cx->recording;
@@ -42,8 +79,8 @@ Vertex *vertex_new(shale_context *cx, const Node *draft)
     if (shape_count(&draft->domain) == INT64_MAX || shape_count(&draft->shape) == INT64_MAX)
         record_fail(cx, ERROR_VALUE, "array is too big: %s has over 2^63 elements",
                     shape_text(&draft->domain).text);
-    enum { HEAD = (sizeof(Vertex) + 15) / 16 * 16 };
-    Vertex *vertex = record_active(cx) ? context_malloc(cx, HEAD + node_copy_size(draft)) : NULL;
+    size_t size = node_copy_size(draft);
+    Vertex *vertex = record_active(cx) ? allocate_vertex(cx, size) : NULL;
     if (!vertex)
         return NULL;
     memset(&vertex->references, 0, sizeof *vertex - offsetof(Vertex, references));
@@ -51,6 +88,7 @@ Vertex *vertex_new(shale_context *cx, const Node *draft)
     vertex->node.location = recording->location;
     vertex->node.number = NONE;
     vertex->references = 1;
+    vertex->is_usual = size <= USUAL_ROOM;
     recording->is_dirty = true;
     vertex->serial = ++recording->serial;
     if (draft->placement)
@@ -162,7 +200,7 @@ void vertex_release(shale_context *cx, Vertex *vertex)
         storage_free(cx, vertex->twin);
         if (vertex->spoiled != &LOST)
             free(vertex->spoiled);
-        free(vertex);
+        free_vertex(&cx->recording, vertex);
     }
 }
 

@@ -28,6 +28,7 @@ typedef struct Vertex {
     Node node;
     int references; /* from operands, cells and handles */
     int names;      /* of those, the cells */
+    bool is_usual;  /* in size */
     uint64_t serial;
     struct Vertex *previous, *next; /* while it is pending, in the order of recording */
     Storage *storage;               /* NULL for an input means `scalar` */
@@ -52,6 +53,8 @@ typedef struct {
     int since_evaluation; /* calls */
     uint64_t serial;      /* of vertices and cells */
     Hash calls;
+    Vertex *spare; /* freed vertices of the usual size */
+    int spare_count;
     Location location;
     bool is_dirty;        /* something has been recorded since the last flush */
     uint64_t traced_from; /* the first serial of the function being traced, or 0 */
@@ -84,6 +87,8 @@ Vertex *vertex_new_input(shale_context *cx, Type type, const Shape *shape, const
 Vertex *vertex_new_stored(shale_context *cx, Type type, const Shape *shape, const Layout *layout);
 
 void vertex_drop_twin(shale_context *cx, Vertex *vertex);
+
+void recording_free(Recording *recording);
 
 /* Takes NULL too. */
 void vertex_release(shale_context *cx, Vertex *vertex);

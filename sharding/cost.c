@@ -6,7 +6,10 @@
 static const double ROW_START = 4e-9; /* seconds to start a run of contiguous elements */
 static const double FAMILIAR = 0.98;  /* breaks ties in favour of the layout that data has */
 static const double OUT_OF_MEMORY = 1e6;
-enum { COST_SAMPLES = 3 };
+enum {
+    COST_SAMPLES = 3,
+    REDUCED_ALLOWANCE = 8 /* times the split threshold, up to which a sum is replicated */
+};
 
 int sample_ranks(const Mesh *mesh, int most, int *ranks)
 {
@@ -194,7 +197,8 @@ static Layout finished_layout(const Chooser *chooser, const Step *step, int valu
     Layout layout = layout_push(step->layout, &stage->domain, &stage->writes.at[0].map, shape);
     FactorSet partial = layout_factors_of(step->layout, stage->reduced);
     const Layout *hint = chooser->hints[value];
-    if (!partial || (hint ? !(layout_factors(hint) & partial) : value_is_small(plan, value)))
+    bool is_modest = value_bytes(plan_value(plan, value)) / REDUCED_ALLOWANCE < plan->settings->split_threshold;
+    if (!partial || (hint ? !(layout_factors(hint) & partial) : is_modest))
         return layout;
     Layout scattered = layout;
     for (int s = 0; hint && s < hint->count; s++)

@@ -88,7 +88,7 @@ static void choose_rounds(const Plan *plan, Step *step, const Box *points)
             largest = max64(largest, bytes);
         }
     }
-    int64_t shortest = step->is_product ? min64(SHORTEST_PANEL, ceil_div(panel, 1024)) : 1,
+    int64_t shortest = step->is_product ? min64(SHORTEST_PANEL, ceil_div(panel, 4096)) : 1,
             best = 1;
     const Map *map = &step->stage.reads.at[step->round_read].map;
     for (int t = 0; total > panel && t < map->term_count; t++) {

@@ -136,7 +136,7 @@ int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffer
     gemm.rows = take_loops(&gemm, loops, ndim, product->rows);
     gemm.columns = take_loops(&gemm, loops, ndim, product->columns);
     gemm.inner = take_loops(&gemm, loops, ndim, product->inner);
-    bli_rntm_init(&gemm.threads);
+    gemm.threads = (rntm_t)BLIS_RNTM_INITIALIZER;
     bli_rntm_set_num_threads(threads, &gemm.threads);
     allow_for_reversal(&gemm, &gemm.rows, at);
     allow_for_reversal(&gemm, &gemm.columns, at);
@@ -152,7 +152,7 @@ void gemm_square(int side, double *matrices)
                  .columns = {side, {0, 1, 1}},
                  .inner = {side, {1, side, 0}},
                  .alpha.float64 = 1};
-    bli_rntm_init(&gemm.threads);
+    gemm.threads = (rntm_t)BLIS_RNTM_INITIALIZER;
     bli_rntm_set_num_threads(1, &gemm.threads);
     run_level(
         &gemm, 0,

@@ -49,6 +49,17 @@ typedef double _Complex c128;
 #define REMAINDER(x, y) __extension__({ T rest = LIBM(fmod, x, y); rest == 0 ? LIBM(copysign, ZERO, y) : ROUNDED_UP(rest, y) ? rest + (y) : rest; })
 #define FLOOR_DIVIDE(x, y) __extension__({ T rest = LIBM(fmod, x, y), whole = LIBM(rint, ((x) - rest) / (y)) - (T)ROUNDED_UP(rest, y); (y) == 0 ? (x) / (y) : whole == 0 ? LIBM(copysign, ZERO, (x) / (y)) : whole; })
 
+/* exp in float32, within 1 ulp. In line it takes half the time of a call, and softmax is little else.
+ * x = n ln 2 + r, where adding 1.5 * 2^23 rounds to n; 2^n is two factors, for subnormals' sake. */
+#define EXP_FLOAT32(x) __extension__({ \
+    T shifted = (x) * 1.44269504f + 12582912.0f, n = shifted - 12582912.0f; \
+    T r = (x) - n * 0.693359375f + n * 2.12194440e-4f, square = r * r; \
+    T series = 1.0f + (r + square * (0.499999881f + 0.166665182f * r + square * (0.0416694134f + 0.0083689047f * r + 0.0013757667f * square))); \
+    U biased = BITS_OF(shifted) - (0x4b400000u - 2 * 127); \
+    T power = series * REAL_OF(biased >> 1 << 23) * REAL_OF((biased - (biased >> 1)) << 23); \
+    T finite = PICK((x) < -104.0f, ZERO, power); \
+    PICK((x) > 89.0f, ZERO + __builtin_inff(), finite); })
+
 /* A float as the integer type To, whose limits are given: NaN is 0, and the rest saturates. */
 #define SATURATE(To, lowest, highest, x) ((x) != (x) ? (To)0 : (x) <= (f64)(lowest) ? (To)(lowest) : (x) >= (f64)(highest) ? (To)(highest) : (To)(x))
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -84,6 +84,7 @@ int body_cast(Body *body, int a, Type type)
 int body_apply(Body *body, Op op, int a, int b)
 {
     Type type = type_of(body, a), working = op_working_type(op, type);
+    op = op == OP_exp && working == TYPE_FLOAT32 ? OP_exp_float32 : op;
     a = body_cast(body, a, working);
     b = op_info[op].arity == 2 ? body_cast(body, b, working) : 0;
     int result = add(body, op, op_result_type(op, working), a, b, 0);

@@ -22,6 +22,13 @@ const OpInfo op_info[OP_COUNT] = {[OP_constant] = {.name = "constant"},
                                   [OP_bitcast] = {.name = "bitcast", .arity = 1},
                                   SCALAR_OPS(OP_ROW, MATH_ROW)};
 
+int op_weight(Op op)
+{
+    if (op_info[op].form == FORM_MATH || op == OP_exp_float32)
+        return 12;
+    return op_info[op].form == FORM_LANES ? 2 : op != OP_constant;
+}
+
 Type op_working_type(Op op, Type type)
 {
     if (type_is(type, KIND_HALF))

@@ -37,6 +37,9 @@ typedef struct {
 
 extern const OpInfo op_info[OP_COUNT];
 
+/* A rough cost, in simple operations. */
+int op_weight(Op op);
+
 /* The type that a table operation on `type` is computed in. */
 Type op_working_type(Op op, Type type);
 bool op_accepts(Op op, Type type);

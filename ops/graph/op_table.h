@@ -37,6 +37,7 @@ OP(maximum,      2, SAME, ON_IRC, WHOLE, PICK(a > b, a, b), PICK((a > b) | (a !=
 OP(minimum,      2, SAME, ON_IRC, WHOLE, PICK(a < b, a, b), PICK((a < b) | (a != a), a, b), a != a || (b == b && ORDERED(a, <, b)) ? a : b) \
 OP(fmax,         2, SAME, ON_IRC, WHOLE, PICK(a > b, a, b), PICK((a > b) | (b != b), a, b), b != b || ORDERED(b, <, a) ? a : b) \
 OP(fmin,         2, SAME, ON_IRC, WHOLE, PICK(a < b, a, b), PICK((a < b) | (b != b), a, b), b != b || ORDERED(a, <, b) ? a : b) \
+OP(exp_float32,  1, SAME, ON_R,   WHOLE, 0, EXP_FLOAT32(a), 0) \
 OP(equal,        2, BOOL, ON_IRC, WHOLE, a == b, a == b, a == b) \
 OP(not_equal,    2, BOOL, ON_IRC, WHOLE, a != b, a != b, a != b) \
 OP(less,         2, BOOL, ON_IRC, WHOLE, a < b, a < b, ORDERED(a, <, b)) \

@@ -15,6 +15,7 @@ enum {
 typedef struct {
     int size, arrays; /* instructions, and loads of arrays, if all that can be is inlined */
     int64_t source;   /* elements of the largest of those arrays */
+    bool has_math;
     int uses;
     bool reused;    /* some stage reads each element many times */
     int last_stage; /* the node of the last stage that would compute it */
@@ -84,10 +85,13 @@ static void measure(Fusion *fusion, int n)
     facts->size = node->body.count;
     facts->arrays = 0;
     facts->source = 0;
+    for (int i = 0; i < node->body.count; i++)
+        facts->has_math |= op_weight(node->body.at[i].op) > 1;
     for (int i = 0; i < node->operand_count; i++) {
         const Operand *operand = &node->operands[i];
         Facts *inner = &fusion->facts[operand_number(fusion, node, i)];
         inner->stored |= facts->size + inner->size > FUSED_SIZE;
+        facts->has_math |= inner->has_math && !inner->stored;
         facts->size += inner->stored ? 0 : inner->size - 1;
         facts->arrays += inner->stored ? !is_scalar(operand) : inner->arrays;
         facts->source = max64(facts->source,
@@ -106,7 +110,7 @@ static void decide(Fusion *fusion, int n)
     bool scales = facts->reused && count > 1 && !facts->stored && is_scaled_view(node);
     bool expands = count / EXPANSION > facts->source && facts->uses * facts->size <= EXPANSION_WORK;
     facts->stored |= facts->reused && count > 1 && !scales;
-    facts->stored |= facts->uses > 1 && !expands && (facts->size > CHEAP_SIZE || facts->arrays > 2);
+    facts->stored |= facts->uses > 1 && !expands && (facts->size > CHEAP_SIZE || facts->arrays > 2 || facts->has_math);
 
     /* Putting off x += f(y) through many stages would keep every y alive. */
     int put_off = n + 1 < fusion->graph->count ? facts[1].later_stages - fusion->facts[facts->last_stage].later_stages : 0;

@@ -3,7 +3,7 @@
 #include "ops/kernel/loops.h"
 
 /* Costs of one element, in simple vector operations. */
-static const double STRIDED_READ = 5, STRIDED_WRITE = 8;
+static const double STRIDED_READ = 5, STRIDED_WRITE = 8, COMPENSATION = 4;
 /* Costs of one run of the vector loop: its tail, and folding a reduction's lanes. */
 static const double LOOP_START = 40, FOLD = 240;
 enum { USUAL_LANES = 4, SHORT_REDUCTION = 32, SMALLEST_TRANSPOSE = 64 };
@@ -65,6 +65,10 @@ static double vector_cost(const Program *program, const Stage *stage, int dim)
             stage_access_value(stage, access) != NONE &&
             !access_is_contiguous(program, stage, access, dim))
             cost += access < stage->reads.count ? STRIDED_READ : STRIDED_WRITE;
+    /* Across a reduction there are no lanes to sum in, so each term pays the whole combiner. */
+    for (int w = 0; w < stage->writes.count && !(stage->reduced >> dim & 1); w++)
+        if (stage->writes.at[w].reducer)
+            cost += stage->writes.at[w].reducer->compensated ? COMPENSATION : 1;
     /* Loops that continue one another are joined when the kernel is bound. */
     for (int inner = dim, outer; (outer = previous_dim(&stage->domain, inner)) >= 0 &&
                                  continues(program, stage, inner, outer);

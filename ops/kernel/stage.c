@@ -144,8 +144,8 @@ int stage_weight(const Stage *stage)
         const Instruction *instruction = &stage->body.at[i];
         if (instruction->op == OP_load)
             weight += stage->reads.at[instruction->immediate.number].map.term_count > 0;
-        else if (instruction->op != OP_constant)
-            weight += op_info[instruction->op].form == FORM_MATH ? 12 : 1;
+        else
+            weight += op_weight(instruction->op);
     }
     return weight;
 }
