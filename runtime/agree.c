@@ -6,7 +6,19 @@
 #include <stdlib.h>
 
 /* The ballot is reduced by its maximum, so a word and its complement show whether ranks differ. */
-enum { FAILED, COMPILES, STAYS, CALLS, NOT_CALLS, LIVE, NOT_LIVE, SERIAL, NOT_SERIAL, BALLOT_SIZE };
+enum {
+    FAILED,
+    DAMAGED,
+    COMPILES,
+    STAYS,
+    CALLS,
+    NOT_CALLS,
+    LIVE,
+    NOT_LIVE,
+    SERIAL,
+    NOT_SERIAL,
+    BALLOT_SIZE
+};
 
 static const uint64_t CLOSING = UINT64_MAX, COMMUNICATING = UINT64_MAX - 1;
 
@@ -14,6 +26,12 @@ static void vote(shale_context *cx, uint64_t purpose, bool wants_compiling, int6
 {
     Hash calls = cx->recording.calls;
     hash_word(&calls, purpose);
+    if (cx->is_damaged)
+        error_set(&cx->held, ERROR_MEMORY,
+                  "rank %d ran out of memory in a compiled function, and arrays were overwritten; "
+                  "the context can only be closed",
+                  cx->rank);
+    ballot[DAMAGED] = cx->is_damaged;
     ballot[FAILED] = cx->held.code != ERROR_NONE;
     ballot[COMPILES] = wants_compiling;
     ballot[STAYS] = purpose != CLOSING;
@@ -57,6 +75,7 @@ static void describe_divergence(shale_context *cx, uint64_t purpose, const int64
 static void fail_together(shale_context *cx, uint64_t purpose, const int64_t *ballot)
 {
     Error error = cx->held;
+    cx->is_broken = ballot[DAMAGED];
     if (ballot[FAILED])
         network_agree(&cx->network, &error);
     else

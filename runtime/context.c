@@ -66,7 +66,7 @@ const char *shale_message(const shale_context *cx)
 
 void shale_clear(shale_context *cx)
 {
-    if (cx)
+    if (cx && !cx->is_broken)
         cx->error.code = ERROR_NONE;
 }
 

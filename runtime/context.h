@@ -41,6 +41,9 @@ struct shale_context {
 
     Error error; /* all ranks know it */
     Error held;  /* this rank's alone, until the next agreement */
+    /* A compiled function had to write over shared data. Ranks learn it at the next agreement, and
+     * then the error cannot be cleared. */
+    bool is_damaged, is_broken;
 
     Handles handles;
     Recording recording;

@@ -59,7 +59,9 @@ static bool acquire_buffers(shale_context *cx, Prepared *prepared)
     for (; fits && s < schedule->slots.count; s++) {
         const Slot *slot = &schedule->slots.at[s];
         Vertex *input = slot->input == NONE ? NULL : vertex_at(cx, &prepared->plan, slot->input);
-        void *data = !input ? NULL : prepared->plan.holdings.at[slot->input].is_twin ? input->twin->data : vertex_data(input);
+        void *data = !input                                            ? NULL
+                     : prepared->plan.holdings.at[slot->input].is_twin ? input->twin->data
+                                                                       : vertex_data(input);
         if (slot->output != NONE && !(prepared->storages[s] = context_malloc(cx, sizeof(Storage))))
             break;
         if (slot->input == NONE && (slot->size || slot->output != NONE) &&

@@ -111,8 +111,10 @@ shale_status shale_call(shale_function *function, const shale_array *arrays, dou
     for (int p = 0; p < first_result + function->result_count; p++) {
         const Parameter *parameter = &function->parameters[p];
         Cell *cell = p < function->array_count ? cells[p] : parameter->cell;
-        if (cell && parameter->is_written)
-            cell_own_block(cx, cell, p < first_result);
+        if (cell && parameter->is_written && !cell_own_block(cx, cell, p < first_result)) {
+            cx->is_damaged = true;
+            cx->held = (Error){0};
+        }
         if (parameter->slot != NONE)
             prepared->slots[parameter->slot] =
                 cell ? vertex_data(cell->value) : (void *)&scalars[p - function->array_count];

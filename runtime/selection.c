@@ -117,7 +117,8 @@ static void add_node(Selection *selection, Vertex *vertex, bool may_donate)
     hash_hash(&selection->key, node->hash);
     if (given->twin)
         layout_hash(given->twin, &selection->key);
-    uint64_t word = (uint64_t)given->was_gathered << 2 | (uint64_t)vertex->mark.output << 1 | is_donated;
+    uint64_t word =
+        (uint64_t)given->was_gathered << 2 | (uint64_t)vertex->mark.output << 1 | is_donated;
     for (int i = 0; i < node->operand_count; i++) {
         word = word << 24 | (uint64_t)node->operands[i].node->number;
         if (i % 2) {

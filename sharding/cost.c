@@ -5,6 +5,8 @@
 
 static const double ROW_START = 4e-9; /* seconds to start a run of contiguous elements */
 static const double FAMILIAR = 0.98;  /* breaks ties in favour of the layout that data has */
+/* BLIS's speed varies this much with a block's shape, so less imbalance is not worth a move. */
+static const double UNEVEN = 1.125;
 static const double OUT_OF_MEMORY = 1e6;
 enum {
     COST_SAMPLES = 3,
@@ -74,8 +76,11 @@ static double compute_cost(const Plan *plan, const Step *step, const Box *box)
 {
     const Machine *machine = &plan->settings->machine;
     double points = (double)box_count(box);
-    if (step->is_product)
-        return 2 * points / machine->flops;
+    if (step->is_product) {
+        double even = (double)shape_count(&step->stage.domain) /
+                      mesh_group_size(plan->settings->mesh, layout_factors(step->layout));
+        return 2 * fmax(even, points / UNEVEN) / machine->flops;
+    }
     double rows = box->ndim > 1 ? points / (double)box_extent(box, box->ndim - 1) : 1;
     return points * 4 * stage_weight(&step->stage) / machine->flops + rows * ROW_START;
 }
@@ -197,7 +202,8 @@ static Layout finished_layout(const Chooser *chooser, const Step *step, int valu
     Layout layout = layout_push(step->layout, &stage->domain, &stage->writes.at[0].map, shape);
     FactorSet partial = layout_factors_of(step->layout, stage->reduced);
     const Layout *hint = chooser->hints[value];
-    bool is_modest = value_bytes(plan_value(plan, value)) / REDUCED_ALLOWANCE < plan->settings->split_threshold;
+    bool is_modest =
+        value_bytes(plan_value(plan, value)) / REDUCED_ALLOWANCE < plan->settings->split_threshold;
     if (!partial || (hint ? !(layout_factors(hint) & partial) : is_modest))
         return layout;
     Layout scattered = layout;
@@ -208,7 +214,8 @@ static Layout finished_layout(const Chooser *chooser, const Step *step, int valu
     return partial & ~layout_factors(&scattered) ? layout : scattered;
 }
 
-/* Replicas that an operand has already are not held against work, other than products, that keeps them. */
+/* Replicas that an operand has already are not held against work, other than products, that keeps
+ * them. */
 static double replica_discount(const Chooser *chooser, const Stage *stage,
                                const Layout *const *layouts, const Layout *layout)
 {

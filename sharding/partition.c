@@ -55,14 +55,16 @@ void plan_add_move(Plan *plan, int to, int from, int node, const char *reason)
 
 static int find_move(const Partition *partition, int value, const Layout *layout)
 {
-    for (const Move *move = partition->moves.at; move < partition->moves.at + partition->moves.count; move++)
+    for (const Move *move = partition->moves.at;
+         move < partition->moves.at + partition->moves.count; move++)
         if (move->from == value && plan_layout(partition->plan, move->to) == layout)
             return move->to;
     return plan_layout(partition->plan, value) == layout ? value : NONE;
 }
 
 /* The value in another layout. Steps that need the same one share it. */
-static int moved(Partition *partition, int value, const Layout *layout, int node, const char *reason)
+static int moved(Partition *partition, int value, const Layout *layout, int node,
+                 const char *reason)
 {
     Plan *plan = partition->plan;
     int known = find_move(partition, value, layout);
@@ -81,12 +83,15 @@ static const Layout *gathered_layout(Partition *partition, const Step *step, con
     const Value *value = plan_value(plan, read->value);
     Box points = box_whole(&step->stage.domain), whole = box_whole(&value->shape);
     Layout domain;
-    if (plan_layout(plan, read->value)->count == 0 || box_is_empty(&points) || !step_domain_layout(step, &domain))
+    if (plan_layout(plan, read->value)->count == 0 || box_is_empty(&points) ||
+        !step_domain_layout(step, &domain))
         return NULL;
     Box image = map_image(&read->map, &points);
     Layout wanted = layout_push(&domain, &step->stage.domain, &read->map, &value->shape);
-    int64_t bytes = value_bytes(value) / mesh_group_size(plan->settings->mesh, layout_factors(&wanted));
-    if (wanted.count >= plan_layout(plan, read->value)->count || !(read->is_table || box_contains(&image, &whole)) ||
+    int64_t bytes =
+        value_bytes(value) / mesh_group_size(plan->settings->mesh, layout_factors(&wanted));
+    if (wanted.count >= plan_layout(plan, read->value)->count ||
+        !(read->is_table || box_contains(&image, &whole)) ||
         bytes > min64(LARGEST_KEPT_GATHER, plan->settings->memory_limit / 16))
         return NULL;
     return chooser_intern(partition->chooser, &wanted);
@@ -97,17 +102,21 @@ static const Layout *gathered_layout(Partition *partition, const Step *step, con
 static void share_gathers(Partition *partition, Step *step)
 {
     Plan *plan = partition->plan;
-    for (Read *read = step->stage.reads.at; read < step->stage.reads.at + step->stage.reads.count; read++) {
+    for (Read *read = step->stage.reads.at; read < step->stage.reads.at + step->stage.reads.count;
+         read++) {
         const Layout *layout = read->value == NONE ? NULL : gathered_layout(partition, step, read);
         if (!layout || plan_value(plan, step->stage.writes.at[0].value)->placement)
             continue;
         int value = read->value, node = plan_value(plan, value)->node;
         const Layout *twin = plan_value(plan, value)->is_input ? partition->given[node].twin : NULL;
-        bool is_twin = twin && layout_equal(twin, layout), is_new = find_move(partition, value, layout) == NONE;
+        bool is_twin = twin && layout_equal(twin, layout),
+             is_new = find_move(partition, value, layout) == NONE;
         if (is_twin && is_new)
-            *LIST_PUSH(plan->scratch, partition->moves) = (Move){value, plan_add_value(plan, value, layout)};
+            *LIST_PUSH(plan->scratch, partition->moves) =
+                (Move){value, plan_add_value(plan, value, layout)};
         if (is_twin || plan->holdings.at[value].is_gathered)
-            read->value = moved(partition, value, layout, step->stage.node, "it is gathered again and again");
+            read->value =
+                moved(partition, value, layout, step->stage.node, "it is gathered again and again");
         if (read->value != value && is_new && (is_twin || plan->holdings.at[value].keeps_twin)) {
             Value *copy = &plan->program.values.at[read->value];
             copy->node = node;

@@ -33,7 +33,7 @@ typedef struct {
     bool is_donated;      /* nothing else needs the input, so its buffer is the plan's to use */
     const Berth *berth;   /* NULL for a dense block */
     const Node *home;     /* the input whose buffer an output must end in, or NULL */
-/* An input that outlives plans may have a twin: a gathered copy, kept from an earlier one. */
+    /* An input that outlives plans may have a twin: a gathered copy, kept from an earlier one. */
     bool may_have_twin, was_gathered;
     const Layout *twin;
 } Given;
@@ -45,7 +45,7 @@ typedef struct {
     const Berth *berth;
     bool is_gathered; /* a step of this plan or an earlier one gathers it */
     bool keeps_twin;
-    bool is_twin; /* it is the twin of its node's value */
+    bool is_twin;           /* it is the twin of its node's value */
     int home;               /* as in Given, or NONE */
     bool is_settled;        /* it is in the buffer that is some output's home */
     int producer, last_use; /* steps, or NONE */

@@ -7,9 +7,9 @@ enum {
     CHEAP_SIZE = 6,       /* instructions that cost less to repeat than to store and load */
     EXPANSION = 8,        /* a value this many times the size of its sources is not stored... */
     EXPANSION_WORK = 256, /* ...unless repeating it takes more instructions than this */
-    LONGEST_DELAY = 4, /* stages, of SMALL_COUNT elements or more, that inlining may jump */
+    LONGEST_DELAY = 4,    /* stages, of SMALL_COUNT elements or more, that inlining may jump */
     SMALL_COUNT = 4096,
-    LONG_SUM = 512        /* sums from this length on carry their rounding error */
+    LONG_SUM = 512 /* sums from this length on carry their rounding error */
 };
 
 typedef struct {
@@ -17,10 +17,10 @@ typedef struct {
     int64_t source;   /* elements of the largest of those arrays */
     bool has_math;
     int uses;
-    bool reused;    /* some stage reads each element many times */
-    int last_stage; /* the node of the last stage that would compute it */
+    bool reused;      /* some stage reads each element many times */
+    int last_stage;   /* the node of the last stage that would compute it */
     int later_stages; /* of the nodes from this one on, how many are stored and not small */
-    int updated_by; /* the first update of it, or 0 */
+    int updated_by;   /* the first update of it, or 0 */
     bool stored;
     int value;
 } Facts;
@@ -110,11 +110,15 @@ static void decide(Fusion *fusion, int n)
     bool scales = facts->reused && count > 1 && !facts->stored && is_scaled_view(node);
     bool expands = count / EXPANSION > facts->source && facts->uses * facts->size <= EXPANSION_WORK;
     facts->stored |= facts->reused && count > 1 && !scales;
-    facts->stored |= facts->uses > 1 && !expands && (facts->size > CHEAP_SIZE || facts->arrays > 2 || facts->has_math);
+    facts->stored |= facts->uses > 1 && !expands &&
+                     (facts->size > CHEAP_SIZE || facts->arrays > 2 || facts->has_math);
 
     /* Putting off x += f(y) through many stages would keep every y alive. */
-    int put_off = n + 1 < fusion->graph->count ? facts[1].later_stages - fusion->facts[facts->last_stage].later_stages : 0;
-    facts->stored |= put_off >= LONGEST_DELAY && facts->arrays > 1 && count / EXPANSION <= facts->source;
+    int put_off = n + 1 < fusion->graph->count
+                      ? facts[1].later_stages - fusion->facts[facts->last_stage].later_stages
+                      : 0;
+    facts->stored |=
+        put_off >= LONGEST_DELAY && facts->arrays > 1 && count / EXPANSION <= facts->source;
 
     /* Reading a little of an array after its update would force the update to copy all of it. */
     for (int i = 0; i < node->operand_count; i++) {
@@ -319,7 +323,9 @@ bool program_fuse(Program *program, const Graph *graph, Arena *scratch, Error *e
     for (int n = graph->count, stages = 0; n--;) {
         decide(&fusion, n);
         Facts *facts = &fusion.facts[n];
-        facts->later_stages = stages += facts->stored && facts->uses && graph->nodes[n]->kind != NODE_INPUT && shape_count(&graph->nodes[n]->shape) >= SMALL_COUNT;
+        facts->later_stages = stages += facts->stored && facts->uses &&
+                                        graph->nodes[n]->kind != NODE_INPUT &&
+                                        shape_count(&graph->nodes[n]->shape) >= SMALL_COUNT;
     }
 
     for (int n = 0; n < graph->count; n++) {

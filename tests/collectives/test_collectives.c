@@ -41,12 +41,15 @@ static void check_all_gather(const Group *group)
     static char all[MOST * 1400];
     int64_t sizes[MOST], at = 0, before = group->network->bytes_sent;
     for (int m = 0; m < group->size; at += sizes[m++])
-        memset(all + at, m == group->index ? rank_of(group, m) : -1, (size_t)(sizes[m] = part_size(m + 1, 0)));
+        memset(all + at, m == group->index ? rank_of(group, m) : -1,
+               (size_t)(sizes[m] = part_size(m + 1, 0)));
     group_all_gather(group, all, sizes);
-    CHECK(group->network->bytes_sent - before <= max64(at, sizes[group->index] * (group->size - 1)));
+    CHECK(group->network->bytes_sent - before <=
+          max64(at, sizes[group->index] * (group->size - 1)));
     at = 0;
     for (int m = 0; m < group->size; at += sizes[m++])
-        CHECK(sizes[m] == 0 || (all[at] == rank_of(group, m) && all[at + sizes[m] - 1] == rank_of(group, m)));
+        CHECK(sizes[m] == 0 ||
+              (all[at] == rank_of(group, m) && all[at + sizes[m] - 1] == rank_of(group, m)));
 }
 
 static void check_all_to_all(const Group *group)
@@ -54,14 +57,16 @@ static void check_all_to_all(const Group *group)
     static char out[MOST * 1400], in[MOST * 1400];
     int64_t out_sizes[MOST], in_sizes[MOST], at = 0, before = group->network->bytes_sent;
     for (int m = 0; m < group->size; at += out_sizes[m++])
-        memset(out + at, group->index - 2 * m, (size_t)(out_sizes[m] = part_size(group->index + 1, m)));
+        memset(out + at, group->index - 2 * m,
+               (size_t)(out_sizes[m] = part_size(group->index + 1, m)));
     group_swap_sizes(group, out_sizes, in_sizes);
     group_all_to_all(group, out, out_sizes, in, in_sizes);
     CHECK_INT(group->network->bytes_sent - before, at - out_sizes[group->index]);
     at = 0;
     for (int m = 0; m < group->size; at += in_sizes[m++]) {
         CHECK_INT(in_sizes[m], part_size(m + 1, group->index));
-        CHECK(in_sizes[m] == 0 || (in[at] == (char)(m - 2 * group->index) && in[at + in_sizes[m] - 1] == in[at]));
+        CHECK(in_sizes[m] == 0 ||
+              (in[at] == (char)(m - 2 * group->index) && in[at + in_sizes[m] - 1] == in[at]));
     }
 }
 
@@ -90,7 +95,8 @@ static Partial partial_of(const Group *group, int which, int64_t count)
 
 static bool is_total(const Group *group, int64_t i, double sum, uint8_t count)
 {
-    return CHECK_NEAR(sum, 0.05 * (double)(i + 1) * group->size * (group->size + 1), 1e-7) && CHECK_INT(count, (uint8_t)(200 * group->size));
+    return CHECK_NEAR(sum, 0.05 * (double)(i + 1) * group->size * (group->size + 1), 1e-7) &&
+           CHECK_INT(count, (uint8_t)(200 * group->size));
 }
 
 static void check_all_reduce(const Group *group)
@@ -121,7 +127,8 @@ static void check_reduce_scatter(const Group *group)
         Partial partial = partial_of(group, 0, 600);
         Box own = layout_box(&layout, mesh, &shape, group->network->rank);
         int64_t before = group->network->bytes_sent, at = 0;
-        group_reduce_scatter(group, &partial, &whole, &layout, &shape, (char *[]){(char *)results, (char *)result_counts}, room);
+        group_reduce_scatter(group, &partial, &whole, &layout, &shape,
+                             (char *[]){(char *)results, (char *)result_counts}, room);
         CHECK_INT(group->network->bytes_sent - before, 9 * (600 - box_count(&own)));
         for (int64_t i = own.start[0]; i < own.stop[0]; i++)
             for (int64_t j = own.start[1]; j < own.stop[1]; j++, at++)
@@ -140,10 +147,10 @@ static void check_agreement(const Group *group)
     CHECK_INT(strtol(error.message, NULL, 10), network->mesh->size / 2);
 }
 
-#define ON_GROUPS(name)                                                                            \
-    static void test_##name(void)                                                                  \
-    {                                                                                              \
-        for_each_group(check_##name);                                                              \
+#define ON_GROUPS(name)               \
+    static void test_##name(void)     \
+    {                                 \
+        for_each_group(check_##name); \
     }
 ON_GROUPS(all_gather)
 ON_GROUPS(all_to_all)
@@ -151,4 +158,5 @@ ON_GROUPS(all_reduce)
 ON_GROUPS(reduce_scatter)
 ON_GROUPS(agreement)
 
-MPI_SUITE(CASE(test_all_gather), CASE(test_all_to_all), CASE(test_all_reduce), CASE(test_reduce_scatter), CASE(test_agreement))
+MPI_SUITE(CASE(test_all_gather), CASE(test_all_to_all), CASE(test_all_reduce),
+          CASE(test_reduce_scatter), CASE(test_agreement))

@@ -34,3 +34,21 @@ def test_kmeans_ends_where_each_point_is_nearest_its_own_mean(tmp_path):
     points, labels = points * [3, 1], numpy.load(tmp_path / "labels.npy")
     means = numpy.array([points[labels == k].mean(axis=0) for k in range(3)])
     assert (numpy.linalg.norm(points[:, None] - means, axis=2).argmin(axis=1) == labels).all()
+
+
+def test_the_transformer_moves_only_two_sums_of_activations():
+    output = example("transformer.py", ranks=6).stdout
+    assert "data=2, model=3" in output
+    moves = re.findall(r"^ +([a-z -]+) on (\S+): .* of (v\d+)$", output, re.M)
+    assert {axis for _, axis, _ in moves} == {"model"}
+    assert not {value for _, _, value in moves} & set(re.findall(r"(v\d+) = .*, input", output))
+
+    # An all-reduce is a reduce-scatter and an all-gather. The result need not be gathered.
+    patterns = " ".join(pattern for pattern, _, _ in moves)
+    halves = patterns.replace("all-reduce", "reduce-scatter all-gather").split()
+    whole = ["reduce-scatter", "all-gather"] * 2
+    assert halves in (whole, whole[:-1])
+
+    # Over three ranks, each half sends two thirds of the activations.
+    sent, part = map(int, re.search(r"sent (\d+) bytes.* has (\d+)", output).groups())
+    assert sent == pytest.approx(len(halves) * 2 / 3 * part, rel=0.02)

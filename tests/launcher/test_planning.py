@@ -65,7 +65,9 @@ def least_words(m, n, k, ranks):
 
 
 @pytest.mark.parametrize("ranks", [64, 512, 4096])
-@pytest.mark.parametrize("shape", [(32768,) * 3, (1 << 24, 512, 512), (65536, 65536, 512), (512, 512, 1 << 24)])
+@pytest.mark.parametrize(
+    "shape", [(32768,) * 3, (1 << 24, 512, 512), (65536, 65536, 512), (512, 512, 1 << 24)]
+)
 def test_products_move_within_twice_the_lower_bound(script, shape, ranks):
     steps = planned_steps(script(PRODUCT), ranks, *shape)
     moved = sum(collective["bytes"] for step in steps for collective in step["collectives"])
@@ -76,7 +78,9 @@ def test_products_move_within_twice_the_lower_bound(script, shape, ranks):
 
 def test_a_stencil_with_no_spec_gets_a_grid(script):
     steps = planned_steps(script(STENCIL), 4096, 4096, 10)
-    halos = [c["bytes"] for step in steps for c in step["collectives"] if c["name"] == "halo exchange"]
+    halos = [
+        c["bytes"] for step in steps for c in step["collectives"] if c["name"] == "halo exchange"
+    ]
     assert len(halos) == 10
     assert max(halos) <= 8 * 6 * 256**2 * 1.5
 

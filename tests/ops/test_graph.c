@@ -20,7 +20,8 @@ static void test_preimages_are_exact(void)
                 map.offset[0] = 5;
                 Box found = map_preimage(&map, &(Box){1, {-1}, {6}}, &(Box){1, {low}, {high}});
                 for (int64_t i = -1; i < 6; i++)
-                    CHECK(box_contains(&found, &(Box){1, {i}, {i + 1}}) == (low <= 5 + step * i && 5 + step * i < high));
+                    CHECK(box_contains(&found, &(Box){1, {i}, {i + 1}}) ==
+                          (low <= 5 + step * i && 5 + step * i < high));
             }
 }
 
@@ -51,11 +52,14 @@ static const char *verdict(Builder *builder)
 static void test_verifier_and_printer(void)
 {
     Builder b = {0};
-    Node *x = build_input(&b, SQUARE), *y = build_compute(&b, SQUARE, 2, OP_add, along(x, "01"), along(x, "10"));
+    Node *x = build_input(&b, SQUARE),
+         *y = build_compute(&b, SQUARE, 2, OP_add, along(x, "01"), along(x, "10"));
     CHECK_TEXT(verdict(&b), "");
     Text text = {.arena = &b.arena};
     graph_print(&b.graph, &text);
-    CHECK_CONTAINS(text.data, "n1: float64(300,) = compute over (300, 300) reducing i1 n0[i0, i1] n0[i1, i0]\n");
+    CHECK_CONTAINS(
+        text.data,
+        "n1: float64(300,) = compute over (300, 300) reducing i1 n0[i0, i1] n0[i1, i0]\n");
     CHECK_CONTAINS(text.data, "%2: float64 = add %0 %1\n");
 
     y->operands[1].map.offset[0] = 1;
@@ -83,7 +87,8 @@ static Program fuse(Builder *b)
 static void test_copies_and_repeats_are_simplified(void)
 {
     Builder b = {0};
-    Node *x = build_input(&b, SQUARE), *copy = build_compute(&b, SQUARE, 0, OP_load, along(x, "01"), NO_OPERAND);
+    Node *x = build_input(&b, SQUARE),
+         *copy = build_compute(&b, SQUARE, 0, OP_load, along(x, "01"), NO_OPERAND);
     Node *first = build_matmul(&b, x, "02", x), *second = build_matmul(&b, copy, "02", x);
     build_compute(&b, SQUARE, 0, OP_add, along(first, "01"), along(second, "01"));
     int *same = graph_simplify(&b.graph, &b.arena);
@@ -125,7 +130,8 @@ static void test_shifted_chain_and_sum_are_one_vector_loop(void)
 static void test_products_are_recognised_and_keep_their_operands(void)
 {
     Builder b = {0};
-    Node *x = build_input(&b, SQUARE), *y = build_compute(&b, SQUARE, 0, OP_exp, along(x, "01"), NO_OPERAND);
+    Node *x = build_input(&b, SQUARE),
+         *y = build_compute(&b, SQUARE, 0, OP_exp, along(x, "01"), NO_OPERAND);
     build_matmul(&b, x, "20", y);
     Program program = fuse(&b);
     Product product;
@@ -141,9 +147,11 @@ static void test_hostile_integers_have_one_result(void)
     static const struct {
         Op op;
         int32_t a, b, want;
-    } cases[] = {{OP_floor_divide, 7, 0, 0}, {OP_floor_divide, INT32_MIN, -1, INT32_MIN}, {OP_floor_divide, -7, 2, -4},
-                 {OP_remainder, -7, 2, 1}, {OP_fmod, INT32_MIN, -1, 0}, {OP_left_shift, 1, 32, 0}, {OP_left_shift, 1, -1, 0},
-                 {OP_right_shift, -8, 99, -1}, {OP_add, INT32_MAX, 1, INT32_MIN}};
+    } cases[] = {{OP_floor_divide, 7, 0, 0},       {OP_floor_divide, INT32_MIN, -1, INT32_MIN},
+                 {OP_floor_divide, -7, 2, -4},     {OP_remainder, -7, 2, 1},
+                 {OP_fmod, INT32_MIN, -1, 0},      {OP_left_shift, 1, 32, 0},
+                 {OP_left_shift, 1, -1, 0},        {OP_right_shift, -8, 99, -1},
+                 {OP_add, INT32_MAX, 1, INT32_MIN}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         int32_t got;
         block_function(cases[i].op, TYPE_INT32)(1, &got, &cases[i].a, &cases[i].b);
@@ -167,7 +175,9 @@ static void test_every_half_survives_a_round_trip(void)
         }
 }
 
-SERIAL_SUITE(CASE(test_preimages_are_exact), CASE(test_slabs_tile_what_is_left), CASE(test_verifier_and_printer),
-             CASE(test_copies_and_repeats_are_simplified), CASE(test_shifted_chain_and_sum_are_one_vector_loop),
-             CASE(test_products_are_recognised_and_keep_their_operands), CASE(test_hostile_integers_have_one_result),
+SERIAL_SUITE(CASE(test_preimages_are_exact), CASE(test_slabs_tile_what_is_left),
+             CASE(test_verifier_and_printer), CASE(test_copies_and_repeats_are_simplified),
+             CASE(test_shifted_chain_and_sum_are_one_vector_loop),
+             CASE(test_products_are_recognised_and_keep_their_operands),
+             CASE(test_hostile_integers_have_one_result),
              CASE(test_every_half_survives_a_round_trip))

@@ -34,28 +34,31 @@ static Kernel kernel_of(const Statement *statements, int count)
     return (Kernel){{room, count, count}, buffers, COUNT_OF(buffers), 2, LANES, NONE, false};
 }
 
-#define PREAMBLE                                                                                   \
-    verb(DO_ARGUMENT, TYPE_INT64, NONE, NONE, NONE, 0),                                            \
-        verb(DO_ARGUMENT, TYPE_INT64, NONE, NONE, NONE, 1),                                        \
-        op(OP_constant, TYPE_INT64, NONE, NONE),                                                   \
+#define PREAMBLE                                            \
+    verb(DO_ARGUMENT, TYPE_INT64, NONE, NONE, NONE, 0),     \
+        verb(DO_ARGUMENT, TYPE_INT64, NONE, NONE, NONE, 1), \
+        op(OP_constant, TYPE_INT64, NONE, NONE),            \
         verb(DO_OP, TYPE_FLOAT64, NONE, NONE, NONE, 0x3ff0000000000000)
 #define CLOSE verb(DO_END, TYPE_BOOL, NONE, NONE, NONE, 0)
-#define KERNEL(...)                                                                                \
-    kernel_of((Statement[]){PREAMBLE, __VA_ARGS__},                                                \
+#define KERNEL(...)                                 \
+    kernel_of((Statement[]){PREAMBLE, __VA_ARGS__}, \
               sizeof((Statement[]){PREAMBLE, __VA_ARGS__}) / sizeof(Statement))
 
 static Kernel scalar_kernel(void)
 {
-    return KERNEL(verb(DO_LOOP, TYPE_INT64, ZERO, LENGTH, NONE, 1), op(OP_add, TYPE_INT64, LOOP, SHIFT),
-                  verb(DO_LOAD, TYPE_FLOAT64, INDEX, NONE, NONE, SOURCE), op(OP_add, TYPE_FLOAT64, LOAD, ONE),
-                  verb(DO_STORE, TYPE_FLOAT64, LOOP, NONE, SUM, TARGET), CLOSE);
+    return KERNEL(
+        verb(DO_LOOP, TYPE_INT64, ZERO, LENGTH, NONE, 1), op(OP_add, TYPE_INT64, LOOP, SHIFT),
+        verb(DO_LOAD, TYPE_FLOAT64, INDEX, NONE, NONE, SOURCE), op(OP_add, TYPE_FLOAT64, LOAD, ONE),
+        verb(DO_STORE, TYPE_FLOAT64, LOOP, NONE, SUM, TARGET), CLOSE);
 }
 
 /* The same with a vector loop; INDEX is the splat of 1. */
 static Kernel vector_kernel(void)
 {
-    return KERNEL(verb(DO_VECTOR, TYPE_INT64, ZERO, LENGTH, NONE, 0), wide(verb(DO_SPLAT, TYPE_FLOAT64, ONE, NONE, NONE, 0)),
-                  wide(verb(DO_LOAD, TYPE_FLOAT64, SHIFT, NONE, NONE, SOURCE)), wide(op(OP_add, TYPE_FLOAT64, LOAD, INDEX)),
+    return KERNEL(verb(DO_VECTOR, TYPE_INT64, ZERO, LENGTH, NONE, 0),
+                  wide(verb(DO_SPLAT, TYPE_FLOAT64, ONE, NONE, NONE, 0)),
+                  wide(verb(DO_LOAD, TYPE_FLOAT64, SHIFT, NONE, NONE, SOURCE)),
+                  wide(op(OP_add, TYPE_FLOAT64, LOAD, INDEX)),
                   wide(verb(DO_STORE, TYPE_FLOAT64, ZERO, NONE, SUM, TARGET)), CLOSE);
 }
 
@@ -75,15 +78,16 @@ static const char *prove(Kernel kernel, int64_t length, int64_t shift)
 {
     Interval ranges[COUNT_OF(room)];
     CHECK_TEXT(verify(kernel), "");
-    CHECK(kernel_prove_bounds(&kernel, (int64_t[]){length, shift}, (int64_t[]){N, N, N}, ranges, &error) == !error.code);
+    CHECK(kernel_prove_bounds(&kernel, (int64_t[]){length, shift}, (int64_t[]){N, N, N}, ranges,
+                              &error) == !error.code);
     return error.message;
 }
 
-#define REFUSED(make, change, problem)                                                             \
-    do {                                                                                           \
-        Kernel kernel = make();                                                                    \
-        change;                                                                                    \
-        CHECK_CONTAINS(verify(kernel), problem);                                                   \
+#define REFUSED(make, change, problem)           \
+    do {                                         \
+        Kernel kernel = make();                  \
+        change;                                  \
+        CHECK_CONTAINS(verify(kernel), problem); \
     } while (0)
 
 static void test_definitions_and_scopes(void)
@@ -94,7 +98,8 @@ static void test_definitions_and_scopes(void)
     REFUSED(scalar_kernel, room[SUM].in[1] = NONE, "lacks an operand");
     REFUSED(scalar_kernel, room[SUM].in[2] = ONE, "an operand too many");
     REFUSED(scalar_kernel, room[SHIFT].immediate.number = 2, "undeclared argument");
-    REFUSED(scalar_kernel, room[SUM] = verb(DO_GET, TYPE_FLOAT64, ONE, NONE, NONE, 0), "needs a variable");
+    REFUSED(scalar_kernel, room[SUM] = verb(DO_GET, TYPE_FLOAT64, ONE, NONE, NONE, 0),
+            "needs a variable");
 }
 
 static void test_nesting(void)
@@ -113,7 +118,8 @@ static void test_types(void)
     REFUSED(scalar_kernel, room[LOAD].in[0] = ONE, "int64 index");
     REFUSED(scalar_kernel, room[LOOP].in[1] = ONE, "int64 index");
     REFUSED(scalar_kernel, room[STORE].in[2] = INDEX, "wrong type");
-    REFUSED(scalar_kernel, room[STORE] = verb(DO_IF, TYPE_BOOL, INDEX, NONE, NONE, 0), "boolean condition");
+    REFUSED(scalar_kernel, room[STORE] = verb(DO_IF, TYPE_BOOL, INDEX, NONE, NONE, 0),
+            "boolean condition");
 }
 
 static void test_widths(void)
@@ -158,9 +164,11 @@ static void test_overflow(void)
 static Kernel guarded_kernel(Op relation, bool checks_below)
 {
     enum { AT = LOOP, ABOVE, BELOW, BOTH };
-    return KERNEL(verb(DO_LOAD, TYPE_INT64, ZERO, NONE, NONE, INDICES), op(relation, TYPE_BOOL, AT, LENGTH),
-                  op(OP_less_equal, TYPE_BOOL, ZERO, AT), op(OP_bitwise_and, TYPE_BOOL, ABOVE, checks_below ? BELOW : ABOVE),
-                  verb(DO_IF, TYPE_BOOL, BOTH, NONE, NONE, 0), verb(DO_LOAD, TYPE_FLOAT64, AT, NONE, NONE, SOURCE), CLOSE);
+    return KERNEL(verb(DO_LOAD, TYPE_INT64, ZERO, NONE, NONE, INDICES),
+                  op(relation, TYPE_BOOL, AT, LENGTH), op(OP_less_equal, TYPE_BOOL, ZERO, AT),
+                  op(OP_bitwise_and, TYPE_BOOL, ABOVE, checks_below ? BELOW : ABOVE),
+                  verb(DO_IF, TYPE_BOOL, BOTH, NONE, NONE, 0),
+                  verb(DO_LOAD, TYPE_FLOAT64, AT, NONE, NONE, SOURCE), CLOSE);
 }
 
 static void test_conditions_narrow(void)
@@ -176,7 +184,8 @@ static void test_conditions_narrow(void)
 
 static void test_lookups_are_checked_as_they_run(void)
 {
-    Kernel kernel = KERNEL(verb(DO_LOAD, TYPE_INT64, ZERO, NONE, NONE, INDICES), verb(DO_LOOKUP, TYPE_FLOAT64, LOOP, LENGTH, NONE, SOURCE),
+    Kernel kernel = KERNEL(verb(DO_LOAD, TYPE_INT64, ZERO, NONE, NONE, INDICES),
+                           verb(DO_LOOKUP, TYPE_FLOAT64, LOOP, LENGTH, NONE, SOURCE),
                            verb(DO_STORE, TYPE_FLOAT64, ZERO, NONE, INDEX, TARGET));
     CHECK_TEXT(prove(kernel, N, 0), "");
     CHECK_CONTAINS(prove(kernel, N + 1, 0), "out of bounds");
@@ -184,7 +193,8 @@ static void test_lookups_are_checked_as_they_run(void)
     void *scratch = malloc(kernel_scratch_size(&kernel));
     for (int64_t index = -1; index <= N; index++) {
         char *data[] = {(char *)source, (char *)&target, (char *)&index};
-        CHECK_INT(kernel_interpret(&kernel, data, (int64_t[]){N, 0}, scratch), index < 0 || index == N ? INDEX + 1 : 0);
+        CHECK_INT(kernel_interpret(&kernel, data, (int64_t[]){N, 0}, scratch),
+                  index < 0 || index == N ? INDEX + 1 : 0);
         CHECK_NEAR(target, index == N - 1 ? 7 : 0, 0);
     }
     free(scratch);
@@ -201,6 +211,7 @@ static void test_printing(void)
     arena_free(&arena);
 }
 
-SERIAL_SUITE(CASE(test_definitions_and_scopes), CASE(test_nesting), CASE(test_types), CASE(test_widths), CASE(test_buffers),
-             CASE(test_off_by_one), CASE(test_overflow), CASE(test_conditions_narrow), CASE(test_lookups_are_checked_as_they_run),
+SERIAL_SUITE(CASE(test_definitions_and_scopes), CASE(test_nesting), CASE(test_types),
+             CASE(test_widths), CASE(test_buffers), CASE(test_off_by_one), CASE(test_overflow),
+             CASE(test_conditions_narrow), CASE(test_lookups_are_checked_as_they_run),
              CASE(test_printing))

@@ -11,7 +11,7 @@ import shale.numpy as np
 from shale.numpy import fft, linalg
 
 shale.set_mesh("x=*")
-shale.set_option("panel-bytes", "256K")  # exchange buffers, in proportion to these small operands
+shale.set_option("panel-bytes", "128K")  # exchange buffers, in proportion to these small operands
 
 
 def measure(function, *shape):

@@ -150,7 +150,11 @@ def test_resharding_moves_nothing_twice_in_bounded_memory():
         a = placed(host, source)
         lacking = numpy.setdiff1d(placed(host, target).local, a.local).size
         share = 8 * (-(-421 // RANKS) + 1) * 421 if target in SPECS[:4] else host.nbytes
-        with options(panel_bytes=16 << 10), room_for(1.05 * share + (160 << 10)), counting() as change:
+        with (
+            options(panel_bytes=16 << 10),
+            room_for(1.05 * share + (160 << 10)),
+            counting() as change,
+        ):
             b = shale.shard(a, target)
             shale.eval(b)
         assert sum(from_each_rank(change["bytes_sent"] - 8 * lacking)) == 0, (source, target)
@@ -246,7 +250,9 @@ def test_long_sums_are_as_accurate_as_pairwise_ones():
 def test_the_memory_limit_refuses_by_name_and_the_job_goes_on():
     with room_for(1 << 20):
         big = shale.shard(np.ones((7000, 1000)), ALL)
-        with pytest.raises(MemoryError, match=r'test_planner.py:\d+: .*\(7000, 1000\) as ".*", [\d.]+ MiB'):
+        with pytest.raises(
+            MemoryError, match=r'test_planner.py:\d+: .*\(7000, 1000\) as ".*", [\d.]+ MiB'
+        ):
             shale.eval(big)
         assert float(np.ones(5).sum()) == 5
 

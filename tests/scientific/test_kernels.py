@@ -19,7 +19,7 @@ KERNELS = {module: load(module) for module in ("numpy", "shale.numpy")}
 NAMES = [name for name in KERNELS["numpy"] if name != "np" and not name.startswith("_")]
 
 
-@pytest.mark.parametrize("split_threshold", [0, "256K"])
+@pytest.mark.parametrize("split_threshold", [0, "128K"])
 @pytest.mark.parametrize("name", NAMES)
 def test_kernel(name, split_threshold):
     def program(np, t):

@@ -44,7 +44,8 @@ static Node *product_plus_transpose(Builder *b, Node *x, Node *y)
     return build_compute(b, x->shape, 0, OP_divide, along(product, "01"), along(sums, "1"));
 }
 
-static void compare(Node *(*program)(Builder *, Node *, Node *), int64_t rows, const char *const *specs)
+static void compare(Node *(*program)(Builder *, Node *, Node *), int64_t rows,
+                    const char *const *specs)
 {
     Error error = {0};
     Mesh mesh;
@@ -53,13 +54,16 @@ static void compare(Node *(*program)(Builder *, Node *, Node *), int64_t rows, c
     mesh_parse(&mesh, "x=2, y=3", 6, &error);
     for (int i = 0; i < 3; i++)
         spec_parse(&placed[i], specs[i], &mesh, 2, NULL, &error);
-    Node *x = build_input(&b, (Shape){2, {rows, 600}}), *y = build_input(&b, (Shape){2, {600, 600}});
+    Node *x = build_input(&b, (Shape){2, {rows, 600}}),
+         *y = build_input(&b, (Shape){2, {600, 600}});
     Node *result = program(&b, x, y);
     if (*specs[2])
-        build_compute(&b, result->shape, 0, OP_load, along(result, "01"), (Operand){0})->placement = &placed[2];
+        build_compute(&b, result->shape, 0, OP_load, along(result, "01"), (Operand){0})->placement =
+            &placed[2];
     b.is_output[b.graph.count - 1] = true;
 
-    Settings settings = {.mesh = &mesh, .machine = machine_default(6), .threads = 1, .memory_limit = INT64_MAX};
+    Settings settings = {
+        .mesh = &mesh, .machine = machine_default(6), .threads = 1, .memory_limit = INT64_MAX};
     Plan plan = {.settings = &settings, .arena = &b.arena, .scratch = &b.arena};
     Given given[MOST_NODES] = {{.layout = &placed[0].layout}, {.layout = &placed[1].layout}};
     CHECK(plan_start(&plan, &b.graph, given, &error));
@@ -69,19 +73,22 @@ static void compare(Node *(*program)(Builder *, Node *, Node *), int64_t rows, c
     for (int v = 0; v < plan.program.values.count; v++)
         layouts[v] = plan_layout(&plan, v);
     double best = cheapest(&chooser, 0, layouts);
-    CHECK_THAT(plan.seconds <= 1.02 * best, "%ld rows, \"%s\" \"%s\" \"%s\": chose %g s, but %g s is possible", (long)rows, specs[0], specs[1],
-               specs[2], plan.seconds, best);
+    CHECK_THAT(plan.seconds <= 1.02 * best,
+               "%ld rows, \"%s\" \"%s\" \"%s\": chose %g s, but %g s is possible", (long)rows,
+               specs[0], specs[1], specs[2], plan.seconds, best);
     arena_free(&b.arena);
 }
 
 static void test_choice_is_within_two_percent_of_the_best(void)
 {
     static const char *const specs[] = {"x*y, -", "x, y", "y, x", "-, y*x", ""};
-    Node *(*const programs[])(Builder *, Node *, Node *) = {chain_of_products, gram_matrix, product_plus_transpose};
+    Node *(*const programs[])(Builder *, Node *, Node *) = {chain_of_products, gram_matrix,
+                                                            product_plus_transpose};
     for (int p = 0; p < COUNT_OF(programs); p++)
         for (int64_t rows = 60; rows <= 6000; rows *= 10)
             for (int i = 0; i < 4 * 4 * 5; i++)
-                compare(programs[p], rows, (const char *[]){specs[i % 4], specs[i / 4 % 4], specs[i / 16]});
+                compare(programs[p], rows,
+                        (const char *[]){specs[i % 4], specs[i / 4 % 4], specs[i / 16]});
 }
 
 SERIAL_SUITE(CASE(test_choice_is_within_two_percent_of_the_best))

@@ -30,11 +30,21 @@ static void test_meshes(void)
 
 static void test_specs(void)
 {
-    static const char *const cases[][2] = {
-        {" y * x ", "y*x, -"}, {"-,x", "-, x"}, {"", "-, -"}, {"y/2, y%2", "y/2, y%2"}, {"y/2%2*x, y/4", "y/2%2*x, y/4"},
-        {"x, z", "unknown axis \"z\""}, {"x, x", "axis \"x\" is repeated"}, {"one, one", "axis \"one\" is repeated"},
-        {"y, y%2", "repeated"}, {"y/3", "no such part"}, {"y/0", "no such part"}, {"x, y, -", "more entries"},
-        {"x y", "expected a comma"}, {"x*", "expected an axis name"}, {",x", "expected an axis name"}};
+    static const char *const cases[][2] = {{" y * x ", "y*x, -"},
+                                           {"-,x", "-, x"},
+                                           {"", "-, -"},
+                                           {"y/2, y%2", "y/2, y%2"},
+                                           {"y/2%2*x, y/4", "y/2%2*x, y/4"},
+                                           {"x, z", "unknown axis \"z\""},
+                                           {"x, x", "axis \"x\" is repeated"},
+                                           {"one, one", "axis \"one\" is repeated"},
+                                           {"y, y%2", "repeated"},
+                                           {"y/3", "no such part"},
+                                           {"y/0", "no such part"},
+                                           {"x, y, -", "more entries"},
+                                           {"x y", "expected a comma"},
+                                           {"x*", "expected an axis name"},
+                                           {",x", "expected an axis name"}};
     Mesh mesh;
     Arena arena = {0};
     mesh_parse(&mesh, "x=2, one=1, y=12", 24, &error);
@@ -70,19 +80,24 @@ static void test_every_layout_prints_and_tiles(void)
         Text text = {.arena = &arena};
         Spec spec;
         layout_print(&layout, &mesh, 2, &text);
-        CHECK_THAT(spec_parse(&spec, text.data, &mesh, 2, NULL, &error) && layout_equal(&spec.layout, &layout), "%s", text.data);
+        CHECK_THAT(spec_parse(&spec, text.data, &mesh, 2, NULL, &error) &&
+                       layout_equal(&spec.layout, &layout),
+                   "%s", text.data);
 
         int64_t held = 0;
         Layout coarser = layout;
         coarser.count -= layout.count > 0;
         for (int rank = 0; rank < mesh.size; rank++) {
-            Box box = layout_box(&layout, &mesh, &shape, rank), outer = layout_box(&coarser, &mesh, &shape, rank);
+            Box box = layout_box(&layout, &mesh, &shape, rank),
+                outer = layout_box(&coarser, &mesh, &shape, rank);
             held += box_count(&box);
             CHECK(box_contains(&outer, &box));
             for (int64_t i = box.start[1]; i < box.stop[1]; i++)
-                CHECK_INT(layout_part_at(&layout, 1, 29, layout_parts(&layout, &mesh, 1), i), layout_part(&layout, &mesh, 1, rank));
+                CHECK_INT(layout_part_at(&layout, 1, 29, layout_parts(&layout, &mesh, 1), i),
+                          layout_part(&layout, &mesh, 1, rank));
         }
-        CHECK_INT(held, shape_count(&shape) * mesh.size / mesh_group_size(&mesh, layout_factors(&layout)));
+        CHECK_INT(held, shape_count(&shape) * mesh.size /
+                            mesh_group_size(&mesh, layout_factors(&layout)));
     }
     arena_free(&arena);
 }
@@ -146,7 +161,8 @@ static void test_machine_files(void)
     error = (Error){0};
     CHECK(machine_parse(&read, text.data, &error));
     CHECK_NEAR(read.latency[BETWEEN_NODES], machine.latency[BETWEEN_NODES], 1e-12);
-    CHECK(machine_parse(&read, "\xef\xbb\xbf# note\r\n\r\n\tflops=2e9 \r\nnode_latency = 1", &error));
+    CHECK(
+        machine_parse(&read, "\xef\xbb\xbf# note\r\n\r\n\tflops=2e9 \r\nnode_latency = 1", &error));
     CHECK(read.flops == 2e9 && read.latency[WITHIN_NODE] == 1);
     CHECK(!machine_parse(&read, "flops = 2,5e9", &error));
     CHECK_CONTAINS(error.message, "flops = 2,5e9");
@@ -161,5 +177,6 @@ static void test_machine_files(void)
     arena_free(&arena);
 }
 
-SERIAL_SUITE(CASE(test_meshes), CASE(test_specs), CASE(test_every_layout_prints_and_tiles), CASE(test_round_robin_ranks_are_seated_by_hardware),
+SERIAL_SUITE(CASE(test_meshes), CASE(test_specs), CASE(test_every_layout_prints_and_tiles),
+             CASE(test_round_robin_ranks_are_seated_by_hardware),
              CASE(test_irregular_unbound_and_crowded_jobs), CASE(test_machine_files))

@@ -25,7 +25,7 @@ DEFAULTS = {
     "panel_bytes": "4M",
     "poison": 0,
     "reproducible": 0,
-    "split_threshold": "256K",
+    "split_threshold": "128K",
     "threads": 0,
     "tile_bytes": 0,
 }

@@ -39,13 +39,20 @@ static inline Operand along(Node *node, const char *dims)
 }
 
 /* `op` of one or two operands, summed over `reduced`. OP_load just reads the first. */
-static inline Node *build_compute(Builder *builder, Shape domain, DimSet reduced, Op op, Operand a, Operand b)
+static inline Node *build_compute(Builder *builder, Shape domain, DimSet reduced, Op op, Operand a,
+                                  Operand b)
 {
     Instruction code[4];
     Reducer sum;
     reducer_simple(&sum, OP_add, TYPE_FLOAT64);
-    Node draft = {.kind = NODE_COMPUTE, .type = TYPE_FLOAT64, .domain = domain, .reduced = reduced, .reducer = reduced ? &sum : NULL,
-                  .operand_count = b.node ? 2 : 1, .operands = (Operand[]){a, b}, .body = {code, 0, COUNT_OF(code), false}};
+    Node draft = {.kind = NODE_COMPUTE,
+                  .type = TYPE_FLOAT64,
+                  .domain = domain,
+                  .reduced = reduced,
+                  .reducer = reduced ? &sum : NULL,
+                  .operand_count = b.node ? 2 : 1,
+                  .operands = (Operand[]){a, b},
+                  .body = {code, 0, COUNT_OF(code), false}};
     for (int i = 0; i < draft.operand_count; i++)
         body_leaf(&draft.body, OP_load, TYPE_FLOAT64, i);
     draft.yields[0] = op == OP_load ? 0 : body_apply(&draft.body, op, 0, draft.operand_count - 1);

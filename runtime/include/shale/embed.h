@@ -34,7 +34,8 @@ typedef struct {
  * What is assigned to the array lands in the buffer. Shale reads and writes the block only inside
  * calls that evaluate, and only shale_halo_finish writes ghost cells; padding is never touched.
  * After shale_eval, shale_call or the end of the outermost scope, the buffer is up to date and no
- * pending work refers to it: the caller may read it, change it, or release the array and free it. */
+ * pending work refers to it: the caller may read it, change it, or release the array and free it.
+ */
 shale_array shale_adopt(shale_context *cx, const shale_buffer *buffer);
 
 /* Communicates. Evaluates `a`, which must not be a view, and lends this rank's block. Unless it is
