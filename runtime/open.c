@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_THREADS = 1024, LARGEST_WAVE = 8 << 20 };
+enum { MOST_THREADS = 1024, LARGEST_TILE = 3 << 20, LARGEST_WAVE = 8 << 20 };
 
 const char *shale_version(void)
 {
@@ -46,8 +46,11 @@ static void configure(shale_context *cx)
         options->threads ? (int)min64(options->threads, MOST_THREADS) : cx->own_cores;
     settings->memory_limit = options->memory_limit ? options->memory_limit : cx->memory_share;
     settings->split_threshold = options->split_threshold;
-    settings->tile_bytes =
-        options->tile_bytes ? options->tile_bytes : (int64_t)settings->machine.core_cache / 2;
+    /* Threads meet after each launch, so their tiles are larger, and fit the shared cache. */
+    int64_t tile_bytes = (int64_t)settings->machine.core_cache / 2;
+    if (settings->threads > 1)
+        tile_bytes = clamp64((int64_t)settings->machine.shared_cache / 4, tile_bytes, LARGEST_TILE);
+    settings->tile_bytes = options->tile_bytes ? options->tile_bytes : tile_bytes;
     settings->wave_bytes = min64((int64_t)settings->machine.shared_cache, LARGEST_WAVE);
     settings->panel_bytes = clamp64(options->panel_bytes, 1, settings->memory_limit / 32);
     settings->strict = options->strict;

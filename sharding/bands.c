@@ -142,6 +142,26 @@ static bool is_large(const Plan *plan, const Step *step)
     return false;
 }
 
+/* A value that a stored one can overwrite lives in that one's buffer. It takes no more memory, and
+ * the buffer's cache misses then overlap the work that makes the value. */
+static void share_stored_buffers(Plan *plan, int s)
+{
+    const Stage *stage = &plan->steps.at[s].stage;
+    for (int w = 0; w < stage->writes.count; w++) {
+        const Holding *written = &plan->holdings.at[stage->writes.at[w].value];
+        for (int c = 0;
+             !written->is_tile && !written->is_settled && c < write_choice_count(stage, w); c++) {
+            int old = write_choice(stage, w, c);
+            if (old == NONE || !plan->holdings.at[old].is_tile)
+                continue;
+            plan->holdings.at[old].is_tile = false;
+            if (stage->writes.count == 1 && plan_may_overwrite(plan, s, w, old))
+                break;
+            plan->holdings.at[old].is_tile = true;
+        }
+    }
+}
+
 static int grow_band(Plan *plan, int first)
 {
     Step *steps = plan->steps.at;
@@ -169,6 +189,7 @@ static int grow_band(Plan *plan, int first)
                                holding->last_use < end && !plan_value(plan, value)->is_output;
         }
     }
+    share_stored_buffers(plan, end - 1);
     return end;
 }
 

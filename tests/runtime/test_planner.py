@@ -6,7 +6,6 @@ import re
 
 import numpy
 import pytest
-
 import shale
 import shale.numpy as np
 
