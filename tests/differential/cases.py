@@ -40,7 +40,7 @@ class Case(NamedTuple):
 
     def script(self):
         options = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        return f"import against_numpy\n\n{self.source()}\n\noracle.check(program{options})\n"
+        return f"import against_numpy\n\n{self.source()}\n\nagainst_numpy.check(program{options})\n"
 
 
 def make_case(seed, compiled_share):
