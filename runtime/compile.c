@@ -14,6 +14,7 @@
 
 /* Kernels that do this fraction of the threshold's work in a run are compiled along. */
 enum { ALONG = 256 };
+enum { NAP_MICROSECONDS = 1000 };
 
 bool compile_is_due(const shale_context *cx, Prepared *prepared, double threshold)
 {
@@ -130,6 +131,15 @@ static int take_kernels(shale_context *cx, Prepared *prepared, void *library)
     return taken;
 }
 
+/* Ranks that spin while they wait would take the cores from the compiler. */
+static void broadcast_sleeping(int *number, MPI_Comm comm)
+{
+    MPI_Request request;
+    MPI_Ibcast(number, 1, MPI_INT, 0, comm, &request);
+    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;)
+        usleep(NAP_MICROSECONDS);
+}
+
 static bool share_unit(shale_context *cx, Prepared *prepared, Error *error)
 {
     Job job = {.cx = cx, .prepared = prepared, .error = error};
@@ -137,7 +147,7 @@ static bool share_unit(shale_context *cx, Prepared *prepared, Error *error)
     if (network->rank == 0 && !arena_guard(&job.arena, find_unit, &job, error))
         job.unit.size = 0;
     int size = (int)job.unit.size;
-    MPI_Bcast(&size, 1, MPI_INT, 0, network->comm);
+    broadcast_sleeping(&size, network->comm);
     char *bytes = network->rank == 0 ? job.unit.data : malloc((size_t)size + 1);
     if (size > 0 && (!bytes || cx->plans.unit_count == MOST_UNITS))
         error_set(error, ERROR_MEMORY, "rank %d has no room for more compiled kernels", cx->rank);
