@@ -5,7 +5,7 @@ import re
 
 import numpy
 from expected import Unfit
-from writer import Writer
+from writer import MOST_ELEMENTS, Writer
 
 MOVES = {}  # each with its weight
 NUMBERS, REALS = "iufc", "iuf"
@@ -27,7 +27,7 @@ def like(a):
 def inexact(w, expression):
     """Observe a result that rounding affects, or go on with it rounded."""
     result = numpy.asarray(w.value(expression))
-    if not numpy.isfinite(result).all() or result.dtype == "f2":
+    if result.size > MOST_ELEMENTS or not numpy.isfinite(result).all() or result.dtype == "f2":
         raise Unfit
     if w.chance(0.4) or result.dtype.kind == "c":
         w.add(f"t.see({expression}, exact=False)")
