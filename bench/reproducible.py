@@ -1,4 +1,4 @@
-"""Time a sum and a product with and without `reproducible`: mpirun -n 2 shale run reproducible.py."""
+"""Time a sum and a product, plain and reproducible: mpirun -n 2 shale run reproducible.py."""
 
 import time
 from collections.abc import Callable

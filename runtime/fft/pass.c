@@ -106,7 +106,7 @@ static int64_t sweep_buffer_bytes(const Sweep *sweep)
 }
 
 static void sweep_run(const Sweep *sweep, int64_t slabs, char *from, char *to, char *buffers,
-                      int threads)
+                      int threads) /* NOLINT(misc-unused-parameters): the pragma uses it */
 {
     int64_t across = ceil_div(sweep->inner, sweep->lines), tiles = slabs * sweep->outer * across;
 #pragma omp parallel for num_threads(threads) if (threads > 1)
