@@ -119,7 +119,7 @@ static double finish_cost(const Plan *plan, const Step *step, const Option *opti
         seconds =
             message_cost(settings, partial, log2(members), 2 * bytes * (members - 1) / members);
     }
-    if (bytes > (double)settings->memory_limit / 2)
+    if (partial && bytes > (double)settings->memory_limit / 2)
         seconds += OUT_OF_MEMORY * bytes / (double)settings->memory_limit;
     return seconds + (write->base == NONE ? bytes / settings->machine.memory_bandwidth : 0);
 }

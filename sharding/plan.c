@@ -50,7 +50,9 @@ static bool check_strict(const Plan *plan, const Graph *graph, Error *error)
             const Traffic *traffic = &step->traffic.at[t];
             int64_t whole = value_bytes(plan_value(plan, traffic->value));
             if (traffic->pattern != ALL_GATHER || traffic->bytes < whole / 3 ||
-                whole < LARGE_GATHER || plan_value(plan, step->stage.writes.at[0].value)->placement)
+                whole < LARGE_GATHER ||
+                (plan_value(plan, step->stage.writes.at[0].value)->placement &&
+                 !step->stage.reduced))
                 continue;
             Text text = {.arena = plan->scratch};
             location_print(graph->nodes[step->stage.node]->location, &text);
