@@ -1,2 +1,2 @@
 # Example programs.
-EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/examples/*., c f90 mlir py))
+EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/examples/*., c f90 h mlir py))
