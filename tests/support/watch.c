@@ -116,6 +116,7 @@ MAKES(Type_commit, (MPI_Datatype *type), (type))
 MAKES(Isend, (const void *data, int n, MPI_Datatype t, int to, int tag, MPI_Comm c, MPI_Request *made), (data, n, t, to, tag, c, made))
 MAKES(Irecv, (void *data, int n, MPI_Datatype t, int from, int tag, MPI_Comm c, MPI_Request *made), (data, n, t, from, tag, c, made))
 MAKES(Iallreduce, (const void *in, void *out, int n, MPI_Datatype t, MPI_Op op, MPI_Comm c, MPI_Request *made), (in, out, n, t, op, c, made))
+MAKES(Ibcast, (void *data, int n, MPI_Datatype t, int root, MPI_Comm c, MPI_Request *made), (data, n, t, root, c, made))
 
 FREES(Comm_free, MPI_Comm)
 FREES(Group_free, MPI_Group)
