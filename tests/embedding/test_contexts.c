@@ -28,12 +28,20 @@ static void live_once(bool works)
     CHECK_INT(shale_close(cx), 0);
 }
 
+/* The sanitizer unwinds the stack at each of hwloc's allocations, and sees one leak as well as
+ * many. */
+#ifdef __SANITIZE_ADDRESS__
+enum { CONTEXTS = 100 };
+#else
+enum { CONTEXTS = 2000 };
+#endif
+
 static void test_thousands_of_contexts(void)
 {
     live_once(true); /* MPI opens files when it first talks to a rank */
     Watch before = watch;
     int files = open_files();
-    for (int i = 0; i < 2000; i++)
+    for (int i = 0; i < CONTEXTS; i++)
         live_once(i % 100 == 0);
     CHECK_INT(watch.mpi_objects, before.mpi_objects);
     CHECK_INT(watch.blocks, before.blocks);
