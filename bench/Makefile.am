@@ -36,3 +36,40 @@ bench_embedded_LDADD = libshale.la $(MPI_LIBS) -lm
 bench-embedded: all bench/by_hand-1
 	$(MPIRUN) -n 2 bench/by_hand-1 5 cg
 	$(MPIRUN) -n 2 bench/embedded 5
+
+CLEANFILES += bench/products
+bench/products: bench/products.c libshale.la
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(LIBTOOL) --quiet --tag=CC --mode=link $(CC) -O2 -no-install \
+	  $(AM_CPPFLAGS) $< -o $@ libshale.la $(SCALAPACK_LIBS) $(MPI_LIBS) -lm
+
+# Products beside ScaLAPACK's. libshale brings BLIS in first, so both sides use its gemm.
+.PHONY: bench-pdgemm
+bench-pdgemm: bench/products
+	OMP_NUM_THREADS=1 $(MPIRUN) -n 2 bench/products pdgemm $(BENCH)
+
+# How much of a product's transfer is hidden, on two hosts. It needs root. Choose RATE so that the
+# transfer takes about as long as the computation.
+RATE = 400mbit
+.PHONY: bench-overlap
+bench-overlap: bench/products
+	RATE=$(RATE) $(srcdir)/tools/hosts 2 1 bench/products overlap $(BENCH)
+
+# The library again, for SimGrid's MPI. An archive, so that only the parts in use are linked.
+SMPICC = smpicc
+simulated_objects = $(patsubst %.c,bench/smpi/%.o,$(filter %.c,$(libcore_la_SOURCES)))
+simulated_flags = -O1 -DSMPI_NO_OVERRIDE_MALLOC $(DEFS) -I. \
+                  $(filter-out $(MPI_CPPFLAGS),$(AM_CPPFLAGS)) $(filter-out -W%,$(AM_CFLAGS))
+CLEANFILES += $(simulated_objects) $(addprefix bench/smpi/, bench/simulated.o libshale.a simulated)
+bench/smpi/%.o: %.c ops/backend/prelude.inc $(filter %.h,$(EXTRA_DIST))
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(SMPICC) $(simulated_flags) -c $< -o $@
+bench/smpi/libshale.a: $(simulated_objects)
+	$(AM_V_GEN)rm -f $@ && $(AR) crs $@ $^
+bench/smpi/simulated: bench/smpi/bench/simulated.o bench/smpi/libshale.a
+	$(AM_V_CCLD)$(SMPICC) $(OPENMP_CFLAGS) $^ -o $@ \
+	  -Wl,--wrap=launch_run,--wrap=strided_copy,--wrap=MPI_Topo_test \
+	  $(HWLOC_LIBS) $(BLIS_LIBS) $(SLEEF_LIBS) -ldl -lm
+
+# The tables of docs/scaling.md.
+.PHONY: bench-scaling
+bench-scaling: bench/smpi/simulated
+	@$(PYTHON) $(srcdir)/bench/scaling.py $< $(BENCH)
