@@ -91,7 +91,13 @@ static void choose_rounds(const Plan *plan, Step *step, const Box *points)
     int64_t shortest = step->is_product ? min64(SHORTEST_PANEL, ceil_div(panel, 4096)) : 1,
             best = 1;
     const Map *map = &step->stage.reads.at[step->round_read].map;
-    for (int t = 0; total > panel && t < map->term_count; t++) {
+    /* Rounds along the leading dimension send without packing, but those that a rank holds leave
+     * the network idle. Where they would be many, each round takes a slice of every block. */
+    const Settings *settings = plan->settings;
+    bool goes_across = settings->machine.node_ranks < settings->mesh->size && total > panel &&
+                       step->traffic.at[0].bytes <= largest - largest / 4;
+    for (int i = 0; total > panel && i < map->term_count; i++) {
+        int t = goes_across ? map->term_count - 1 - i : i;
         int dim = map->from[t];
         int64_t rounds = min64(ceil_div(total, panel), box_extent(points, dim) / shortest);
         rounds = min64(rounds, MOST_ROUNDS);
