@@ -6,6 +6,7 @@ The ratio is MLIR's time over Python's. The two must give the same checksums.
 """
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -47,6 +48,7 @@ def compare(name, args):
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         export(name, args.scale, folder)
+        os.sync()  # or writing the inputs back would share the cores with the timed run
         best = output(
             args.build / "bench/time_mlir", folder / "main.mlir", "x=*", args.repeat, folder
         )
