@@ -50,9 +50,6 @@ bool array_block(shale_array a, Block *block);
 /* Frees the copy that array_block makes of a view. Releasing the handle does too. */
 void array_return_block(shale_array a);
 
-/* The dimensions that `a` is known to be split along, with no evaluation. */
-DimSet array_split_hint(shale_array a);
-
 /* ---- For routines, and for I/O outside a plan ---- */
 
 Network *context_network(shale_context *cx);
@@ -61,9 +58,6 @@ Network *context_network(shale_context *cx);
  * It also checks that the ranks have made the same calls, so use it before communicating outside
  * a routine. In a planning context it is local. */
 bool context_agree(shale_context *cx, const Error *error);
-
-/* Counts the time since MPI_Wtime gave `began` as the current line's I/O, in the profile. */
-void context_count_io(shale_context *cx, double began);
 
 bool context_is_planning(const shale_context *cx);
 bool context_is_reproducible(const shale_context *cx);

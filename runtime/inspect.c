@@ -154,22 +154,6 @@ const void *array_host_data(shale_array a)
                : NULL;
 }
 
-DimSet array_split_hint(shale_array a)
-{
-    const Array *array = array_peek(a);
-    const Vertex *vertex = current_value(array);
-    if (!vertex)
-        return 0;
-    const Placement *placement = vertex->node.placement;
-    const Layout *layout =
-        vertex->storage || !placement ? vertex_layout(vertex) : &placement->spec.layout;
-    DimSet split = 0;
-    for (int t = 0; t < array->view.map.term_count; t++)
-        if (layout_factors_of(layout, 1U << array->view.map.to[t]))
-            split |= 1U << array->view.map.from[t];
-    return split;
-}
-
 shale_array array_read_only(shale_array a)
 {
     Array *array = array_peek(a);

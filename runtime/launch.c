@@ -45,13 +45,11 @@ void launch_combine(shale_context *cx, const Prepared *prepared, int kernel, cha
     run_kernel(cx, prepared, kernel, buffers, arguments, 0);
 }
 
-static int run_part(const Team *team, char *const *buffers, const int64_t *arguments, int thread,
-                    int blis_threads)
+static int run_part(const Team *team, char *const *buffers, const int64_t *arguments, int thread)
 {
     const Step *step = team->step;
-    int64_t calls = step->is_product
-                        ? gemm_run(&step->stage, &step->product, buffers, arguments, blis_threads)
-                        : 0;
+    int64_t calls =
+        step->is_product ? gemm_run(&step->stage, &step->product, buffers, arguments) : 0;
     if (!calls)
         return run_kernel(team->cx, team->prepared, step->kernel, buffers, arguments, thread);
 #pragma omp atomic
@@ -115,7 +113,7 @@ static int run_share(const Team *team, int thread)
                              &write->reducer->identities[write->component], (int64_t[]){0});
         }
     }
-    return run_part(team, buffers, arguments, thread, 1);
+    return run_part(team, buffers, arguments, thread);
 }
 
 static void combine_shares(const Team *team)
@@ -171,7 +169,7 @@ int launch_run(shale_context *cx, const Prepared *prepared, const Step *step, co
     if (team.threads == 1) {
         char *buffers[MOST_BUFFERS];
         find_buffers(&team, buffers);
-        return run_part(&team, buffers, launch->arguments, 0, 1);
+        return run_part(&team, buffers, launch->arguments, 0);
     }
     int failed = 0;
 #pragma omp parallel for num_threads(team.threads) reduction(max : failed)

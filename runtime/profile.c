@@ -88,12 +88,6 @@ void profile_add(shale_context *cx, int step, Phase phase, double began)
         add_time(&cx->profile, cx->profile.step_lines[step], phase, began);
 }
 
-void context_count_io(shale_context *cx, double began)
-{
-    if (cx->profile.is_on && !cx->is_planning && reserve_lines(cx, 1))
-        add_time(&cx->profile, find_line(&cx->profile, cx->recording.location), PHASE_IO, began);
-}
-
 void profile_keep_plan(shale_context *cx, const char *text, const char *json)
 {
     Profile *profile = &cx->profile;

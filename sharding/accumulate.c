@@ -5,7 +5,6 @@
 /* A body as a multiple of one of its reads, plus the rest. */
 typedef struct {
     Stage *stage;
-    Arena *arena;
     bool depends[MAX_BODY];
     int scale_count, scales[MAX_SCALES]; /* the instructions that load the factors */
     bool negated, fits;

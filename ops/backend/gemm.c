@@ -103,7 +103,7 @@ static int64_t run_level(Gemm *gemm, int level, char *const *at, bool accumulate
 }
 
 int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffers,
-                 const int64_t *arguments, int threads)
+                 const int64_t *arguments)
 {
     Gemm gemm = {.type = stage->writes.at[0].reducer->types[0]};
     int ndim = stage->domain.ndim, size = type_size(gemm.type);
@@ -137,7 +137,7 @@ int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffer
     gemm.columns = take_loops(&gemm, loops, ndim, product->columns);
     gemm.inner = take_loops(&gemm, loops, ndim, product->inner);
     gemm.threads = (rntm_t)BLIS_RNTM_INITIALIZER;
-    bli_rntm_set_num_threads(threads, &gemm.threads);
+    bli_rntm_set_num_threads(1, &gemm.threads);
     allow_for_reversal(&gemm, &gemm.rows, at);
     allow_for_reversal(&gemm, &gemm.columns, at);
     allow_for_reversal(&gemm, &gemm.inner, at);

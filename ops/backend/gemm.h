@@ -7,7 +7,7 @@
 /* Does what the stage's kernel would with these buffers and arguments. Returns the number of BLIS
  * calls: 0 if alpha is 0, since BLIS would then hide the operands' NaNs. */
 int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffers,
-                 const int64_t *arguments, int threads);
+                 const int64_t *arguments);
 
 /* For timing: multiplies the first two of three square matrices in `matrices` into the third. */
 void gemm_square(int side, double *matrices);
