@@ -2,6 +2,7 @@ libcore_la_SOURCES += runtime/adopt.c
 libcore_la_SOURCES += runtime/agree.c
 libcore_la_SOURCES += runtime/assign.c
 libcore_la_SOURCES += runtime/calibrate.c
+libcore_la_SOURCES += runtime/calls.c
 libcore_la_SOURCES += runtime/compile.c
 libcore_la_SOURCES += runtime/context.c
 libcore_la_SOURCES += runtime/disk_cache.c

@@ -23,6 +23,12 @@ static void release_buffers(shale_context *cx, Prepared *prepared, int end)
     }
 }
 
+static int64_t bytes_needed(shale_context *cx, const Prepared *prepared)
+{
+    return saturating_add(schedule_bytes(&prepared->schedule),
+                          calls_workspace(cx, &prepared->plan, prepared->graph));
+}
+
 static void describe_shortage(shale_context *cx, Text *text, const void *user)
 {
     const Prepared *prepared = user;
@@ -45,7 +51,7 @@ static void describe_shortage(shale_context *cx, Text *text, const void *user)
         &cx->held, ERROR_MEMORY,
         "%s, %s on rank %d: the plan needs %s beside the %s in use, and the memory limit is %s",
         text->data, bytes_text((double)most).text, cx->rank,
-        bytes_text((double)schedule_bytes(&prepared->schedule)).text,
+        bytes_text((double)bytes_needed(cx, prepared)).text,
         bytes_text((double)cx->pool.live_bytes).text,
         bytes_text((double)cx->settings.memory_limit).text);
 }
@@ -53,7 +59,7 @@ static void describe_shortage(shale_context *cx, Text *text, const void *user)
 static bool acquire_buffers(shale_context *cx, Prepared *prepared)
 {
     const Schedule *schedule = &prepared->schedule;
-    bool fits = schedule_bytes(schedule) <= cx->settings.memory_limit - cx->pool.live_bytes &&
+    bool fits = bytes_needed(cx, prepared) <= cx->settings.memory_limit - cx->pool.live_bytes &&
                 (cx->is_planning || schedule_bytes(schedule) / 4 < cx->settings.memory_limit);
     int s = 0;
     for (; fits && s < schedule->slots.count; s++) {

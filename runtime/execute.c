@@ -99,27 +99,6 @@ static void run_gather(shale_context *cx, const Prepared *prepared, const Step *
     group_all_gather(&group, block_data(prepared, to), sizes);
 }
 
-static void run_call(shale_context *cx, const Prepared *prepared, int number)
-{
-    const Plan *plan = &prepared->plan;
-    const Stage *stage = &plan->steps.at[number].stage;
-    Block blocks[2 * MAX_PORTS];
-    for (int a = 0; a < stage_access_count(stage); a++) {
-        int value = stage_access_value(stage, a);
-        blocks[a] = (Block){block_data(prepared, value), plan_value(plan, value)->type,
-                            plan_value(plan, value)->shape, prepared->schedule.stores[value].box,
-                            plan_layout(plan, value)};
-    }
-    stage->signature->routine->run(
-        &(CallFrame){.context = cx,
-                     .network = &cx->network,
-                     .operands = blocks,
-                     .results = blocks + stage->reads.count,
-                     .payload = prepared->graph->nodes[stage->node]->payload,
-                     .threads = cx->settings.threads,
-                     .error = prepared->failures[number]});
-}
-
 static void note_failure(const Prepared *prepared, int step, int statement)
 {
     const Kernel *kernel = &prepared->plan.kernels.at[prepared->plan.steps.at[step].kernel];
@@ -148,7 +127,8 @@ static Phase run_action(shale_context *cx, Prepared *prepared, const Action *act
                        &prepared->flights[action->exchange->turn]);
         return PHASE_COMMUNICATION;
     case ACTION_POLL:
-        exchange_poll(&prepared->flights[action->exchange->turn]);
+        for (int turn = 0; turn < STAGING_SLOTS; turn++)
+            exchange_poll(&prepared->flights[turn]);
         return PHASE_COMMUNICATION;
     case ACTION_WAIT:
         exchange_wait(&prepared->flights[action->exchange->turn]);
@@ -158,7 +138,7 @@ static Phase run_action(shale_context *cx, Prepared *prepared, const Action *act
             (step->kind == STEP_REDUCE ? run_reduce : run_gather)(cx, prepared, step);
             return PHASE_COMMUNICATION;
         }
-        run_call(cx, prepared, action->step);
+        call_run(cx, prepared, action->step);
         return step->stage.signature->routine->narrow ? PHASE_IO : PHASE_COMPUTE;
     }
 }

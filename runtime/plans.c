@@ -54,7 +54,7 @@ static Code *find_code(shale_context *cx, const Kernel *kernel)
     return code;
 }
 
-/* The most that a run would allocate on any rank. The last has the largest even shares. */
+/* The most that a run's buffers would take on any rank. The last has the largest even shares. */
 static int64_t estimate_bytes(const shale_context *cx, const Plan *plan)
 {
     Schedule schedule;
@@ -62,9 +62,10 @@ static int64_t estimate_bytes(const shale_context *cx, const Plan *plan)
     return schedule_bytes(&schedule);
 }
 
-static int64_t with_live(const shale_context *cx, int64_t bytes)
+static int64_t predict_peak(shale_context *cx, const Plan *plan, int64_t buffer_bytes)
 {
-    return bytes > INT64_MAX - cx->pool.live_bytes ? INT64_MAX : bytes + cx->pool.live_bytes;
+    int64_t workspace = calls_workspace(cx, plan, &cx->selection.graph);
+    return saturating_add(saturating_add(cx->pool.live_bytes, buffer_bytes), workspace);
 }
 
 static bool equip(shale_context *cx, Prepared *prepared)
@@ -125,8 +126,8 @@ static bool build(void *user)
         return false;
     if (cx->is_planning || (cx->options.explain && cx->rank == 0)) {
         Text text = {.arena = &building->scratch};
-        int64_t peak =
-            with_live(cx, max64(estimate_bytes(cx, plan), schedule_bytes(&prepared->schedule)));
+        int64_t peak = predict_peak(
+            cx, plan, max64(estimate_bytes(cx, plan), schedule_bytes(&prepared->schedule)));
         plan_print(plan, graph, peak, &text);
         if (cx->is_planning) {
             Text json = {.arena = &building->scratch};
@@ -218,5 +219,5 @@ void plans_explain(shale_context *cx, Text *text)
     if (!cx->is_planning && bytes < cx->settings.memory_limit &&
         schedule_bind(&own, &plan, cx->network.rank, &cx->held))
         bytes = max64(bytes, schedule_bytes(&own));
-    plan_print(&plan, &cx->selection.graph, with_live(cx, bytes), text);
+    plan_print(&plan, &cx->selection.graph, predict_peak(cx, &plan, bytes), text);
 }

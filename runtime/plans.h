@@ -73,6 +73,12 @@ bool compile_is_due(const shale_context *cx, Prepared *prepared, double threshol
 /* Collective. Loads the kernels that any rank wants, from the disk cache or the compiler. */
 bool compile_wanted(shale_context *cx, Prepared *prepared);
 
+/* ---- calls.c ---- */
+
+/* The most that any of the plan's routines takes from the pool, on any rank. */
+int64_t calls_workspace(shale_context *cx, const Plan *plan, const Graph *graph);
+void call_run(shale_context *cx, const Prepared *prepared, int number);
+
 /* ---- execute.c, launch.c ---- */
 
 /* Runs the schedule to its end, whatever fails on the way. */

@@ -36,19 +36,25 @@ static bool reserve_lines(shale_context *cx, int more)
                            sizeof(LineTotals));
 }
 
+static bool reserve_events(shale_context *cx, int more)
+{
+    Profile *profile = &cx->profile;
+    return !cx->options.trace[0] ||
+           context_reserve(cx, &profile->events, &profile->capacities[2],
+                           min64(MOST_EVENTS, (int64_t)profile->event_count + more), sizeof(Event));
+}
+
 bool profile_begin_plan(shale_context *cx, const Prepared *prepared)
 {
     Profile *profile = &cx->profile;
     const Plan *plan = &prepared->plan;
     if (!profile->is_on)
         return true;
-    int64_t events =
-        min64(MOST_EVENTS, profile->event_count + prepared->schedule.actions.count + 2);
+
     if (!reserve_lines(cx, plan->steps.count) ||
         !context_reserve(cx, &profile->step_lines, &profile->capacities[1], plan->steps.count,
                          sizeof(int)) ||
-        (cx->options.trace[0] &&
-         !context_reserve(cx, &profile->events, &profile->capacities[2], events, sizeof(Event))))
+        !reserve_events(cx, prepared->schedule.actions.count + 2))
         return false;
     for (int s = 0; s < plan->steps.count; s++) {
         const Stage *stage = &plan->steps.at[s].stage;
@@ -86,6 +92,16 @@ void profile_add(shale_context *cx, int step, Phase phase, double began)
 {
     if (cx->profile.is_on && !cx->is_planning)
         add_time(&cx->profile, cx->profile.step_lines[step], phase, began);
+}
+
+void profile_add_output(shale_context *cx, double began, double bytes)
+{
+    Profile *profile = &cx->profile;
+    if (!profile->is_on || cx->is_planning || !reserve_lines(cx, 1) || !reserve_events(cx, 1))
+        return;
+    int line = find_line(profile, cx->recording.location);
+    profile->lines[line].bytes += bytes;
+    add_time(profile, line, PHASE_IO, began);
 }
 
 void profile_keep_plan(shale_context *cx, const char *text, const char *json)

@@ -40,6 +40,9 @@ double profile_now(const shale_context *cx);
 bool profile_begin_plan(shale_context *cx, const Prepared *prepared);
 void profile_add(shale_context *cx, int step, Phase phase, double began);
 
+/* Charges the time since `began` to the line that is being recorded, which writes `bytes`. */
+void profile_add_output(shale_context *cx, double began, double bytes);
+
 void profile_keep_plan(shale_context *cx, const char *text, const char *json);
 
 /* Both are collective. */

@@ -31,12 +31,18 @@ static const char *step_name(const Plan *plan, const Step *step)
     return stage_is_copy(&plan->program, &step->stage) ? "copy" : "kernel";
 }
 
-/* A routine's own communication, whose size the planner cannot know. */
-static const char *call_collective(const Step *step)
+/* The factors over which a routine communicates by itself. How much, only its data says. */
+static FactorSet call_factors(const Plan *plan, const Step *step)
 {
-    return step->kind == STEP_CALL && step->layout->count
-               ? step->stage.signature->routine->collective
-               : NULL;
+    const Stage *stage = &step->stage;
+    FactorSet factors = 0;
+    for (int a = 0; step->kind == STEP_CALL && a < stage_access_count(stage); a++) {
+        const Port *port = a < stage->reads.count
+                               ? &stage->signature->operand_ports[a]
+                               : &stage->signature->result_ports[a - stage->reads.count];
+        factors |= layout_factors_of(plan_layout(plan, stage_access_value(stage, a)), port->across);
+    }
+    return factors;
 }
 
 static const char *keeping(const Plan *plan, int value)
@@ -77,8 +83,11 @@ static void print_step(const Plan *plan, const Graph *graph, int s, Text *text)
                  traffic->value);
         text_add(text, step->rounds > 1 ? ", in %d rounds\n" : "\n", step->rounds);
     }
-    if (call_collective(step))
-        text_add(text, "       %s, within the routine\n", call_collective(step));
+    if (call_factors(plan, step)) {
+        text_add(text, "       %s on ", stage->signature->routine->collective);
+        factors_print(call_factors(plan, step), plan->settings->mesh, text);
+        text_add(text, ", within the routine\n");
+    }
     for (int w = 0; w < stage->writes.count; w++) {
         text_add(text, "       v%d = ", stage->writes.at[w].value);
         plan_print_value(plan, stage->writes.at[w].value, text);
@@ -178,8 +187,12 @@ static void print_json_step(const Plan *plan, const Graph *graph, const Step *st
         text_add(text, "\", \"value\": %d, \"bytes\": %" PRId64 "}", traffic->value,
                  traffic->bytes);
     }
-    if (call_collective(step))
-        text_add(text, "{\"name\": \"%s\", \"bytes\": null}", call_collective(step));
+    if (call_factors(plan, step)) {
+        text_add(text, "{\"name\": \"%s\", \"axes\": \"",
+                 step->stage.signature->routine->collective);
+        factors_print(call_factors(plan, step), plan->settings->mesh, text);
+        text_add(text, "\", \"bytes\": null}");
+    }
     text_add(text, "], \"results\": [");
     for (int w = 0; w < step->stage.writes.count; w++) {
         text_add(text, "%s", w ? ", " : "");

@@ -75,14 +75,19 @@ int64_t layout_cut(const Layout *layout, int dim, int64_t extent, int parts, int
     return clamp64(units * cuts->unit - cuts->shift, 0, extent);
 }
 
-int layout_part_at(const Layout *layout, int dim, int64_t extent, int parts, int64_t index)
+Shape layout_largest(const Layout *layout, const Mesh *mesh, const Shape *shape)
 {
-    int low = 0, high = parts; /* cut(low) <= index < cut(high) */
-    while (high - low > 1) {
-        int middle = (low + high) / 2;
-        *(layout_cut(layout, dim, extent, parts, middle) <= index ? &low : &high) = middle;
+    Shape largest = {shape->ndim, {0}};
+    for (int d = 0; d < shape->ndim; d++) {
+        int parts = layout_parts(layout, mesh, d);
+        /* The even rule makes no part longer than the last. */
+        for (int part = cuts_equal(&layout->cuts[d], &(Cuts){0}) ? parts - 1 : 0; part < parts;
+             part++)
+            largest.extent[d] =
+                max64(largest.extent[d], layout_cut(layout, d, shape->extent[d], parts, part + 1) -
+                                             layout_cut(layout, d, shape->extent[d], parts, part));
     }
-    return low;
+    return largest;
 }
 
 int layout_rank_with(const Layout *layout, const Mesh *mesh, int dim, int part, int rank)

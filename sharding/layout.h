@@ -35,8 +35,8 @@ int layout_parts(const Layout *layout, const Mesh *mesh, int dim);
 int layout_part(const Layout *layout, const Mesh *mesh, int dim, int rank);
 int64_t layout_cut(const Layout *layout, int dim, int64_t extent, int parts, int part);
 
-/* The part of `dim` that holds `index`. */
-int layout_part_at(const Layout *layout, int dim, int64_t extent, int parts, int64_t index);
+/* In each dimension, the extent of the longest part. */
+Shape layout_largest(const Layout *layout, const Mesh *mesh, const Shape *shape);
 
 /* The rank that holds `part` of `dim`, and is like `rank` in every other factor. */
 int layout_rank_with(const Layout *layout, const Mesh *mesh, int dim, int part, int rank);

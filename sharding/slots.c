@@ -146,8 +146,7 @@ int64_t schedule_bytes(const Schedule *schedule)
 {
     int64_t bytes = 0;
     for (int s = 0; s < schedule->slots.count; s++)
-        if (schedule->slots.at[s].input == NONE &&
-            __builtin_add_overflow(bytes, schedule->slots.at[s].size, &bytes))
-            return INT64_MAX;
+        if (schedule->slots.at[s].input == NONE)
+            bytes = saturating_add(bytes, schedule->slots.at[s].size);
     return bytes;
 }

@@ -49,6 +49,12 @@ static inline int64_t saturating_multiply(int64_t a, int64_t b)
     return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
 }
 
+static inline int64_t saturating_add(int64_t a, int64_t b)
+{
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
 /* floor(part * total / parts): where part `part` of an even split begins. */
 static inline int64_t even_cut(int64_t total, int64_t parts, int64_t part)
 {

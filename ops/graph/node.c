@@ -30,8 +30,9 @@ static void *take(char **room, const void *data, size_t size)
 
 static void port_hash(const Port *port, Hash *hash)
 {
-    hash_word(hash, (uint64_t)port->whole << 32 | (uint64_t)port->leader << 2 |
-                        (uint64_t)port->follows << 1 | port->starts_as_leader);
+    hash_word(hash, (uint64_t)port->across << 48 | (uint64_t)port->whole << 32 |
+                        (uint64_t)port->leader << 2 | (uint64_t)port->follows << 1 |
+                        port->starts_as_leader);
 }
 
 static Hash node_hash(const Node *node)

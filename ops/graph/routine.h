@@ -11,7 +11,8 @@ typedef struct CallFrame CallFrame;
 /* How one operand or result of a call must lie. A zeroed port takes any layout. The planner picks
  * that of the first operand (or, with no operands, of the first result) by cost. */
 typedef struct {
-    DimSet whole; /* dimensions that no rank may hold in part; ALL_DIMS replicates */
+    DimSet whole;  /* dimensions that no rank may hold in part; ALL_DIMS replicates */
+    DimSet across; /* dimensions along which the routine communicates, where they are split */
     bool follows; /* split its other dimensions as those of operand `leader` with the same number */
     bool starts_as_leader; /* a result: it holds the leader's values on entry, in place if it can */
     int leader;
@@ -20,10 +21,13 @@ typedef struct {
 /* A routine is static. */
 typedef struct {
     const char *name;
-    const char *collective; /* how it communicates when its first operand is split, for plans */
+    const char *collective; /* what plans call its communication across its ports */
     bool can_fail;          /* only then may it set frame->error */
     bool is_source;         /* it has no operands, and need not run until its result is used */
     void (*run)(const CallFrame *frame);
+    /* The most bytes that `run` takes from the pool, whatever the data; NULL if it takes none. The
+     * frame's blocks have no data, and are as large as any rank's. It must not communicate. */
+    double (*workspace)(const CallFrame *frame);
     void (*release)(void *payload); /* optional */
     /* Optional, for a source of one result: fills `narrowed` with a payload of the same size that
      * makes only the view of `shape` through the separable `map`. May decline. */

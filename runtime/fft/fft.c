@@ -11,7 +11,8 @@ enum { FAIR_PARTS_PER_RANK = 4, MAX_WHOLE_LINE = 1 << 16 };
 shale_array pass_record(shale_array a, Pass pass, int64_t length)
 {
 #ifdef HAVE_FFTW
-    static const Routine routine = {.name = "fft", .can_fail = true, .run = pass_run};
+    static const Routine routine = {
+        .name = "fft", .can_fail = true, .run = pass_run, .workspace = pass_workspace};
     const Shape *shape = array_shape(a);
     if (!shape)
         return record_nothing(a.context);

@@ -4,6 +4,7 @@
 
 #include <fftw3.h>
 #include <limits.h>
+#include <math.h>
 #include <omp.h>
 
 enum {
@@ -171,6 +172,34 @@ static int sweeps_list(const CallFrame *frame, const Pass *pass, Sweep *sweeps)
     return count;
 }
 
+static int64_t sweeps_buffer_bytes(const Sweep *sweeps, int count)
+{
+    int64_t bytes = 0;
+    for (int s = 0; s < count; s++)
+        bytes = max64(bytes, sweep_buffer_bytes(&sweeps[s]));
+    return bytes;
+}
+
+/* The operand is read-only, and a real result has no room for complex steps. */
+static bool needs_room_between(const Sweep *sweeps, int count)
+{
+    return count > 1 && sweeps[count - 1].kind == COMPLEX_TO_REAL;
+}
+
+double pass_workspace(const CallFrame *frame)
+{
+    const Pass *pass = frame->payload;
+    const Block *in = &frame->operands[0];
+    if (box_is_empty(&frame->results[0].box))
+        return 0;
+    Sweep sweeps[MAX_DIMS] = {0};
+    int count = sweeps_list(frame, pass, sweeps);
+    double slab = (double)slab_count(in, __builtin_ctz(pass->dims), in->shape.ndim);
+    double chunk = fmax((double)frame->threads * CHUNK_BYTES, slab * type_size(in->type));
+    return (double)sweeps_buffer_bytes(sweeps, count) * frame->threads +
+           (needs_room_between(sweeps, count) ? chunk : 0);
+}
+
 static void sweeps_run(const CallFrame *frame, Sweep *sweeps, int count, char *buffers, int threads)
 {
     const Pass *pass = frame->payload;
@@ -181,9 +210,8 @@ static void sweeps_run(const CallFrame *frame, Sweep *sweeps, int count, char *b
     int64_t slabs = slab_count(in, 0, first);
     int64_t chunk = clamp64((int64_t)threads * CHUNK_BYTES / in_bytes, 1, slabs);
 
-    /* The operand is read-only, and a real result has no room for complex steps. */
     char *between = NULL;
-    if (count > 1 && sweeps[count - 1].kind == COMPLEX_TO_REAL &&
+    if (needs_room_between(sweeps, count) &&
         !(between = context_allocate(frame->context, chunk * in_bytes))) {
         error_set(frame->error, ERROR_MEMORY, "out of memory for an FFT's buffers");
         return;
@@ -207,9 +235,7 @@ void pass_run(const CallFrame *frame)
         return;
     Sweep sweeps[MAX_DIMS] = {0};
     int count = sweeps_list(frame, pass, sweeps);
-    int64_t bytes = 0;
-    for (int s = 0; s < count; s++)
-        bytes = max64(bytes, sweep_buffer_bytes(&sweeps[s]));
+    int64_t bytes = sweeps_buffer_bytes(sweeps, count);
     int64_t enough = box_count(&out->box) * type_size(out->type) / max64(bytes, CHUNK_BYTES / 4);
     int threads = (int)clamp64(enough, 1, frame->threads);
     char *buffers = context_allocate(frame->context, bytes * threads);

@@ -13,5 +13,6 @@ typedef struct {
 
 /* The routine, whose payload is a Pass. The result is cut as the operand is, and may be it. */
 void pass_run(const CallFrame *frame);
+double pass_workspace(const CallFrame *frame);
 
 #endif

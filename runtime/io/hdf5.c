@@ -218,20 +218,36 @@ static bool hyperslab_read(const Dataset *dataset, const Hyperslab *slab, void *
     return ok;
 }
 
+static bool arrives_in_order(const Hyperslab *slab, const Shape *shape)
+{
+    int64_t strides[MAX_DIMS];
+    shape_strides(shape, strides);
+    bool in_order = true;
+    for (int d = 0; d < shape->ndim; d++)
+        in_order &= shape->extent[d] == 1 || slab->strides[d] == strides[d];
+    return in_order;
+}
+
+static double source_workspace(const CallFrame *frame)
+{
+    const Block *block = &frame->results[0];
+    Hyperslab slab = hyperslab_of(&((const Source *)frame->payload)->map, &block->box);
+    Shape shape = box_shape(&block->box);
+    return arrives_in_order(&slab, &shape) ? 0
+                                           : (double)shape_count(&shape) * type_size(block->type);
+}
+
 static void block_read(const CallFrame *frame, const Source *source, const Block *block)
 {
     Hyperslab slab = hyperslab_of(&source->map, &block->box);
     Shape shape = box_shape(&block->box);
-    int64_t strides[MAX_DIMS];
-    shape_strides(&shape, strides);
-    bool in_order = true;
-    for (int d = 0; d < shape.ndim; d++)
-        in_order &= shape.extent[d] == 1 || slab.strides[d] == strides[d];
-    if (in_order) {
+    if (arrives_in_order(&slab, &shape)) {
         hyperslab_read(source->dataset, &slab, block->data, frame->error);
         return;
     }
     int size = type_size(block->type);
+    int64_t strides[MAX_DIMS];
+    shape_strides(&shape, strides);
     char *delivered = context_allocate(frame->context, shape_count(&shape) * size);
     if (!delivered)
         error_set(frame->error, ERROR_MEMORY, "out of memory for a file buffer");
@@ -279,6 +295,7 @@ static const Routine hdf5_routine = {.name = "load_hdf5",
                                      .can_fail = true,
                                      .is_source = true,
                                      .run = source_run,
+                                     .workspace = source_workspace,
                                      .release = source_release,
                                      .narrow = source_narrow};
 

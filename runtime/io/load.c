@@ -77,6 +77,7 @@ static const Routine load_routine = {.name = "load",
                                      .can_fail = true,
                                      .is_source = true,
                                      .run = source_run,
+                                     .workspace = read_workspace,
                                      .release = source_release,
                                      .narrow = source_narrow};
 

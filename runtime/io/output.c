@@ -105,7 +105,7 @@ void output_write(Output *output, const void *data, int64_t size, int64_t offset
     }
 }
 
-bool output_finish(Output *output)
+static bool put_in_place(Output *output)
 {
     shale_context *cx = output->context;
     Error *error = &output->error;
@@ -127,6 +127,14 @@ bool output_finish(Output *output)
     }
     discard(output);
     return false;
+}
+
+bool output_finish(Output *output)
+{
+    double began = profile_now(output->context);
+    bool is_done = put_in_place(output);
+    profile_add_output(output->context, began, 0);
+    return is_done;
 }
 
 bool output_prepare(shale_array a, bool widen, Block *block)

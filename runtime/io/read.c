@@ -188,6 +188,12 @@ static bool read_region(Reader *reader, const Region *region)
     return read_region(reader, &low) && read_region(reader, &high);
 }
 
+double read_workspace(const CallFrame *frame)
+{
+    (void)frame;
+    return BUFFER_BYTES;
+}
+
 bool read_part(shale_context *cx, const Input *input, const StoredArray *stored, const Map *map,
                const Box *part, const Block *block, Error *error)
 {

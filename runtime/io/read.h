@@ -10,4 +10,7 @@
 bool read_part(shale_context *cx, const Input *input, const StoredArray *stored, const Map *map,
                const Box *part, const Block *block, Error *error);
 
+/* The workspace of a routine that calls read_part. */
+double read_workspace(const CallFrame *frame);
+
 #endif

@@ -94,7 +94,7 @@ static void deal_and_write(const Writer *writer, const Group *group, char *buffe
     }
 }
 
-void output_write_array(Output *output, const Block *block, int64_t offset)
+static void write_array(Output *output, const Block *block, int64_t offset)
 {
     shale_context *cx = output->context;
     Network *network = context_network(cx);
@@ -125,4 +125,12 @@ void output_write_array(Output *output, const Block *block, int64_t offset)
         deal_and_write(&writer, &group, buffers, sizes);
     context_free(cx, buffers);
     free(sizes);
+}
+
+void output_write_array(Output *output, const Block *block, int64_t offset)
+{
+    double began = profile_now(output->context);
+    write_array(output, block, offset);
+    profile_add_output(output->context, began,
+                       (double)shape_count(&block->shape) * type_size(block->type));
 }

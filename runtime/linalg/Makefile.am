@@ -7,6 +7,7 @@ libcore_la_SOURCES += runtime/linalg/job.c
 libcore_la_SOURCES += runtime/linalg/lapack.c
 libcore_la_SOURCES += runtime/linalg/redistribute.c
 libcore_la_SOURCES += runtime/linalg/tree.c
+libcore_la_SOURCES += runtime/linalg/workspace.c
 if HAVE_SCALAPACK
 libcore_la_SOURCES += runtime/linalg/scalapack.c
 endif

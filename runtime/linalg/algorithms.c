@@ -246,8 +246,7 @@ void dense_run_local(const CallFrame *frame)
 void dense_run_on_grid(const CallFrame *frame)
 {
     const DenseTask *task = frame->payload;
-    bool is_solve = task->kind == DENSE_SOLVE || task->kind == DENSE_TRIANGULAR;
-    job_run_on_grid(frame, algorithms[task->kind], &frame->operands[is_solve].shape);
+    job_run_on_grid(frame, algorithms[task->kind], &frame->operands[dense_is_solve(task)].shape);
     if (frame->results[0].shape.ndim == 1)
         copies_fill(frame, &frame->results[0]);
 }

@@ -6,21 +6,22 @@ enum { MAX_SMALL_ELEMENTS = 256 * 256 };
 
 typedef enum { BY_LAPACK, BY_SCALAPACK, BY_TREE, METHOD_COUNT } Method;
 
+#define IMPLEMENTED(method) .run = dense_run_##method, .workspace = dense_workspace_##method
 #ifdef HAVE_LAPACKE
-#define IF_LAPACKE(run) run
+#define IF_LAPACKE(method) IMPLEMENTED(method)
 #else
-#define IF_LAPACKE(run) NULL
+#define IF_LAPACKE(method) .run = NULL
 #endif
 #if defined(HAVE_LAPACKE) && defined(HAVE_SCALAPACK)
-#define IF_SCALAPACK(run) run
+#define IF_SCALAPACK(method) IMPLEMENTED(method)
 #else
-#define IF_SCALAPACK(run) NULL
+#define IF_SCALAPACK(method) .run = NULL
 #endif
 
-#define BOTH(task)                                                                                \
-    [BY_LAPACK] = {task " (LAPACK)", NULL, .can_fail = true, .run = IF_LAPACKE(dense_run_local)}, \
-    [BY_SCALAPACK] = {task " (ScaLAPACK)", "block-cyclic redistribution", .can_fail = true,       \
-                      .run = IF_SCALAPACK(dense_run_on_grid)}
+#define BOTH(task)                                                                          \
+    [BY_LAPACK] = {task " (LAPACK)", NULL, .can_fail = true, IF_LAPACKE(local)},            \
+    [BY_SCALAPACK] = {task " (ScaLAPACK)", "block-cyclic redistribution", .can_fail = true, \
+                      IF_SCALAPACK(on_grid)}
 
 static const Routine routines[DENSE_COUNT][METHOD_COUNT] = {
     [DENSE_SOLVE] = {BOTH("solve")},
@@ -28,7 +29,7 @@ static const Routine routines[DENSE_COUNT][METHOD_COUNT] = {
     [DENSE_CHOLESKY] = {BOTH("cholesky")},
     [DENSE_PIVOTS] = {BOTH("lu")},
     [DENSE_QR] = {BOTH("qr"), [BY_TREE] = {"qr (tree)", "tree of R factors", .can_fail = true,
-                                           .run = IF_LAPACKE(dense_run_tree)}},
+                                           IF_LAPACKE(tree)}},
     [DENSE_EIGH] = {BOTH("eigh")},
     [DENSE_SVD] = {BOTH("svd")},
 };
@@ -63,7 +64,9 @@ static void ports_declare(CallRequest *request, Method method, int batch_ndim)
         request->operand_ports[0] = (Port){.whole = whole};
         request->operand_ports[1] = (Port){.whole = rows | columns, .follows = true};
     } else if (method == BY_TREE) {
-        request->operand_ports[0] = (Port){.whole = columns};
+        request->operand_ports[0] = (Port){.whole = columns, .across = rows};
+    } else {
+        request->operand_ports[0] = request->operand_ports[1] = (Port){.across = ALL_DIMS};
     }
     for (int r = 0; r < request->result_count; r++) {
         Port *port = &request->result_ports[r];
@@ -71,8 +74,9 @@ static void ports_declare(CallRequest *request, Method method, int batch_ndim)
             *port = (Port){.whole = whole, .follows = true};
         else if (method == BY_TREE)
             *port = r == 0 ? (Port){.whole = ALL_DIMS} : (Port){.whole = columns, .follows = true};
-        else if (request->result_shapes[r].ndim == 1)
-            *port = (Port){.whole = ALL_DIMS};
+        else
+            *port = request->result_shapes[r].ndim == 1 ? (Port){.whole = ALL_DIMS}
+                                                        : (Port){.across = ALL_DIMS};
     }
 }
 

@@ -23,6 +23,12 @@ typedef struct {
     bool unit_diagonal;
 } DenseTask;
 
+/* Then the matrix is the second operand. */
+static inline bool dense_is_solve(const DenseTask *task)
+{
+    return task->kind == DENSE_SOLVE || task->kind == DENSE_TRIANGULAR;
+}
+
 /* Whether `shape` is that of one matrix which no rank should hold whole. */
 bool dense_is_large(const shale_context *cx, const Shape *shape);
 
@@ -34,9 +40,12 @@ bool dense_is_tall(const shale_context *cx, const Shape *shape);
 void dense_record(DenseTask task, shale_array a, shale_array b, const int64_t (*sizes)[2],
                   shale_array *results);
 
-/* For dense_record: what the routines run. */
+/* For dense_record: what the routines run, and their bounds. */
 void dense_run_local(const CallFrame *frame);
 void dense_run_on_grid(const CallFrame *frame);
 void dense_run_tree(const CallFrame *frame);
+double dense_workspace_local(const CallFrame *frame);
+double dense_workspace_on_grid(const CallFrame *frame);
+double dense_workspace_tree(const CallFrame *frame);
 
 #endif

@@ -53,7 +53,8 @@ typedef void Algorithm(Job *job);
 /* Runs it with LAPACK, on each matrix that this rank holds. */
 void job_run_local(const CallFrame *frame, Algorithm *algorithm, int result_count);
 
-/* Runs it with ScaLAPACK, on a grid of all ranks that suits a matrix of `shape`. */
+/* The grid of all ranks that suits a matrix of `shape`, and running it there with ScaLAPACK. */
+Grid grid_choose(const Network *network, const Shape *shape);
 void job_run_on_grid(const CallFrame *frame, Algorithm *algorithm, const Shape *shape);
 
 static inline bool job_is_spread(const Job *job)
@@ -91,6 +92,8 @@ static inline int64_t grid_global(const Grid *grid, int side, int place, int64_t
 
 /* job_load and job_store on a grid, through bounded buffers. */
 void redistribute(Job *job, const Matrix *matrix, const Block *block, bool to_grid);
+
+enum { REDISTRIBUTION_BYTES = 1 << 19 }; /* of each of its two buffers, or else one row */
 
 /* Libraries may round differently from one processor or thread count to the next, so of the ranks
  * that hold the same block, only the first computes it. All ranks call copies_fill. */

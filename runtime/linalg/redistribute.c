@@ -4,8 +4,6 @@
  * The ranks pair off at each distance in turn, and stream those rectangles by the bufferful. */
 #include "runtime/linalg/job.h"
 
-enum { BUFFER_BYTES = 1 << 19 };
-
 /* The rectangle, in the cyclic rank's own indices. */
 typedef struct {
     int place[2];
@@ -109,7 +107,7 @@ void redistribute(Job *job, const Matrix *matrix, const Block *block, bool to_gr
     Transfer transfer = {job, matrix, block, to_grid, .size = type_size(job->type)};
     int64_t widest = grid_held(&job->grid, COLUMNS, 0, block->shape.extent[COLUMNS]);
     int64_t share = ceil_div(shape_count(&block->shape), 8 * (int64_t)all.size);
-    transfer.capacity = max64(min64(BUFFER_BYTES / transfer.size, share), max64(widest, 1));
+    transfer.capacity = max64(min64(REDISTRIBUTION_BYTES / transfer.size, share), max64(widest, 1));
     transfer.out = context_allocate(frame->context, 2 * transfer.capacity * transfer.size);
     if (!transfer.out)
         error_set(frame->error, ERROR_MEMORY, "out of memory for a redistribution buffer");

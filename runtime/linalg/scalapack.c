@@ -166,7 +166,7 @@ static const Library scalapack = {lu, lu_solve, triangular_solve, cholesky, qr, 
 
 /* The grid that makes each rank's part most nearly square. Of two, that with fewer rows, since
  * pivots are sought along a column. */
-static Grid grid_choose(const Network *network, const Shape *shape)
+Grid grid_choose(const Network *network, const Shape *shape)
 {
     enum { MAX_BLOCK = 64 };
     int ranks = network->mesh->size, rows = 1;

@@ -7,6 +7,8 @@
 #include "runtime/linalg/dense.h"
 #include "runtime/linalg/lapack.h"
 
+#include <math.h>
+
 enum { TILE_BYTES = 1 << 20, MIN_TILE_ASPECT = 8, MAX_PANEL = 32 };
 
 typedef struct {
@@ -164,10 +166,15 @@ static void tree_walk(Tree *tree)
         step_down(tree, step_at(tree, s));
 }
 
+static int64_t tree_stack_rows(const Tree *tree)
+{
+    return tree->n + max64(tree->n, min64(tree->tile_rows, tree->rows));
+}
+
 static void tree_allocate(Tree *tree)
 {
     Job *job = &tree->job;
-    int64_t n = tree->n, stack_rows = n + max64(n, min64(tree->tile_rows, tree->rows));
+    int64_t n = tree->n, stack_rows = tree_stack_rows(tree);
     int row_bytes = tree->n * tree->size;
     int64_t kept_steps = tree->wants_q ? tree->tiles + tree->children : 1;
     tree->stack = job_matrix(job, stack_rows, n);
@@ -179,12 +186,11 @@ static void tree_allocate(Tree *tree)
     tree->kept_from_children = job_allocate(job, tree->children * n, row_bytes);
 }
 
-void dense_run_tree(const CallFrame *frame)
+static Tree tree_measure(const CallFrame *frame)
 {
     const Block *a = &frame->operands[0];
     const DenseTask *task = frame->payload;
     Tree tree = {.job = {frame, NULL, a->type, .grid = {.size = {1, 1}, .block = 1}},
-                 .group = network_group(frame->network, layout_factors(a->layout)),
                  .size = type_size(a->type),
                  .n = (int)a->shape.extent[COLUMNS],
                  .rows = box_extent(&a->box, ROWS),
@@ -193,6 +199,26 @@ void dense_run_tree(const CallFrame *frame)
     tree.tile_rows = max64(TILE_BYTES / tree.size / tree.n, (int64_t)MIN_TILE_ASPECT * tree.n);
     tree.tile_rows = min64(tree.tile_rows, max64(tree.n, ceil_div(tree.rows, MIN_TILE_ASPECT)));
     tree.tiles = (int)ceil_div(tree.rows, tree.tile_rows);
+    return tree;
+}
+
+double dense_workspace_tree(const CallFrame *frame)
+{
+    Tree tree = tree_measure(frame);
+    double levels = ceil(log2(frame->network->mesh->size));
+    /* A smaller block has smaller tiles, and so may have more of them. */
+    double kept_steps = tree.wants_q ? (double)max64(tree.tiles, MIN_TILE_ASPECT) + levels : 1;
+    double rows = (double)tree_stack_rows(&tree) * (1 + tree.wants_q) + (3 + levels) * tree.n +
+                  (1 + kept_steps) * (tree.panel + tree.n);
+    return rows * tree.n * tree.size;
+}
+
+void dense_run_tree(const CallFrame *frame)
+{
+    const Block *a = &frame->operands[0];
+    const DenseTask *task = frame->payload;
+    Tree tree = tree_measure(frame);
+    tree.group = network_group(frame->network, layout_factors(a->layout));
     while (!(tree.group.index >> tree.children & 1) &&
            tree.group.index + (1 << tree.children) < tree.group.size)
         tree.children++;

@@ -54,16 +54,29 @@ static void run_compress(const CallFrame *frame)
     scratch_release(&scratch);
 }
 
+static double compress_workspace(const CallFrame *frame)
+{
+    const Block *source = &frame->operands[0], *result = &frame->results[0];
+    int64_t parts = line_parts(frame, source, 0);
+    int64_t kept = min64(box_extent(&source->box, 0), result->shape.extent[0]);
+    return parts == 1 ? 0
+                      : (double)kept * type_size(result->type) +
+                            4 * (double)parts * sizeof(int64_t) + SCRATCH_SLACK;
+}
+
 shale_array record_compress(shale_array values, shale_array mask, int64_t count)
 {
-    static const Routine routine = {
-        .name = "compress", .collective = "all-to-all", .can_fail = true, .run = run_compress};
+    static const Routine routine = {.name = "compress",
+                                    .collective = "all-to-all",
+                                    .can_fail = true,
+                                    .run = run_compress,
+                                    .workspace = compress_workspace};
     bool gives_positions = !values.context;
     CallRequest request = {
         .routine = &routine,
         .operand_count = gives_positions ? 1 : 2,
         .operands = {gives_positions ? mask : values, mask},
-        .operand_ports = {[1] = {.follows = true}},
+        .operand_ports = {{.across = ALL_DIMS}, {.follows = true}},
         .result_count = 1,
         .result_types = {gives_positions ? TYPE_INT64 : array_type(values)},
         .result_shapes = {{1, {count}}},

@@ -4,6 +4,7 @@
 typedef struct {
     DimRun run;
     int result_count; /* of the dimensions that take the run's place */
+    int table;        /* which of the two operands it is: the first one leads */
 } GatherPayload;
 
 static void serve_rows(const void *user, int64_t count, const int64_t *indices, Rows rows)
@@ -14,30 +15,34 @@ static void serve_rows(const void *user, int64_t count, const int64_t *indices, 
     rows_take(rows, rows_of(route->table, route->run), count, at);
 }
 
-static void gather(const CallFrame *frame, const Block *table, const Block *indices)
+static Route route_of(const CallFrame *frame)
 {
     const GatherPayload *payload = frame->payload;
-    Route route = {
+    const Block *indices = &frame->operands[!payload->table];
+    return (Route){
         .frame = frame,
-        .table = table,
+        .table = &frame->operands[payload->table],
         .run = payload->run,
         .count = box_count(&indices->box),
         .items = indices->data,
         .rows = rows_of(&frame->results[0], (DimRun){payload->run.first, payload->result_count}),
         .handle = serve_rows,
-        .user = &route,
     };
+}
+
+static void run_gather(const CallFrame *frame)
+{
+    Route route = route_of(frame);
+    route.user = &route;
     route_ask(&route);
 }
 
-static void run_as_table(const CallFrame *frame)
+static double gather_workspace(const CallFrame *frame)
 {
-    gather(frame, &frame->operands[0], &frame->operands[1]);
-}
-
-static void run_as_indices(const CallFrame *frame)
-{
-    gather(frame, &frame->operands[1], &frame->operands[0]);
+    Route route = route_of(frame);
+    return layout_factors_of(route.table->layout, dims_of(route.run))
+               ? route_workspace(frame, route.count, route.rows)
+               : 0;
 }
 
 /* Rows that lie as their indices do are whole on each rank. That suits single elements, and short
@@ -50,12 +55,11 @@ bool rows_follow_indices(const Shape *table, DimRun run, int64_t count)
 
 shale_array record_gather(shale_array table, DimRun run, shale_array indices)
 {
-    static const Routine as_table = {
-        .name = "gather", .collective = "indices to owners", .can_fail = true, .run = run_as_table};
-    static const Routine as_indices = {.name = "gather",
-                                       .collective = "indices to owners",
-                                       .can_fail = true,
-                                       .run = run_as_indices};
+    static const Routine routine = {.name = "gather",
+                                    .collective = "indices to owners",
+                                    .can_fail = true,
+                                    .run = run_gather,
+                                    .workspace = gather_workspace};
     shale_context *cx = table.context;
     const Shape *shape = array_shape(table), *index_shape = array_shape(indices);
     shale_array result = record_nothing(cx);
@@ -69,27 +73,29 @@ shale_array record_gather(shale_array table, DimRun run, shale_array indices)
     DimSet lead_dims = dims_of((DimRun){run.first, lead.ndim});
     indices = shale_reshape(indices, spread.ndim, spread.extent);
     CallRequest request = {
+        .routine = &routine,
         .operand_count = 2,
         .result_count = 1,
         .result_types = {array_type(table)},
         .result_shapes = {shape_splice(shape, run, &lead, false)},
         .result_ports = {{.follows = true}},
-        .payload = &(GatherPayload){run, lead.ndim},
+        .payload = &(GatherPayload){run, lead.ndim, follows_indices},
         .payload_size = sizeof(GatherPayload),
     };
     if (follows_indices) {
-        request.routine = &as_indices;
+
         request.operands[0] = indices;
         request.operands[1] = table;
         request.operand_ports[0].whole = request.result_ports[0].whole = ALL_DIMS & ~lead_dims;
         request.operand_ports[1].whole = ALL_DIMS & ~dims_of(run);
     } else {
-        request.routine = &as_table;
+
         request.operands[0] = table;
         request.operands[1] = indices;
         request.operand_ports[1] = (Port){.whole = ALL_DIMS & ~(1U << run.first), .follows = true};
         request.result_ports[0].whole = lead_dims & ~(1U << run.first);
     }
+    request.operand_ports[follows_indices].across = dims_of(run);
     record_call(cx, &request, &result);
     Shape gathered = shape_splice(shape, run, index_shape, false);
     return record_end(scope, shale_reshape(result, gathered.ndim, gathered.extent));

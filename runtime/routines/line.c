@@ -7,7 +7,7 @@ Line line_open(const CallFrame *frame, const Block *block, int dim)
         .group = network_group(network, layout_factors_of(block->layout, 1U << dim)),
         .layout = block->layout,
         .dim = dim,
-        .parts = layout_parts(block->layout, network->mesh, dim),
+        .parts = line_parts(frame, block, dim),
         .part = layout_part(block->layout, network->mesh, dim, network->rank),
         .extent = block->shape.extent[dim],
         .outer = 1,

@@ -17,6 +17,12 @@ typedef struct {
 /* All ranks call it together. */
 Line line_open(const CallFrame *frame, const Block *block, int dim);
 
+/* The parts that line_open would find. It is local. */
+static inline int line_parts(const CallFrame *frame, const Block *block, int dim)
+{
+    return layout_parts(block->layout, frame->network->mesh, dim);
+}
+
 /* Where `part` begins. Parts before the first and after the last are empty. */
 int64_t line_cut(const Line *line, int part);
 

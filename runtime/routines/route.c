@@ -2,6 +2,23 @@
 
 #include "runtime/routines/keys.h"
 
+enum { BUFFER_BYTES = 1 << 19 };
+
+/* How many items travel at a time. Partners have rows of one size, and so agree. */
+static int64_t bufferful(const Network *network, Rows rows)
+{
+    int64_t item_bytes = rows.outer * rows.size + (int64_t)sizeof(int64_t);
+    return max64(1, min64(BUFFER_BYTES, network->message_limit) / item_bytes);
+}
+
+double route_workspace(const CallFrame *frame, int64_t count, Rows rows)
+{
+    double item_bytes = (double)rows.outer * (double)rows.size + sizeof(int64_t);
+    double buffers = 2 * (double)min64(count, bufferful(frame->network, rows)) * item_bytes;
+    return ((double)count + 4 * (double)frame->network->mesh->size) * sizeof(int64_t) + buffers +
+           SCRATCH_SLACK;
+}
+
 static void handle_all(const Route *route, int64_t count, const int64_t *items, Rows rows)
 {
     for (int64_t first = 0; first < count; first += ROUTE_BATCH)
@@ -119,6 +136,8 @@ static bool post_open(Post *post, const Route *route, FactorSet factors)
         most_out = max64(most_out, post->out_counts[member]);
         most_in = max64(most_in, member == post->group.index ? 0 : post->in_counts[member]);
     }
+    most_out = min64(most_out, bufferful(network, route->rows));
+    most_in = min64(most_in, bufferful(network, route->rows));
     post->out_items = scratch_take(scratch, most_out, sizeof(int64_t));
     post->in_items = scratch_take(scratch, most_in, sizeof(int64_t));
     post->own_rows = scratch_take(scratch, most_out, row_size);
@@ -139,12 +158,11 @@ static void swap(const Post *post, int member, int64_t size, const void *out, in
                        in_count * size, in_count ? member : MPI_PROC_NULL);
 }
 
-static void meet(const Post *post, int member, bool asks)
+static void trade(const Post *post, int member, bool asks, const int64_t *order, int64_t sent,
+                  int64_t received)
 {
     const Route *route = post->route;
-    int64_t sent = post->out_counts[member], received = post->in_counts[member];
     int64_t row_size = route->rows.outer * route->rows.size;
-    const int64_t *order = post->order + post->starts[part_of_member(post, member)];
     Rows own = packed_rows(post, post->own_rows, sent);
     for (int64_t i = 0; i < sent; i++)
         post->out_items[i] = route->items[order[i]];
@@ -162,6 +180,16 @@ static void meet(const Post *post, int member, bool asks)
     }
     if (asks)
         rows_put(route->rows, own, sent, order);
+}
+
+static void meet(const Post *post, int member, bool asks)
+{
+    int64_t sent = post->out_counts[member], received = post->in_counts[member];
+    int64_t most = bufferful(post->group.network, post->route->rows);
+    const int64_t *order = post->order + post->starts[part_of_member(post, member)];
+    for (int64_t done = 0; done < max64(sent, received); done += most)
+        trade(post, member, asks, order + min64(done, sent), clamp64(sent - done, 0, most),
+              clamp64(received - done, 0, most));
 }
 
 void route_ask(const Route *route)

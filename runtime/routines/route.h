@@ -1,7 +1,7 @@
 /* Takes items, such as indices, to the ranks that hold the part of a table that each concerns.
  *
- * Ranks meet in pairs, one partner at a time. So even if every item is for one rank, none ever
- * buffers more than one partner's items. */
+ * Ranks meet in pairs, one partner at a time, and trade a bufferful at a time. So even if every
+ * item is for one rank, none needs more memory than a word for each item of its own. */
 #ifndef RUNTIME_ROUTINES_ROUTE_H
 #define RUNTIME_ROUTINES_ROUTE_H
 
@@ -53,6 +53,9 @@ typedef struct {
     const uint64_t *bounds;
     bool bounds_are_inclusive; /* to equal one is to pass it */
 } Route;
+
+/* The most that routing `count` items with such rows takes from the pool, if it communicates. */
+double route_workspace(const CallFrame *frame, int64_t count, Rows rows);
 
 /* Has each item's owner fill its row. A row that has no owner becomes zeros. All ranks call it. */
 void route_ask(const Route *route);

@@ -77,7 +77,8 @@ static void scan_in_turn(const Scan *scan, char *carry)
     const Line *line = &scan->line;
     int64_t size = line->outer * scan->slab;
     int64_t start = line_cut(line, line->part), stop = line_cut(line, line->part + 1);
-    bool receives = start > 0 && start<line->extent, sends = stop> 0 && stop < line->extent;
+    bool receives = start > 0 && start < line->extent;
+    bool sends = stop > 0 && stop < line->extent;
     line_send_receive(line, NULL, 0, 0, carry, receives ? size : 0, line->part - 1);
     scan_block(scan, receives ? carry : NULL);
     copy_last_slabs(scan, carry);
@@ -112,10 +113,24 @@ static void run_scan(const CallFrame *frame)
     scratch_release(&scratch);
 }
 
+static double scan_workspace(const CallFrame *frame)
+{
+    const Block *operand = &frame->operands[0];
+    int axis = ((const ScanPayload *)frame->payload)->axis;
+    Box slab = operand->box;
+    slab.stop[axis] = 1;
+    return line_parts(frame, operand, axis) == 1
+               ? 0
+               : 2 * (double)box_count(&slab) * type_size(operand->type) + SCRATCH_SLACK;
+}
+
 shale_array record_scan(Op op, shale_array a, int axis)
 {
-    static const Routine routine = {
-        .name = "scan", .collective = "prefix of totals", .can_fail = true, .run = run_scan};
+    static const Routine routine = {.name = "scan",
+                                    .collective = "prefix of totals",
+                                    .can_fail = true,
+                                    .run = run_scan,
+                                    .workspace = scan_workspace};
     const Shape *shape = array_shape(a);
     shale_array result = record_nothing(a.context);
     if (!shape)
@@ -124,6 +139,7 @@ shale_array record_scan(Op op, shale_array a, int axis)
         .routine = &routine,
         .operand_count = 1,
         .operands = {a},
+        .operand_ports = {{.across = 1U << axis}},
         .result_count = 1,
         .result_types = {array_type(a)},
         .result_shapes = {*shape},

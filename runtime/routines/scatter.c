@@ -65,7 +65,7 @@ static void scatter_apart(const Scatter *scatter, const Block *indices)
     scratch_release(&scratch);
 }
 
-static void run_scatter(const CallFrame *frame)
+static Scatter scatter_of(const CallFrame *frame)
 {
     const ScatterPayload *payload = frame->payload;
     const Block *indices = &frame->operands[INDICES], *values = &frame->operands[VALUES];
@@ -76,12 +76,30 @@ static void run_scatter(const CallFrame *frame)
                   .count = box_count(&indices->box),
                   .items = indices->data,
                   .rows = rows_of(values, payload->run),
-                  .handle = apply_rows,
-                  .user = &scatter},
+                  .handle = apply_rows},
         .combiner = combiner_make(payload->op, values->type),
     };
     if (values->shape.extent[payload->run.first] == 1)
         scatter.route.rows.step = 0;
+    return scatter;
+}
+
+static double scatter_workspace(const CallFrame *frame)
+{
+    const Block *indices = &frame->operands[INDICES], *table = &frame->results[0];
+    Scatter scatter = scatter_of(frame);
+    if (tables_should_travel(&scatter, indices))
+        return 2 * (double)box_count(&table->box) * type_size(table->type) + SCRATCH_SLACK;
+    return layout_factors(indices->layout)
+               ? route_workspace(frame, scatter.route.count, scatter.route.rows)
+               : 0;
+}
+
+static void run_scatter(const CallFrame *frame)
+{
+    const Block *indices = &frame->operands[INDICES];
+    Scatter scatter = scatter_of(frame);
+    scatter.route.user = &scatter;
     if (tables_should_travel(&scatter, indices))
         scatter_apart(&scatter, indices);
     else
@@ -91,8 +109,12 @@ static void run_scatter(const CallFrame *frame)
 shale_array record_scatter(Op op, shale_array table, DimRun run, shale_array indices,
                            shale_array values)
 {
-    static const Routine routine = {
-        .name = "scatter", .collective = "indices to owners", .can_fail = true, .run = run_scatter};
+    static const Routine routine = {.name = "scatter",
+                                    .collective =
+                                        "indices to owners, or all-reduce of small tables",
+                                    .can_fail = true,
+                                    .run = run_scatter,
+                                    .workspace = scatter_workspace};
     shale_context *cx = table.context;
     const Shape *shape = array_shape(table), *index_shape = array_shape(indices);
     const Shape *value_shape = array_shape(values);
@@ -111,7 +133,7 @@ shale_array record_scatter(Op op, shale_array table, DimRun run, shale_array ind
         .operand_count = 3,
         .operands = {table, shale_reshape(indices, spread.ndim, spread.extent),
                      shale_reshape(values, rows.ndim, rows.extent)},
-        .operand_ports = {[INDICES] = {.whole = all_but_first, .follows = true},
+        .operand_ports = {[INDICES] = {.whole = all_but_first, .across = ALL_DIMS, .follows = true},
                           [VALUES] = {.whole = all_but_first & dims_of(run), .follows = true}},
         .result_count = 1,
         .result_types = {array_type(table)},

@@ -25,4 +25,7 @@ bool scratch_agree(Scratch *scratch);
 
 void scratch_release(Scratch *scratch);
 
+/* For a routine's bound on its workspace: its buffers are never empty. */
+enum { SCRATCH_SLACK = 64 };
+
 #endif

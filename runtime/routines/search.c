@@ -62,10 +62,22 @@ static void run_search(const CallFrame *frame)
     scratch_release(&scratch);
 }
 
+static double search_workspace(const CallFrame *frame)
+{
+    const Block *values = &frame->operands[VALUES], *table = &frame->operands[TABLE];
+    int parts = line_parts(frame, table, 0);
+    Rows places = rows_of(&frame->results[0], (DimRun){0, values->shape.ndim});
+    return ((double)box_count(&table->box) + 3 * (double)parts) * sizeof(uint64_t) + SCRATCH_SLACK +
+           (parts > 1 ? route_workspace(frame, box_count(&values->box), places) : 0);
+}
+
 shale_array record_search(shale_array table, shale_array values, bool right)
 {
-    static const Routine routine = {
-        .name = "search", .collective = "values to owners", .can_fail = true, .run = run_search};
+    static const Routine routine = {.name = "search",
+                                    .collective = "values to owners",
+                                    .can_fail = true,
+                                    .run = run_search,
+                                    .workspace = search_workspace};
     const Shape *shape = array_shape(values);
     shale_array result = record_nothing(table.context);
     if (!shape)
@@ -74,7 +86,8 @@ shale_array record_search(shale_array table, shale_array values, bool right)
         .routine = &routine,
         .operand_count = 2,
         .operands = {[VALUES] = values, [TABLE] = table},
-        .operand_ports = {[TABLE] = {.whole = record_can_lookup(table) ? ALL_DIMS : 0}},
+        .operand_ports = {[TABLE] = {.whole = record_can_lookup(table) ? ALL_DIMS : 0,
+                                     .across = ALL_DIMS}},
         .result_count = 1,
         .result_types = {TYPE_INT64},
         .result_shapes = {*shape},

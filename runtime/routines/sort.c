@@ -129,12 +129,24 @@ static void run_sort(const CallFrame *frame)
     scratch_release(&scratch);
 }
 
+static double sort_workspace(const CallFrame *frame)
+{
+    const SortOrder *order = frame->payload;
+    int64_t length = max64(box_extent(&frame->operands[0].box, order->axis),
+                           box_extent(&frame->results[0].box, order->axis));
+    int64_t parts = line_parts(frame, &frame->operands[0], order->axis);
+    double words =
+        2 * (double)length * (order->positions ? 2 : 1) + (double)parts * (4 + 3 * PROBES);
+    return words * sizeof(uint64_t) + SCRATCH_SLACK;
+}
+
 shale_array record_sort(shale_array a, SortOrder order, int64_t count)
 {
     static const Routine routine = {.name = "sort",
                                     .collective = "selection and all-to-all",
                                     .can_fail = true,
-                                    .run = run_sort};
+                                    .run = run_sort,
+                                    .workspace = sort_workspace};
     const Shape *shape = array_shape(a);
     shale_array result = record_nothing(a.context);
     if (!shape)
@@ -143,6 +155,7 @@ shale_array record_sort(shale_array a, SortOrder order, int64_t count)
         .routine = &routine,
         .operand_count = 1,
         .operands = {a},
+        .operand_ports = {{.across = 1U << order.axis}},
         .result_count = 1,
         .result_types = {order.positions ? TYPE_INT64 : array_type(a)},
         .result_shapes = {*shape},

@@ -85,6 +85,7 @@ static void test_every_layout_prints_and_tiles(void)
                    "%s", text.data);
 
         int64_t held = 0;
+        int64_t longest = 0;
         Layout coarser = layout;
         coarser.count -= layout.count > 0;
         for (int rank = 0; rank < mesh.size; rank++) {
@@ -92,10 +93,9 @@ static void test_every_layout_prints_and_tiles(void)
                 outer = layout_box(&coarser, &mesh, &shape, rank);
             held += box_count(&box);
             CHECK(box_contains(&outer, &box));
-            for (int64_t i = box.start[1]; i < box.stop[1]; i++)
-                CHECK_INT(layout_part_at(&layout, 1, 29, layout_parts(&layout, &mesh, 1), i),
-                          layout_part(&layout, &mesh, 1, rank));
+            longest = max64(longest, box_extent(&box, 1));
         }
+        CHECK_INT(layout_largest(&layout, &mesh, &shape).extent[1], longest);
         CHECK_INT(held, shape_count(&shape) * mesh.size /
                             mesh_group_size(&mesh, layout_factors(&layout)));
     }
