@@ -10,8 +10,8 @@ int64_t exchange_request_count(const Network *network, const Exchange *exchange)
     return count;
 }
 
-static void post(Network *network, const Transfer *transfer, bool sends, int tag,
-                 char *const *slots, Flight *flight)
+static void post(Network *network, const Transfer *transfer, bool sends, char *const *slots,
+                 Flight *flight)
 {
     char *data = slots[transfer->place.slot] + transfer->place.offset;
     for (int64_t done = 0; done < transfer->size; done += network->message_limit) {
@@ -19,9 +19,11 @@ static void post(Network *network, const Transfer *transfer, bool sends, int tag
         MPI_Request *request = &flight->requests[flight->count++];
         if (sends) {
             network_count(network, size);
-            MPI_Isend(data + done, size, MPI_BYTE, transfer->peer, tag, network->comm, request);
+            MPI_Isend(data + done, size, MPI_BYTE, transfer->peer, TAG_EXCHANGE, network->comm,
+                      request);
         } else {
-            MPI_Irecv(data + done, size, MPI_BYTE, transfer->peer, tag, network->comm, request);
+            MPI_Irecv(data + done, size, MPI_BYTE, transfer->peer, TAG_EXCHANGE, network->comm,
+                      request);
         }
     }
 }
@@ -30,10 +32,9 @@ void exchange_start(Network *network, const Exchange *exchange, char *const *slo
 {
     flight->count = 0;
     for (int t = 0; t < exchange->receives.count; t++)
-        post(network, &exchange->receives.at[t], false, TAG_EXCHANGE + exchange->turn, slots,
-             flight);
+        post(network, &exchange->receives.at[t], false, slots, flight);
     for (int t = 0; t < exchange->sends.count; t++)
-        post(network, &exchange->sends.at[t], true, TAG_EXCHANGE + exchange->turn, slots, flight);
+        post(network, &exchange->sends.at[t], true, slots, flight);
 }
 
 void exchange_poll(Flight *flight)

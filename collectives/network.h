@@ -19,7 +19,7 @@ typedef struct {
 } Group;
 
 enum { MAX_GROUPS = 32, LONGEST_MESSAGE = 1 << 30 };
-enum { TAG_GROUP = 1, TAG_ROLL_CALL, TAG_EXCHANGE /* and the next */ };
+enum { TAG_GROUP = 1, TAG_ROLL_CALL, TAG_EXCHANGE };
 
 struct Network {
     MPI_Comm comm; /* its ranks are the mesh's */

@@ -78,8 +78,8 @@ static void cut_pieces(Needs *needs, const Box *parts, int count, Arena *arena)
     }
 }
 
-/* Each rank starts with the round whose data it holds and goes on cyclically, so that every owner
- * has about one receiver at a time. */
+/* A rank takes a slice of each owner's block in turn, starting with its own. So every owner has
+ * about one receiver at a time, and the rounds that need no message are spread among the others. */
 static Box round_points(const Plan *plan, const Step *step, Box points, int rank, int round)
 {
     const Read *read = &step->stage.reads.at[step->round_read];
@@ -93,7 +93,10 @@ static Box round_points(const Plan *plan, const Step *step, Box points, int rank
                 (held.start[to] - read->map.offset[to]) / read->map.step[t] - start, 0, extent);
             first = ceil_div(own * step->rounds, extent);
         }
-    int64_t part = (first + round) % step->rounds;
+    int owner = round % step->round_owners, slice = round / step->round_owners;
+    int64_t owner_start = (int64_t)owner * (step->rounds / step->round_owners) +
+                          min64(owner, step->rounds % step->round_owners);
+    int64_t part = (first + owner_start + slice) % step->rounds;
     points.start[dim] = start + even_cut(extent, step->rounds, part);
     points.stop[dim] = start + even_cut(extent, step->rounds, part + 1);
     return points;

@@ -95,6 +95,7 @@ typedef struct {
     LIST(Traffic) traffic;
     bool in_one_piece; /* replicas must reduce in the same order, whatever each holds */
     int rounds, round_read, round_dim; /* a large fetch is made in rounds along one dimension */
+    int round_owners;                  /* the blocks that lie along it */
 
     /* A band is a run of steps that goes tile by tile. Its first step has its length. */
     int band_length, tile_axes;

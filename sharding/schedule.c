@@ -27,15 +27,15 @@ static void use_fetch(const Binder *binder, Progress *progress, const Fetch *fet
                                                             box_extent(&progress->box, d);
 }
 
-static bool launch_polling(Binder *binder, Progress *progress, const Box *points,
-                           const Exchange *flying)
+static bool launch_polling(Binder *binder, Progress *progress, const Box *points)
 {
     const Settings *settings = binder->plan->settings;
     const Step *step = &binder->plan->steps.at[progress->number];
     double seconds = (double)box_count(points) *
                      (step->is_product ? 2 : 4 * stage_weight(&step->stage)) /
                      settings->machine.flops / settings->threads;
-    if (!flying || step->in_one_piece || settings->machine.node_ranks == settings->mesh->size)
+    if (!binder->flying || step->in_one_piece ||
+        settings->machine.node_ranks == settings->mesh->size)
         return launch_add(binder, progress, points);
     int dim = NONE;
     for (int d = 0; d < points->ndim; d++)
@@ -43,48 +43,54 @@ static bool launch_polling(Binder *binder, Progress *progress, const Box *points
             (dim == NONE || (step->is_product && box_extent(points, d) > box_extent(points, dim))))
             dim = d;
     if (seconds <= POLL_SECONDS || dim == NONE) {
-        binder_add(binder, (Action){ACTION_POLL, progress->number, .exchange = flying});
+        binder_add(binder, (Action){.kind = ACTION_POLL, .step = progress->number});
         return launch_add(binder, progress, points);
     }
     Box first = *points, second = *points;
     first.stop[dim] = second.start[dim] = points->start[dim] + box_extent(points, dim) / 2;
-    return launch_polling(binder, progress, &first, flying) &&
-           launch_polling(binder, progress, &second, flying);
+    return launch_polling(binder, progress, &first) && launch_polling(binder, progress, &second);
 }
 
-static bool launch_pieces(Binder *binder, Progress *progress, bool local, const Exchange *flying)
+static bool launch_pieces(Binder *binder, Progress *progress, bool local)
 {
     const Needs *needs = &progress->fetch->needs;
     for (int p = 0; p < needs->pieces.count; p++)
         if (piece_is_local(binder, &binder->plan->steps.at[progress->number],
                            &needs->pieces.at[p]) == local &&
-            !launch_polling(binder, progress, &needs->pieces.at[p], flying))
+            !launch_polling(binder, progress, &needs->pieces.at[p]))
             return false;
     return true;
 }
 
-/* Local pieces run while the round's data travels, and the others while the next round's does. */
+static bool uses_staging(const Fetch *fetch)
+{
+    return fetch->exchange || fetch->needs.regions.count > 0;
+}
+
+/* Each staging slot is refilled as soon as it is free, so that messages travel during every round,
+ * even one that needs none. A round's local pieces run before it waits. */
 static bool bind_single(Binder *binder, int number)
 {
-    int rounds = binder->plan->steps.at[number].rounds;
+    int rounds = binder->plan->steps.at[number].rounds, started = 0, filled = 0, emptied = 0;
     Progress progress = begin_step(binder, number, rounds > 1);
-    Fetch fetches[STAGING_SLOTS];
-    fetch_start(binder, number, 0, 0, &fetches[0]);
-    launch_add_borders(binder, &progress, 0, INT64_MAX);
-    if (box_is_empty(&progress.box))
-        launch_add_identities(binder, &progress);
+    Fetch *fetches = ARENA_NEW(binder->plan->scratch, Fetch, rounds);
     for (int round = 0; round < rounds; round++) {
-        Fetch *now = &fetches[round % 2], *next = &fetches[!(round % 2)];
-        use_fetch(binder, &progress, now);
-        binder->staged[!(round % 2)] = 0;
-        next->exchange = NULL;
-        if (round + 1 < rounds)
-            fetch_start(binder, number, round + 1, !(round % 2), next);
-        if (!launch_pieces(binder, &progress, true, now->exchange ? now->exchange : next->exchange))
+        for (; started < rounds && filled - emptied < STAGING_SLOTS; started++) {
+            binder->staged[filled % STAGING_SLOTS] = 0;
+            fetch_start(binder, number, started, filled % STAGING_SLOTS, &fetches[started]);
+            filled += uses_staging(&fetches[started]);
+        }
+        if (round == 0)
+            launch_add_borders(binder, &progress, 0, INT64_MAX);
+        if (round == 0 && box_is_empty(&progress.box))
+            launch_add_identities(binder, &progress);
+        use_fetch(binder, &progress, &fetches[round]);
+        if (!launch_pieces(binder, &progress, true))
             return false;
-        fetch_finish(binder, number, now);
-        if (!launch_pieces(binder, &progress, false, next->exchange))
+        fetch_finish(binder, number, &fetches[round]);
+        if (!launch_pieces(binder, &progress, false))
             return false;
+        emptied += uses_staging(&fetches[round]);
     }
     return true;
 }

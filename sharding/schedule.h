@@ -41,7 +41,7 @@ typedef struct {
     int64_t size;
 } Transfer;
 
-/* Between two ranks, transfers match in order. */
+/* Between two ranks, transfers match in order, within an exchange and from one to the next. */
 typedef struct {
     int turn; /* its staging slot: two exchanges may be under way */
     LIST(Transfer) sends, receives;
@@ -57,7 +57,7 @@ typedef enum {
     ACTION_LAUNCH,
     ACTION_COPY,
     ACTION_START, /* an exchange */
-    ACTION_POLL,  /* lets MPI move it on */
+    ACTION_POLL,  /* lets MPI move on those that are under way */
     ACTION_WAIT,
     ACTION_STEP /* a whole collective or call */
 } ActionKind;

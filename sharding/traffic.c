@@ -2,6 +2,8 @@
 #include "sharding/needs.h"
 #include "sharding/passes.h"
 
+#include <math.h>
+
 /* A product's rounds are at least this deep, for BLIS to run at full speed. */
 enum { SHORTEST_PANEL = 256, MOST_ROUNDS = 4096 };
 
@@ -68,6 +70,17 @@ static int64_t image_bytes(const Plan *plan, const Read *read, const Box *points
     return saturating_multiply(box_count(&image), type_size(plan_value(plan, read->value)->type));
 }
 
+/* About how many ranks' blocks a read runs through by its term `t`. */
+static int owners_along(const Plan *plan, const Read *read, int t, const Box *points)
+{
+    int dim = read->map.to[t];
+    int parts = layout_parts(plan_layout(plan, read->value), plan->settings->mesh, dim);
+    Box image = read_image(plan, read, points);
+    double share =
+        (double)box_extent(&image, dim) / (double)plan_value(plan, read->value)->shape.extent[dim];
+    return (int)max64(1, lround(parts * share));
+}
+
 /* Rounds go along a dimension that every large fetch moves with, so nothing comes twice. */
 static void choose_rounds(const Plan *plan, Step *step, const Box *points)
 {
@@ -91,19 +104,16 @@ static void choose_rounds(const Plan *plan, Step *step, const Box *points)
     int64_t shortest = step->is_product ? min64(SHORTEST_PANEL, ceil_div(panel, 4096)) : 1,
             best = 1;
     const Map *map = &step->stage.reads.at[step->round_read].map;
-    /* Rounds along the leading dimension send without packing, but those that a rank holds leave
-     * the network idle. Where they would be many, each round takes a slice of every block. */
-    const Settings *settings = plan->settings;
-    bool goes_across = settings->machine.node_ranks < settings->mesh->size && total > panel &&
-                       step->traffic.at[0].bytes <= largest - largest / 4;
-    for (int i = 0; total > panel && i < map->term_count; i++) {
-        int t = goes_across ? map->term_count - 1 - i : i;
+    /* The leading dimension is preferred: along it, rounds send without packing. */
+    for (int t = 0; total > panel && t < map->term_count; t++) {
         int dim = map->from[t];
         int64_t rounds = min64(ceil_div(total, panel), box_extent(points, dim) / shortest);
         rounds = min64(rounds, MOST_ROUNDS);
         if (common >> dim & 1 && (best == 1 ? rounds > 1 : rounds > 2 * best)) {
             best = rounds;
             step->round_dim = dim;
+            step->round_owners =
+                owners_along(plan, &step->stage.reads.at[step->round_read], t, points);
         }
     }
     step->rounds = (int)best;
