@@ -22,6 +22,15 @@ void network_forget_groups(Network *network)
     network->groups_made = 0;
 }
 
+void network_renumber(Network *network, int rank)
+{
+    MPI_Comm old = network->comm;
+    network_forget_groups(network);
+    MPI_Comm_split(old, 0, rank, &network->comm);
+    MPI_Comm_free(&old);
+    network->rank = rank;
+}
+
 void network_close(Network *network)
 {
     network_forget_groups(network);

@@ -39,6 +39,9 @@ void network_close(Network *network);
 /* Collective. For when the mesh changes. */
 void network_forget_groups(Network *network);
 
+/* Collective. Makes this process rank `rank` of the mesh. */
+void network_renumber(Network *network, int rank);
+
 /* Counts a message in the running totals. */
 void network_count(Network *network, int64_t bytes);
 

@@ -210,6 +210,12 @@ static shale_array make_home(shale_context *cx, const shale_buffer *all)
     return result;
 }
 
+static shale_array survey_blocks(shale_context *cx, const shale_buffer *own, shale_buffer *all)
+{
+    MPI_Allgather(own, sizeof *own, MPI_BYTE, all, sizeof *own, MPI_BYTE, cx->network.comm);
+    return make_home(cx, all);
+}
+
 static shale_array adopt(shale_context *cx, const shale_buffer *buffer)
 {
     if (context_is_planning(cx))
@@ -224,8 +230,12 @@ static shale_array adopt(shale_context *cx, const shale_buffer *buffer)
                                                (size + 3 * (size_t)MAX_DIMS) * sizeof(int64_t));
     shale_array result = record_nothing(cx);
     if (context_agree(cx, &error)) {
-        MPI_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, cx->network.comm);
-        result = make_home(cx, all);
+        result = survey_blocks(cx, &own, all);
+        /* The host cut its array by its own ranks, which the mesh may have seated otherwise. */
+        if (cx->error.code == ERROR_VALUE && cx->handles.live_count == 0 && topology_reseat(cx)) {
+            cx->error.code = ERROR_NONE;
+            result = survey_blocks(cx, &own, all);
+        }
     }
     free(all);
     return result;

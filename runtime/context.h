@@ -109,6 +109,9 @@ void evaluate_if_due(shale_context *cx, bool at_assignment);
 /* Collective. Finds where the ranks are, and fills in the fields from `seats` to `memory_share`.
  * Returns the communicator in the mesh's order. */
 MPI_Comm topology_discover(shale_context *cx, MPI_Comm comm, bool keeps_order);
+
+/* Collective, while no array exists. Gives the mesh the caller's order; false if it had it. */
+bool topology_reseat(shale_context *cx);
 const char *topology_library(void);
 
 /* ---- calibrate.c ---- */

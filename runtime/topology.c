@@ -134,7 +134,17 @@ MPI_Comm topology_discover(shale_context *cx, MPI_Comm comm, bool keeps_order)
     machine->shared_cache = (double)found[FOUND_SHARED_CACHE];
 
     if (keeps_order)
-        MPI_Allgather(&own, sizeof own, MPI_BYTE, cx->seats, sizeof own, MPI_BYTE, comm);
+        seats_order_by_rank(cx->seats, cx->size);
     MPI_Comm_split(comm, 0, context_mesh_rank(cx, cx->rank), &ordered);
     return ordered;
+}
+
+bool topology_reseat(shale_context *cx)
+{
+    if (!seats_order_by_rank(cx->seats, cx->size))
+        return false;
+    network_renumber(&cx->network, cx->rank);
+    cx->configuration++;
+    plans_forget(&cx->plans);
+    return true;
 }

@@ -40,6 +40,18 @@ void seats_arrange(Seat *seats, int count, Machine *machine)
     machine->is_irregular = !node;
 }
 
+bool seats_order_by_rank(Seat *seats, int count)
+{
+    bool moved = false;
+    for (int s = 0; s < count; s++)
+        for (; seats[s].rank != s; moved = true) {
+            Seat seat = seats[s];
+            seats[s] = seats[seat.rank];
+            seats[seat.rank] = seat;
+        }
+    return moved;
+}
+
 void seats_default_mesh(const Machine *machine, int count, char *text, size_t size)
 {
     if (machine->is_irregular)

@@ -16,6 +16,9 @@ typedef struct {
 /* Sorts the seats into the mesh's order, and sets the machine's ranks per node and NUMA domain. */
 void seats_arrange(Seat *seats, int count, Machine *machine);
 
+/* Puts the seats back in the order of their ranks. Returns whether any moved. */
+bool seats_order_by_rank(Seat *seats, int count);
+
 /* The default mesh. Irregular levels have size 1, and `core` takes their ranks. */
 void seats_default_mesh(const Machine *machine, int count, char *text, size_t size);
 

@@ -146,7 +146,10 @@ static void test_shardings_are_kept(void)
     context_open("x=*");
     shale_array a = grid_make(5, 7, "-, -"), results[MAX_RESULTS];
     text_call("a", text, 1, &a, results);
-    const int rank = shale_rank(cx), size = shale_size(cx);
+    /* The mesh orders the ranks by the hardware, so a row of `size` says where this one is. */
+    int64_t size = shale_size(cx), place[2] = {0}, one[2] = {0};
+    shale_local_box(grid_make(size, 1, "x, -"), place, one);
+    const int64_t rank = place[0];
     const int64_t shares[3][2] = {{5 * (rank + 1) / size - 5 * rank / size, 7},
                                   {5, 7 * (rank + 1) / size - 7 * rank / size},
                                   {5, 7}};
