@@ -49,7 +49,7 @@ bench-pdgemm: bench/products
 
 # How much of a product's transfer is hidden, on two hosts. It needs root. Choose RATE so that the
 # transfer takes about as long as the computation.
-RATE = 400mbit
+RATE = 480mbit
 .PHONY: bench-overlap
 bench-overlap: bench/products
 	RATE=$(RATE) $(srcdir)/tools/hosts 2 1 bench/products overlap $(BENCH)

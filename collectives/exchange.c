@@ -28,13 +28,15 @@ static void post(Network *network, const Transfer *transfer, bool sends, char *c
     }
 }
 
+/* Sends go first. Then a peer hears of a long message before it is told to start its own, and its
+ * reply is not queued behind that data, which would make the link half duplex. */
 void exchange_start(Network *network, const Exchange *exchange, char *const *slots, Flight *flight)
 {
     flight->count = 0;
-    for (int t = 0; t < exchange->receives.count; t++)
-        post(network, &exchange->receives.at[t], false, slots, flight);
     for (int t = 0; t < exchange->sends.count; t++)
         post(network, &exchange->sends.at[t], true, slots, flight);
+    for (int t = 0; t < exchange->receives.count; t++)
+        post(network, &exchange->receives.at[t], false, slots, flight);
 }
 
 void exchange_poll(Flight *flight)

@@ -123,15 +123,13 @@ static Phase run_action(shale_context *cx, Prepared *prepared, const Action *act
         run_copy(cx, prepared, action->copy);
         return action->copy->to.slot < STAGING_SLOTS ? PHASE_COMMUNICATION : PHASE_COMPUTE;
     case ACTION_START:
-        exchange_start(&cx->network, action->exchange, prepared->slots,
-                       &prepared->flights[action->exchange->turn]);
+        exchange_start(&cx->network, action->exchange, prepared->slots, &prepared->flight);
         return PHASE_COMMUNICATION;
     case ACTION_POLL:
-        for (int turn = 0; turn < STAGING_SLOTS; turn++)
-            exchange_poll(&prepared->flights[turn]);
+        exchange_poll(&prepared->flight);
         return PHASE_COMMUNICATION;
     case ACTION_WAIT:
-        exchange_wait(&prepared->flights[action->exchange->turn]);
+        exchange_wait(&prepared->flight);
         return PHASE_WAITING;
     default:
         if (step->kind != STEP_CALL) {

@@ -96,8 +96,7 @@ static bool equip(shale_context *cx, Prepared *prepared)
         if (schedule->actions.at[a].kind == ACTION_START)
             requests = max64(
                 requests, exchange_request_count(&cx->network, schedule->actions.at[a].exchange));
-    for (int turn = 0; turn < STAGING_SLOTS; turn++)
-        prepared->flights[turn].requests = ARENA_NEW(arena, MPI_Request, requests);
+    prepared->flight.requests = ARENA_NEW(arena, MPI_Request, requests);
     return true;
 }
 

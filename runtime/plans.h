@@ -27,7 +27,7 @@ typedef struct Prepared {
     unsigned char *wanted;
     char **slots;
     Storage **storages; /* by slot, for outputs */
-    Flight flights[STAGING_SLOTS];
+    Flight flight;
     size_t scratch_size;   /* for each thread */
     Error **failures;      /* by step, for those that can fail */
     const Error **spoiled; /* by value */

@@ -29,7 +29,7 @@ typedef struct {
     LIST(Run) runs;
     int *loose_in; /* for each value: the last wave, plus one, that does not take it row by row */
     int64_t staged[STAGING_SLOTS];
-    int flying; /* exchanges that have started, and have not been waited for */
+    bool is_flying; /* an exchange has started, and has not been waited for */
     Interval *ranges;
     Needs peer_needs;
 } Binder;

@@ -217,14 +217,14 @@ void fetch_start(Binder *binder, int step, int round, int turn, Fetch *fetch)
         binder_add(binder, (Action){ACTION_START, step, .exchange = exchange});
     else
         fetch->exchange = NULL;
-    binder->flying += fetch->exchange != NULL;
+    binder->is_flying |= fetch->exchange != NULL;
 }
 
 void fetch_finish(Binder *binder, int step, const Fetch *fetch)
 {
     if (fetch->exchange)
-        binder_add(binder, (Action){ACTION_WAIT, step, .exchange = fetch->exchange});
-    binder->flying -= fetch->exchange != NULL;
+        binder_add(binder, (Action){.kind = ACTION_WAIT, .step = step});
+    binder->is_flying &= !fetch->exchange;
     for (int i = 0; i < fetch->unpacking.count; i++)
         binder_add_copy(binder, step, &fetch->unpacking.at[i]);
 }

@@ -7,7 +7,7 @@
 enum { PRODUCT_TILE = 256 }; /* rows that pay for BLIS repacking the other operand */
 
 /* MPI moves data over a network only while it is called, so work beside it stops this often. */
-static const double POLL_SECONDS = 2e-3;
+static const double POLL_SECONDS = 4e-3;
 
 static Progress begin_step(const Binder *binder, int number, bool is_divided)
 {
@@ -34,7 +34,7 @@ static bool launch_polling(Binder *binder, Progress *progress, const Box *points
     double seconds = (double)box_count(points) *
                      (step->is_product ? 2 : 4 * stage_weight(&step->stage)) /
                      settings->machine.flops / settings->threads;
-    if (!binder->flying || step->in_one_piece ||
+    if (!binder->is_flying || step->in_one_piece ||
         settings->machine.node_ranks == settings->mesh->size)
         return launch_add(binder, progress, points);
     int dim = NONE;
@@ -62,35 +62,37 @@ static bool launch_pieces(Binder *binder, Progress *progress, bool local)
     return true;
 }
 
-static bool uses_staging(const Fetch *fetch)
+/* Starts rounds up to the next that has anything to fetch or send. Returns the one after it. */
+static int start_rounds(Binder *binder, int number, int round, int turn, Fetch *fetches)
 {
-    return fetch->exchange || fetch->needs.regions.count > 0;
+    for (bool is_idle = true; is_idle && round < binder->plan->steps.at[number].rounds; round++) {
+        binder->staged[turn] = 0;
+        fetch_start(binder, number, round, turn, &fetches[round]);
+        is_idle = !fetches[round].exchange && fetches[round].needs.regions.count == 0;
+    }
+    return round;
 }
 
-/* Each staging slot is refilled as soon as it is free, so that messages travel during every round,
- * even one that needs none. A round's local pieces run before it waits. */
+/* A round's local pieces run while its data travels, and the others while the next data does. Only
+ * one exchange is under way, since a second would share the link and delay the first. */
 static bool bind_single(Binder *binder, int number)
 {
-    int rounds = binder->plan->steps.at[number].rounds, started = 0, filled = 0, emptied = 0;
+    int rounds = binder->plan->steps.at[number].rounds, turn = 0;
     Progress progress = begin_step(binder, number, rounds > 1);
     Fetch *fetches = ARENA_NEW(binder->plan->scratch, Fetch, rounds);
+    int started = start_rounds(binder, number, 0, turn, fetches);
+    launch_add_borders(binder, &progress, 0, INT64_MAX);
+    if (box_is_empty(&progress.box))
+        launch_add_identities(binder, &progress);
     for (int round = 0; round < rounds; round++) {
-        for (; started < rounds && filled - emptied < STAGING_SLOTS; started++) {
-            binder->staged[filled % STAGING_SLOTS] = 0;
-            fetch_start(binder, number, started, filled % STAGING_SLOTS, &fetches[started]);
-            filled += uses_staging(&fetches[started]);
-        }
-        if (round == 0)
-            launch_add_borders(binder, &progress, 0, INT64_MAX);
-        if (round == 0 && box_is_empty(&progress.box))
-            launch_add_identities(binder, &progress);
         use_fetch(binder, &progress, &fetches[round]);
         if (!launch_pieces(binder, &progress, true))
             return false;
         fetch_finish(binder, number, &fetches[round]);
+        if (round + 1 == started)
+            started = start_rounds(binder, number, started, turn ^= 1, fetches);
         if (!launch_pieces(binder, &progress, false))
             return false;
-        emptied += uses_staging(&fetches[round]);
     }
     return true;
 }

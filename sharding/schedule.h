@@ -43,7 +43,7 @@ typedef struct {
 
 /* Between two ranks, transfers match in order, within an exchange and from one to the next. */
 typedef struct {
-    int turn; /* its staging slot: two exchanges may be under way */
+    int turn; /* its staging slot: the other may still be in use */
     LIST(Transfer) sends, receives;
 } Exchange;
 
@@ -56,8 +56,8 @@ typedef struct {
 typedef enum {
     ACTION_LAUNCH,
     ACTION_COPY,
-    ACTION_START, /* an exchange */
-    ACTION_POLL,  /* lets MPI move on those that are under way */
+    ACTION_START, /* an exchange; one is under way at a time */
+    ACTION_POLL,  /* lets MPI move it on */
     ACTION_WAIT,
     ACTION_STEP /* a whole collective or call */
 } ActionKind;
