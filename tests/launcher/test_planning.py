@@ -93,6 +93,44 @@ def test_the_predicted_peak_bounds_the_measured_one(script, ranks):
     assert measured <= predicted + 0.05 * 2**20 <= 2 * measured
 
 
+ROUTINE = """
+import sys, shale, shale.numpy as np
+shale.set_mesh("x=*")
+rng = np.random.default_rng(1)
+v, m, i = rng.random(600_001), rng.random((701, 701)), rng.integers(600_001, size=500_000)
+shale.eval(v, m, i)
+result = eval(sys.argv[1])
+print(shale.explain(result))
+shale.eval(result)
+peaks = [shale.scatter(shale.stats()["peak_bytes"], root=r) for r in range(shale.size())]
+print("measured", max(map(int, peaks)))
+"""
+
+
+@pytest.mark.parametrize(
+    ("expression", "collective"),
+    [
+        ("np.argsort(v)", "selection and all-to-all"),
+        ("v[i]", "indices to owners"),
+        ("np.bincount(i % 9, minlength=9)", "all-reduce of small tables"),
+        ("np.linalg.inv(m)", "block-cyclic redistribution"),
+    ],
+)
+def test_a_plan_has_a_routines_workspace_and_axes(script, expression, collective):
+    output = shale("run", script(ROUTINE), expression, ranks=3).stdout
+    predicted = float(re.search(r"peak ([\d.]+) MiB", output)[1]) * 2**20
+    measured = int(re.search(r"measured (\d+)", output)[1])
+    assert measured <= predicted + 0.05 * 2**20 <= 1.5 * measured
+    assert f"{collective} on x, within the routine" in output
+
+
+def test_the_profile_counts_saving_as_io(script, tmp_path):
+    text = "import sys, shale.numpy as np\na = np.ones(9**7)\nnp.save(sys.argv[1], a)\n"
+    done = shale("run", "--profile", script(text), tmp_path / "a.npy", ranks=3)
+    row = re.search(r"^.*job.py:3$", done.stderr, re.M)[0].split()
+    assert row[0] == row[5] != "0.0000"
+
+
 def test_profile_and_trace(script, tmp_path):
     trace = tmp_path / 'a "trace".json'
     done = shale("run", "--profile", "--trace", trace, script(MIXED), ranks=3)

@@ -263,3 +263,18 @@ def test_operands_with_uneven_cuts():
         )  # fmt: skip
 
     compare(program, numbers(14, 6), INDICES)
+
+
+def test_indices_travel_a_bufferful_at_a_time():
+    table, indices = numbers(23, 3), numbers(101, below=23)
+
+    def program(np, table, indices):
+        rows = table[indices]
+        table[indices[::-1]] = rows + np.arange(101)[:, None]
+        return rows, table, np.searchsorted(np.sort(indices), indices)
+
+    shale.set_option("message-limit", 100)
+    try:
+        compare(program, table, indices, limit=4)
+    finally:
+        shale.set_option("message-limit", "1G")

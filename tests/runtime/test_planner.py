@@ -256,6 +256,15 @@ def test_the_memory_limit_refuses_by_name_and_the_job_goes_on():
         assert float(np.ones(5).sum()) == 5
 
 
+def test_a_sort_is_refused_before_it_starts_if_its_workspace_does_not_fit():
+    a = placed(noise(50_000 * RANKS))
+    with room_for(2 * 8 * 50_000), counting() as change:
+        shale.eval(a + 1)
+        with pytest.raises(MemoryError, match=r"test_planner.py:\d+: .*the plan needs 1.\d MiB"):
+            shale.eval(np.sort(a))
+    assert change["evaluations"] == 1
+
+
 @several_ranks
 def test_strict_forbids_only_gathers_that_nobody_asked_for():
     a = placed(noise(1200, 1200))
