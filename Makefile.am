@@ -6,7 +6,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/runtime/include \
               $(DEPENDENCY_CPPFLAGS) $(MPI_CPPFLAGS) $(CUNIT_CPPFLAGS)
 # The interpreter must round and wrap exactly as generated kernels do.
 AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) $(OPENMP_CFLAGS) -fno-semantic-interposition \
-            -fwrapv -ffp-contract=off -fno-math-errno -fno-trapping-math
+            -fwrapv -ffp-contract=off -fno-math-errno -fno-trapping-math $(TUNING_CFLAGS)
 
 bin_PROGRAMS =
 noinst_PROGRAMS =

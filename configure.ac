@@ -18,6 +18,9 @@ AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
 AC_ARG_VAR([BLOCK_CFLAGS], [added to CFLAGS for the interpreter's loops; the default is -O3])
 : "${BLOCK_CFLAGS=-O3}"
 
+dnl Recording copies many structures of a few hundred bytes, for which GCC's `rep movs` is slow.
+SHALE_TUNING_FLAG([-mstringop-strategy=libcall])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

@@ -4,8 +4,10 @@
 #include "ops/backend/gemm.h"
 #include "ops/backend/interpret.h"
 
+#include <math.h>
+
 enum {
-    THREAD_WORK = 24 << 10, /* simple operations that make it worth waking a thread */
+    THREAD_WORK = 96 << 10, /* simple operations that make it worth waking a thread */
     MOST_BUFFERS = FUSED_SIZE + 64,
     VECTOR_GRAIN = 64 /* threads cut a vector loop on multiples of this */
 };
@@ -133,19 +135,18 @@ static void combine_shares(const Team *team)
 
 /* The outermost dimension that shares out evenly. A reduced one needs room for partial results,
  * and is taken only if no other will do or the results are tiny. */
-static void choose_split(Team *team, double work)
+static void choose_split(Team *team, int64_t threads, DimSet excluded)
 {
     const Stage *stage = &team->step->stage;
     const int64_t *extents = team->launch->arguments + ARGUMENT_EXTENTS;
     int vector_dim = team->prepared->plan.kernels.at[team->step->kernel].vector_dim;
-    int64_t threads = team->cx->settings.threads, best = 1;
-    threads = work < (double)threads * THREAD_WORK ? (int64_t)(work / THREAD_WORK) : threads;
+    int64_t best = 1;
     bool may_reduce = stage->writes.at[0].base == NONE &&
                       !team->prepared->plan.holdings.at[stage->writes.at[0].value].is_settled &&
                       find_private(team, 0, NULL) <= PRIVATE_BYTES;
     for (int d = 0; d < stage->domain.ndim && threads > 1; d++) {
         int64_t shares = extents[d] / (d == vector_dim ? VECTOR_GRAIN : 1);
-        if (stage->reduced >> d & 1 && !may_reduce)
+        if (excluded >> d & 1 || (stage->reduced >> d & 1 && !may_reduce))
             continue;
         if (shares > best && (team->step->is_product ? shares > 4 * best || best == 1
                                                      : best < 4 * threads && best % threads)) {
@@ -164,7 +165,13 @@ int launch_run(shale_context *cx, const Prepared *prepared, const Step *step, co
         double work = step->is_product ? 0.25 : stage_weight(&step->stage);
         for (int d = 0; d < step->stage.domain.ndim; d++)
             work *= (double)launch->arguments[ARGUMENT_EXTENTS + d];
-        choose_split(&team, work);
+        int64_t threads = (int64_t)fmin(cx->settings.threads, work / THREAD_WORK);
+        /* Cutting the vector loop instead would cost more, in short streams, than trading data. */
+        int vector_dim = prepared->plan.kernels.at[step->kernel].vector_dim;
+        if (launch->swept && vector_dim != NONE)
+            choose_split(&team, threads, launch->swept | 1U << vector_dim);
+        if (team.threads < threads)
+            choose_split(&team, threads, 0);
     }
     if (team.threads == 1) {
         char *buffers[MOST_BUFFERS];

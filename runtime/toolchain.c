@@ -81,7 +81,7 @@ static bool compile_in_folder(void *user)
         add_words(&words, *flag, c->arena);
     add_words(&words, c->toolchain->target->flag, c->arena);
     add_words(&words, c->toolchain->flags, c->arena);
-    add_words(&words, "-w -fPIC -shared -o", c->arena);
+    add_words(&words, "-w -pipe -fPIC -shared -o", c->arena);
     *LIST_PUSH(c->arena, words) = c->paths[OBJECT];
     *LIST_PUSH(c->arena, words) = c->paths[SOURCE];
     add_words(&words, SHALE_SLEEF_LIBS " -lm", c->arena);

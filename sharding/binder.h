@@ -72,6 +72,7 @@ typedef struct {
     Box box;
     const Fetch *fetch; /* or NULL before it has started */
     bool is_divided;    /* several launches reduce into the same elements */
+    DimSet swept;       /* as in Launch */
     bool has_begun;     /* the reductions' elements hold partial results */
 } Progress;
 

@@ -156,7 +156,7 @@ bool launch_add(Binder *binder, Progress *progress, const Box *points)
          plan->holdings.at[stage->writes.at[0].value].overwrites == stage->reads.at[0].value))
         return true;
     Launch launch = {ARENA_NEW(plan->arena, Place, kernel->buffer_count),
-                     ARENA_NEW(plan->arena, int64_t, kernel->argument_count)};
+                     ARENA_NEW(plan->arena, int64_t, kernel->argument_count), progress->swept};
     int64_t sizes[MAX_BODY];
     launch.arguments[ARGUMENT_ACCUMULATE] = begin_reductions(binder, progress, points);
     for (int d = 0; d < points->ndim; d++)

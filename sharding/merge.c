@@ -106,11 +106,42 @@ static bool can_merge(const Step *earlier, const Step *later)
            same_points(earlier, later) && can_share_loops(a, later);
 }
 
+static bool is_much_smaller(const Step *a, const Step *b)
+{
+    return shape_count(&a->stage.domain) < shape_count(&b->stage.domain) / MUCH_SMALLER;
+}
+
+/* Whether `between` would only keep a large step from the one that it reads. */
+static bool separates(const Step *between, const Step *earlier, const Step *later)
+{
+    return is_much_smaller(between, earlier) && is_much_smaller(between, later) &&
+           depends_on(&later->stage, &earlier->stage);
+}
+
+/* Large steps stand together, so that they may form a band. A small step goes before them if it
+ * can, and otherwise after those that go on from the same data. */
+static int position_by_size(const Step *steps, int end, const Step *step)
+{
+    int first = step->kind == STEP_LOOPS ? (int)max64(0, end - LOOK_BACK) : end, at = end;
+    while (at > first && is_much_smaller(step, &steps[at - 1]) && may_pass(step, &steps[at - 1]))
+        at--;
+    if (at < end) {
+        while (at > 0 && at < end && separates(step, &steps[at - 1], &steps[at]))
+            at++;
+        return at;
+    }
+    while (at > first && may_pass(step, &steps[at - 1]))
+        at--;
+    for (int s = at; s < end; s++)
+        if (at == 0 || !separates(&steps[s], &steps[at - 1], step))
+            return end;
+    return at;
+}
+
 /* Takes a loop step into the steps kept so far, as early as is useful. */
 static void place(Plan *plan, int *kept, Step step)
 {
     Step *steps = plan->steps.at;
-    int64_t size = shape_count(&step.stage.domain);
     for (int s = *kept; is_mergeable(&step) && s-- > max64(0, *kept - LOOK_BACK);) {
         if (can_merge(&steps[s], &step)) {
             stage_absorb(&steps[s].stage, plan->arena, &step.stage);
@@ -124,13 +155,8 @@ static void place(Plan *plan, int *kept, Step step)
         if (!may_pass(&step, &steps[s]))
             break;
     }
-    /* Out of the way of the large steps, which then stand together. */
-    int at = *kept;
-    for (; step.kind == STEP_LOOPS && at > max64(0, *kept - LOOK_BACK) &&
-           size < shape_count(&steps[at - 1].stage.domain) / MUCH_SMALLER &&
-           may_pass(&step, &steps[at - 1]);
-         at--)
-        steps[at] = steps[at - 1];
+    int at = position_by_size(steps, *kept, &step);
+    memmove(&steps[at + 1], &steps[at], (size_t)(*kept - at) * sizeof step);
     steps[at] = step;
     ++*kept;
 }

@@ -219,10 +219,16 @@ static bool bind_band(Binder *binder, const Run *run)
     return true;
 }
 
-static bool rows_cut_reduction(const Step *step)
+/* The dimension of the domain that moves through the frame's rows, if any. */
+static DimSet row_dims(const Step *step)
 {
     int u = map_sole_term(&step->to_frame, 0);
-    return u >= 0 && step->stage.reduced >> step->to_frame.from[u] & 1;
+    return u < 0 ? 0 : 1U << step->to_frame.from[u];
+}
+
+static bool rows_cut_reduction(const Step *step)
+{
+    return step->stage.reduced & row_dims(step);
 }
 
 /* Rows begin their own elements of a reduction: the others may still hold an earlier value. */
@@ -241,8 +247,10 @@ static bool bind_wave(Binder *binder, const Run *run)
 {
     const Step *steps = binder->plan->steps.at + run->first;
     Progress *progress = ARENA_NEW(binder->plan->scratch, Progress, run->length);
-    for (int i = 0; i < run->length; i++)
+    for (int i = 0; i < run->length; i++) {
         progress[i] = begin_step(binder, run->first + i, rows_cut_reduction(&steps[i]));
+        progress[i].swept = row_dims(&steps[i]);
+    }
     for (int64_t front = run->low; front < run->high; front += run->tile[0])
         for (int i = 0; i < run->length; i++) {
             int64_t low = max64(run->low + run->lags[i], front - run->lags[i]);

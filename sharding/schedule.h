@@ -51,6 +51,7 @@ typedef struct {
 typedef struct {
     Place *buffers;
     int64_t *arguments;
+    DimSet swept; /* a wave moves along it, so threads that split it would trade their data */
 } Launch;
 
 typedef enum {

@@ -142,7 +142,7 @@ void binder_find_wave(Binder *binder, Run *run)
     *run = (Run){.first = run->first,
                  .length = length,
                  .is_wave = true,
-                 .tile = {max64(settings->threads, tile_bytes / row_bytes)},
+                 .tile = {max64(1, tile_bytes / row_bytes)},
                  .low = kept.low,
                  .high = kept.high,
                  .lags = arena_copy(plan->scratch, lags, (size_t)length * sizeof *lags)};

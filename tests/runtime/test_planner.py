@@ -241,6 +241,23 @@ def test_attention_never_stores_its_scores():
     numpy.testing.assert_allclose(result, attend(numpy, host), atol=1e-10)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_small_step_does_not_break_a_band(order):
+    def means(xp, points, centres):
+        nearest = (points @ centres.T).argmin(axis=1)
+        member = (nearest[:, None] == xp.arange(16)).astype(float)
+        parts = [lambda: member.T @ points, lambda: member.sum(axis=0)[:, None] + 1e-9]
+        sums, counts = [part() for part in parts[::order]][::order]
+        return sums / counts
+
+    hosts = noise(40_000 * RANKS, 4), noise(16, 4)
+    points, centres = placed(hosts[0]), placed(hosts[1], "-")
+    with room_for(8 * 40_000 * 16 / 2):
+        result = means(np, points, centres)
+        shale.eval(result)
+    numpy.testing.assert_allclose(result, means(numpy, *hosts))
+
+
 def test_long_sums_are_as_accurate_as_pairwise_ones():
     x = placed(numpy.full(3_000_001, 0.1, numpy.float32))
     assert float(x.sum()) == pytest.approx(3_000_001 * float(numpy.float32(0.1)), rel=2e-7)
