@@ -104,8 +104,11 @@ static void choose_rounds(const Plan *plan, Step *step, const Box *points)
     int64_t shortest = step->is_product ? min64(SHORTEST_PANEL, ceil_div(panel, 4096)) : 1,
             best = 1;
     const Map *map = &step->stage.reads.at[step->round_read].map;
-    /* The leading dimension is preferred: along it, rounds send without packing. */
-    for (int t = 0; total > panel && t < map->term_count; t++) {
+    /* The operand's leading dimension sends without packing. But a kernel that transposes it has
+     * longer streams if the rounds go along its own. */
+    bool is_crossed = !step->is_product && map_transposes(map);
+    for (int i = 0; total > panel && i < map->term_count; i++) {
+        int t = is_crossed ? map->term_count - 1 - i : i;
         int dim = map->from[t];
         int64_t rounds = min64(ceil_div(total, panel), box_extent(points, dim) / shortest);
         rounds = min64(rounds, MOST_ROUNDS);

@@ -2,10 +2,12 @@
 #include "ops/kernel/loops.h"
 
 enum {
-    LANE_BYTES = 128,  /* four AVX2 accumulators hide the latency of an addition */
-    LARGE_BODY = 16,   /* a body this heavy hides it anyway, and is short of registers */
-    SUM_BLOCK = 16,    /* terms for each lane between compensations, as in NumPy's pairwise sum */
-    CROSSED_BLOCK = 64 /* the side of a transposed tile */
+    LANE_BYTES = 128, /* four AVX2 accumulators hide the latency of an addition */
+    LARGE_BODY = 16,  /* a body this heavy hides it anyway, and is short of registers */
+    SUM_BLOCK = 16,   /* terms for each lane between compensations, as in NumPy's pairwise sum */
+    /* A transposing tile: its rows are long, for the accesses that run straight along them. */
+    CROSSED_ROWS = 64,
+    CROSSED_LENGTH = 256
 };
 
 typedef struct {
@@ -307,8 +309,8 @@ static void put_level(Lowering *l, int level)
     if (level == l->order.count) {
         put_innermost(l);
     } else if (l->order.dims[level] == l->order.crossed_dim) {
-        open_blocks(l, l->order.crossed_dim, CROSSED_BLOCK);
-        open_blocks(l, l->order.vector_dim, CROSSED_BLOCK);
+        open_blocks(l, l->order.crossed_dim, CROSSED_ROWS);
+        open_blocks(l, l->order.vector_dim, CROSSED_LENGTH);
         put_loop(l, level);
         put_end(l);
         put_end(l);
