@@ -162,6 +162,40 @@ static void share_stored_buffers(Plan *plan, int s)
     }
 }
 
+/* A band's first read of a value waits for memory, and later ones find it in cache. So the busiest
+ * of those prefetches the next tile, while it has no other use for the memory bus. */
+static void prefetch_for(Step *steps, int first_reader, int end, int value)
+{
+    Read *best = NULL;
+    int most = 0, dim = 0;
+    for (Step *step = steps + first_reader + 1; step < steps + end; step++)
+        for (int r = 0; r < step->stage.reads.count && !step->is_product; r++) {
+            Read *read = &step->stage.reads.at[r];
+            int along = step->tile_dims[step->tile_axes - 1];
+            if (read->value == value && map_dims_used(&read->map) >> along & 1 &&
+                stage_weight(&step->stage) > most) {
+                best = read;
+                most = stage_weight(&step->stage);
+                dim = along;
+            }
+        }
+    if (best)
+        best->ahead = 1U << dim;
+}
+
+static void mark_prefetches(Plan *plan, int first, int end)
+{
+    Step *steps = plan->steps.at;
+    for (int s = first; s < end; s++)
+        for (int r = 0; r < steps[s].stage.reads.count; r++) {
+            int value = steps[s].stage.reads.at[r].value, reader = first;
+            while (value != NONE && !step_uses(&steps[reader], value))
+                reader++;
+            if (value != NONE && reader == s && plan->holdings.at[value].producer < first)
+                prefetch_for(steps, s, end, value);
+        }
+}
+
 static int grow_band(Plan *plan, int first)
 {
     Step *steps = plan->steps.at;
@@ -190,6 +224,7 @@ static int grow_band(Plan *plan, int first)
         }
     }
     share_stored_buffers(plan, end - 1);
+    mark_prefetches(plan, first, end);
     return end;
 }
 

@@ -1,4 +1,4 @@
-/* A wide value becomes one or more of the CPU's vectors. A vector loop handles one of them in each
+/* A wide value becomes one or more of the CPU's vectors. A vector loop handles some of them in each
  * iteration and rotates its accumulators, which keeps the lanes that the kernel asks for. The last,
  * partial vector runs the same code with its spare lanes repeating the last element, so no value
  * depends on where a loop ends. */
@@ -19,6 +19,8 @@ const char *const emit_flags[] = {"-O2",
                                   "-fno-strict-aliasing",
                                   NULL};
 
+enum { LONG_BODY = 12 }; /* in simple operations */
+
 typedef struct {
     const Kernel *kernel;
     const Target *target;
@@ -28,6 +30,7 @@ typedef struct {
     Type mask;  /* a vector of booleans has this type, with all bits set for true */
     bool in_vector, in_tail;
     int vector_loop, copy;
+    int abreast; /* vectors that each wide statement is printed for */
 } Emitter;
 
 typedef struct {
@@ -201,7 +204,7 @@ static void emit_access(const Emitter *e, int at)
     Word stride = statement->in[1] == NONE ? word("1") : name(e, statement->in[1]);
     Word result = name(e, statement->verb == DO_STORE ? statement->in[2] : at);
     text_add(e->text, "{ i64 step = %s, at = %s%s; ", stride.text, name(e, statement->in[0]).text,
-             statement->width > 1 ? " + i * step" : "");
+             statement->width > 1 ? word(" + (i + %d) * step", e->copy * e->lanes).text : "");
     if (statement->verb == DO_IOTA) {
         text_add(e->text, "%s = at + %s; }\n", result.text,
                  !vector      ? "0"
@@ -211,6 +214,8 @@ static void emit_access(const Emitter *e, int at)
     }
     text_add(e->text, "%s *p = (%s *)b%" PRId64 " + at; ", stored, stored,
              statement->immediate.number);
+    if (statement->verb == DO_LOAD && statement->in[2] != NONE && whole && e->copy % 2 == 0)
+        text_add(e->text, "__builtin_prefetch(p + %s, 0, 2); ", name(e, statement->in[2]).text);
     if (statement->verb == DO_LOAD && !vector) {
         text_add(e->text, "%s = *p%s;", result.text, is_bool ? " != 0" : "");
     } else if (statement->verb == DO_LOAD) {
@@ -326,24 +331,48 @@ static bool carries(const Emitter *e, int loop, int end)
     return false;
 }
 
+static int loop_weight(const Emitter *e, int loop, int end)
+{
+    int weight = 0;
+    for (int at = loop; at < end; at++)
+        weight += statement_at(e, at)->verb == DO_OP ? op_weight(statement_at(e, at)->op) : 0;
+    return weight;
+}
+
+static void emit_whole_vectors(Emitter *e, int at, int end, int abreast)
+{
+    text_add(e->text, "for (; i < stop - %d; i += %d) {\n", abreast * e->lanes - 1,
+             abreast * e->lanes);
+    e->abreast = abreast;
+    emit_block(e, at + 1, end);
+    text_add(e->text, "}\n");
+}
+
 static void emit_vector_loop(Emitter *e, int at, int end)
 {
     const Statement *loop = statement_at(e, at);
-    Word stop = name(e, loop->in[1]);
-    /* Unrolling by the number of accumulators turns their rotation into renaming. */
-    text_add(e->text, "{ i64 i = %s;\n#pragma GCC unroll %d\nfor (; i < %s - %d; i += %d) {\n",
-             name(e, loop->in[0]).text, carries(e, at, end) ? (int)min64(e->copies, 4) : 1,
-             stop.text, e->lanes - 1, e->lanes);
+    text_add(e->text, "{ i64 i = %s, stop = %s;\n", name(e, loop->in[0]).text,
+             name(e, loop->in[1]).text);
     e->in_vector = true;
     e->vector_loop = at;
-    emit_block(e, at + 1, end);
+    /* A long chain of operations, or an accumulator, leaves the CPU idle unless others run beside
+     * it. A long body is not printed a third time: its last whole vectors go with the tail. */
+    bool is_long = loop_weight(e, at, end) >= LONG_BODY;
+    int abreast = is_long || carries(e, at, end) ? (int)min64(e->copies, is_long ? 2 : 4) : 1;
+    if (abreast > 1)
+        emit_whole_vectors(e, at, end, abreast);
+    if (abreast == 1 || !is_long || e->lanes == 1)
+        emit_whole_vectors(e, at, end, 1);
     if (e->lanes > 1) {
-        text_add(e->text, "} if (i < %s) { i64 left = %s - i;\n", stop.text, stop.text);
+        text_add(e->text, "for (; i < stop; i += %d) { i64 left = stop - i;\n", e->lanes);
         e->in_tail = true;
+        e->abreast = 1;
         emit_block(e, at + 1, end);
+        text_add(e->text, "}\n");
     }
     e->in_vector = e->in_tail = false;
-    text_add(e->text, "} }\n");
+    e->abreast = e->copies;
+    text_add(e->text, "}\n");
 }
 
 static void emit_block(Emitter *e, int first, int end)
@@ -351,8 +380,8 @@ static void emit_block(Emitter *e, int first, int end)
     for (int at = first; at < end; at++) {
         const Statement *statement = statement_at(e, at);
         if (statement->verb < DO_LOOP) {
-            bool repeats = statement->width > 1 && !e->in_vector && statement->verb != DO_SPLAT;
-            for (e->copy = 0; e->copy < (repeats ? e->copies : 1); e->copy++)
+            bool repeats = statement->width > 1 && statement->verb != DO_SPLAT;
+            for (e->copy = 0; e->copy < (repeats ? e->abreast : 1); e->copy++)
                 emit_simple(e, at);
             e->copy = 0;
             continue;
@@ -397,7 +426,7 @@ static void emit_kernel(const Kernel *kernel, const Target *target, Text *text)
     }
     Emitter e = {.kernel = kernel, .target = target, .text = text};
     e.lanes = has_complex ? 1 : (int)min64(kernel->lanes, target->vector_bytes / widest);
-    e.copies = kernel->lanes / e.lanes;
+    e.abreast = e.copies = kernel->lanes / e.lanes;
     e.mask = type_signed((int)min64(widest, 8));
 
     text_add(text, "\nint %s(char *const *buffers, const i64 *arguments)\n{\n",

@@ -12,7 +12,7 @@
 typedef enum {
     DO_OP,       /* `op` on in[0..] */
     DO_ARGUMENT, /* argument number `immediate` */
-    DO_LOAD,     /* from buffer `immediate`: index, stride */
+    DO_LOAD,     /* from buffer `immediate`: index, stride, and optionally how far to prefetch */
     DO_STORE,    /* to buffer `immediate`: index, stride, value */
     DO_IOTA,     /* the index that a wide load would have: index, stride */
     DO_LOOKUP,   /* from buffer `immediate`: index, limit. Fails unless 0 <= index < limit */

@@ -21,6 +21,7 @@ typedef struct {
     int *arguments, zero;
     int start[MAX_DIMS], stop[MAX_DIMS];
     int *indices;       /* of each access, over the open loops */
+    int *distances;     /* of each read: how far to prefetch */
     DimSet *depends;    /* of each instruction */
     bool *meets_wide;   /* whether a wide statement uses it */
     int *narrow, *wide; /* its statements, or NONE */
@@ -158,6 +159,17 @@ static int put_access(Lowering *l, Verb verb, int access, int value)
                verb == DO_IOTA ? 0 : access);
 }
 
+/* One launch's length along the read's dimension `ahead`, in elements; or NONE. */
+static int put_prefetch_distance(Lowering *l, int access)
+{
+    DimSet ahead = l->stage->reads.at[access].ahead;
+    if (!ahead)
+        return NONE;
+    int dim = __builtin_ctz(ahead);
+    return put_index_op(l, OP_multiply, l->arguments[ARGUMENT_EXTENTS + dim],
+                        stride_argument(l, access, dim));
+}
+
 static int put_instruction(Lowering *l, const Instruction *instruction, bool wide)
 {
     int in[3], width = wide ? l->kernel.lanes : 1, access = (int)instruction->immediate.number;
@@ -165,7 +177,7 @@ static int put_instruction(Lowering *l, const Instruction *instruction, bool wid
         in[k] = (wide ? l->wide : l->narrow)[instruction->in[k]];
     switch (instruction->op) {
     case OP_load:
-        return put_access(l, DO_LOAD, access, NONE);
+        return put_access(l, DO_LOAD, access, l->distances[access]);
     case OP_index:
         return wide ? put_access(l, DO_IOTA, access, NONE) : l->indices[access];
     case OP_lookup:
@@ -371,6 +383,9 @@ static void declare(Lowering *l)
                     put(l, DO_ARGUMENT, TYPE_INT64, 1, NONE, NONE, NONE, first + a);
         l->indices[access] = l->arguments[first];
     }
+    l->distances = ARENA_NEW(l->arena, int, stage->reads.count);
+    for (int r = 0; r < stage->reads.count; r++)
+        l->distances[r] = put_prefetch_distance(l, r);
     l->zero = put_number(l, 0);
     for (int d = 0; d < ndim; d++) {
         l->start[d] = l->zero;

@@ -24,6 +24,7 @@ typedef struct {
     int value; /* NONE reads no memory: the map's one coordinate is the number read */
     Map map;
     bool is_table; /* a lookup, which may touch any element */
+    DimSet ahead;  /* the next launch goes on along this dimension, and its data is prefetched */
 } Read;
 
 typedef struct {

@@ -11,7 +11,7 @@ static const struct {
     bool has_value;
 } rules[DO_COUNT] = {[DO_OP] = {{OTHER, OTHER, OTHER}, true},
                      [DO_ARGUMENT] = {{NOTHING}, true},
-                     [DO_LOAD] = {{INDEX, STRIDE}, true},
+                     [DO_LOAD] = {{INDEX, STRIDE, STRIDE}, true},
                      [DO_STORE] = {{INDEX, STRIDE, OWN}, false},
                      [DO_IOTA] = {{INDEX, STRIDE}, true},
                      [DO_LOOKUP] = {{OTHER, INDEX}, true},
