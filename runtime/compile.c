@@ -14,6 +14,9 @@
 
 /* Kernels that do this fraction of the threshold's work in a run are compiled along. */
 enum { ALONG = 256 };
+/* A kernel may never run a second time, so its first run is compiled only if it is this much
+ * longer: then interpreting it would take about as long as the compiler does. */
+enum { FIRST_RUN = 8 };
 enum { NAP_MICROSECONDS = 1000 };
 
 bool compile_is_due(const shale_context *cx, Prepared *prepared, double threshold)
@@ -28,7 +31,7 @@ bool compile_is_due(const shale_context *cx, Prepared *prepared, double threshol
         bool must = kernel_has_custom(&prepared->plan.kernels.at[k]);
         bool may = !cx->options.interprets && !code->is_refused;
         prepared->wanted[k] = must || (may && code->work + work * ALONG >= threshold);
-        is_due |= must || (may && code->work + work >= threshold);
+        is_due |= must || (may && code->work + work >= threshold * (code->work ? 1 : FIRST_RUN));
     }
     return is_due && !cx->is_planning;
 }

@@ -3,7 +3,7 @@
 
 enum {
     LANE_BYTES = 128, /* four AVX2 accumulators hide the latency of an addition */
-    LARGE_BODY = 16,  /* a body this heavy hides it anyway, and is short of registers */
+    
     SUM_BLOCK = 16,   /* terms for each lane between compensations, as in NumPy's pairwise sum */
     /* A transposing tile: its rows are long, for the accesses that run straight along them. */
     CROSSED_ROWS = 64,
@@ -357,7 +357,7 @@ static void analyse(Lowering *l)
     }
     for (int w = 0; w < stage->writes.count; w++)
         l->meets_wide[stage->writes.at[w].yield] = l->vector != 0;
-    l->kernel.lanes = LANE_BYTES / widest / (stage_weight(stage) > LARGE_BODY ? 2 : 1);
+    l->kernel.lanes = LANE_BYTES / widest;
 }
 
 static void declare(Lowering *l)
