@@ -48,6 +48,7 @@ SERIAL_PYTESTS += tests/launcher/test_command.py
 SERIAL_PYTESTS += tests/project/test_structure.py
 include tests/embedding/Makefile.am
 SERIAL_SUITES += tests/ops/test_graph tests/ops/test_loops
+SERIAL_PYTESTS += tests/ops/test_vector_code.py
 SERIAL_SUITES += tests/sharding/test_layout tests/sharding/test_choice
 MPI_SUITES += tests/collectives/test_collectives
 MPI_PYTESTS += tests/runtime/test_planner.py
