@@ -26,7 +26,12 @@ AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
 SHALE_MPI
 dnl GCC takes MPICH's MPI_STATUSES_IGNORE, which is the address 1, for an array of no length.
-AS_CASE([$MPI_LIBS], [*-lmpich*], [WERROR="$WERROR -Wno-stringop-overflow"])
+shale_is_mpich=no TEST_MPIRUN=$MPIRUN
+AS_CASE([$MPI_LIBS], [*-lmpich*], [
+  shale_is_mpich=yes WERROR="$WERROR -Wno-stringop-overflow"
+  TEST_MPIRUN="$MPIRUN -genv LD_PRELOAD $PWD/tests/support/yield.so"])
+AM_CONDITIONAL([HAVE_MPICH], [test $shale_is_mpich = yes])
+AC_SUBST([TEST_MPIRUN])
 SHALE_JIT_COMPILER
 
 dnl            name, header, function, libraries, pkg-config modules, Debian package
@@ -41,7 +46,7 @@ SHALE_OPTIONAL([FFTW], [fftw3.h], [fftwf_execute], [-lfftw3 -lfftw3f], [], [libf
 SHALE_OPTIONAL([LAPACKE], [lapacke.h], [LAPACKE_dgeqrt_work], [-llapacke], [lapacke],
                [liblapacke-dev])
 dnl Debian names ScaLAPACK after the MPI that it was built for.
-AS_CASE([$MPI_LIBS], [*-lmpich*], [scalapack=scalapack-mpich], [scalapack=scalapack-openmpi])
+AS_IF([test $shale_is_mpich = yes], [scalapack=scalapack-mpich], [scalapack=scalapack-openmpi])
 AC_CHECK_LIB([$scalapack], [pdgetrf_], [:], [scalapack=scalapack])
 SHALE_OPTIONAL([ScaLAPACK], [mpi.h], [pdgetrf_], [-l$scalapack], [], [libscalapack-openmpi-dev])
 

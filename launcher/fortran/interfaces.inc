@@ -236,6 +236,18 @@ interface
     type(shale_array), value :: a
   end function
 
+  integer(c_int) function c_map(a, read_only, buffer) bind(c, name="shale_map")
+    import
+    type(shale_array), value :: a
+    logical(c_bool), value :: read_only
+    type(c_buffer), intent(inout) :: buffer
+  end function
+
+  integer(c_int) function c_unmap(a) bind(c, name="shale_unmap")
+    import
+    type(shale_array), value :: a
+  end function
+
   integer(c_int) function c_halo_finish(a) bind(c, name="shale_halo_finish")
     import
     type(shale_array), value :: a

@@ -11,7 +11,7 @@ module shale
   public :: shale_open, shale_close, shale_rank, shale_size, shale_set_option, shale_stat, &
             shale_ok, shale_error, shale_message, shale_clear, shale_set_location, &
             shale_enter, shale_leave, shale_keep, shale_release, &
-            shale_adopt, shale_halo_start, shale_halo_finish, &
+            shale_adopt, shale_map, shale_unmap, shale_halo_start, shale_halo_finish, &
             shale_scalar, shale_zeros, shale_shape, shale_section, shale_assign, shale_astype, &
             shale_sum, shale_max, shale_min, shale_norm, shale_where, &
             shale_shard, shale_eval, shale_item, shale_load, shale_save, &
@@ -270,6 +270,29 @@ contains
     if (present(read_only)) buffer%read_only = read_only
     a = c_adopt(cx%handle, buffer)
   end function
+
+  ! Lends this rank's block until shale_unmap. Its first element is at `data`, and has the subscripts
+  ! `first`. The strides are in elements; an array that Shale made is contiguous in its last.
+  subroutine shale_map(a, data, first, extent, strides, read_only)
+    type(shale_array), intent(in) :: a
+    type(c_ptr), intent(out) :: data
+    integer(c_int64_t), allocatable, intent(out) :: first(:), extent(:), strides(:)
+    logical, intent(in), optional :: read_only
+    type(c_buffer) :: buffer
+    logical(c_bool) :: only_reads
+    only_reads = .false.
+    if (present(read_only)) only_reads = read_only
+    if (c_map(a, only_reads, buffer) /= 0) buffer = c_buffer()
+    data = buffer%data
+    first = buffer%offset(:buffer%ndim) + 1
+    extent = buffer%extent(:buffer%ndim)
+    strides = buffer%strides(:buffer%ndim)
+  end subroutine
+
+  subroutine shale_unmap(a)
+    type(shale_array), intent(in) :: a
+    call discard(c_unmap(a))
+  end subroutine
 
   subroutine shale_halo_start(a, periodic)
     type(shale_array), intent(in) :: a

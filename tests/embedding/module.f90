@@ -1,6 +1,6 @@
 ! Checks the Fortran module against Fortran's own array operations.
 program check_module
-  use, intrinsic :: iso_c_binding, only: c_loc, dp => c_double
+  use, intrinsic :: iso_c_binding, only: c_loc, c_f_pointer, c_ptr, c_int64_t, dp => c_double
   use mpi
   use shale
   implicit none
@@ -46,6 +46,8 @@ program check_module
   call check(all(block(1:4, 0) == whole(:, modulo(left - 1, 6) + 1)), "ghost cells")
   call check(all(block(0, :) == -1), "an end that is not periodic")
 
+  call check_map()
+
   f = shale_compile(cx, rescale, [a], scalar_count=1)
   factor = 2
   scope = shale_enter(cx)
@@ -71,6 +73,20 @@ program check_module
   print "(a)", "done"
 
 contains
+
+  subroutine check_map()
+    type(shale_array) :: own
+    type(c_ptr) :: data
+    integer(c_int64_t), allocatable :: first(:), extent(:), strides(:)
+    real(dp), pointer :: lent(:, :)
+    own = shale_shard(shale_zeros(cx, SHALE_FLOAT64, [4, 6]), "x, -")
+    call shale_map(own, data, first, extent, strides)
+    call check(all(strides == [6, 1]) .and. extent(2) == 6, "a lent block")
+    call c_f_pointer(data, lent, [extent(2), extent(1)])
+    lent = transpose(whole(first(1):first(1) + extent(1) - 1, :))
+    call shale_unmap(own)
+    call same(shale_vdot(own, a), sum(whole**2), "what was written to a lent block")
+  end subroutine
 
   subroutine rescale(arrays, scalars, results)
     type(shale_array), intent(in) :: arrays(:), scalars(:)

@@ -21,6 +21,13 @@ endif
 # The defaults are the suites', so that one line adds a suite. Other programs set their own.
 LDADD = tests/support/libsuite.la libcore.la $(CUNIT_LIBS)
 
+if HAVE_MPICH
+noinst_DATA = tests/support/yield.so
+endif
+CLEANFILES += tests/support/yield.so
+tests/support/yield.so: tests/support/yield.c
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(CFLAGS) -shared -fPIC $< -o $@ -ldl
+
 noinst_SCRIPTS = tests/run
 CLEANFILES += tests/run
 tests/run: tests/support/run.in Makefile
