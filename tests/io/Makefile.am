@@ -25,6 +25,6 @@ test-huge: all
 
 .PHONY: test-libraries
 test-libraries: all
-	for part in files hdf5 linalg fft; do \
-	  RANKS='1 2 3 2x3 7' tests/run tests/python/test_$$part.py || exit; \
+	for part in files hdf5 sorting linalg fft; do \
+	  EXHAUSTIVE=1 RANKS='1x1 1x2 1x3 2x3 1x7' tests/run tests/python/test_$$part.py || exit; \
 	done

@@ -1,12 +1,16 @@
 """Compare a small program with NumPy under every spec of a mesh whose axes are x and y."""
 
 import itertools
+import os
+import re
 import warnings
 
 import numpy
 import pytest
 import shale
 import shale.numpy as np
+
+EXHAUSTIVE = bool(os.environ.get("EXHAUSTIVE"))
 
 
 def specs(ndim):
@@ -19,6 +23,17 @@ def specs(ndim):
         else:
             found += [[*entries[:x], both, *entries[x + 1 :]] for both in ("x*y", "y*x")]
     return [", ".join(entries) for entries in found]
+
+
+def distinct_specs(ndim):
+    """One of the specs for each way that they really split: an axis of size 1 splits nothing."""
+    idle = set(re.findall(r"(\w+)=1\b", shale.mesh()))
+
+    def effect(spec):
+        entries = (re.findall(r"\w+", entry) for entry in spec.split(","))
+        return tuple(tuple(axis for axis in entry if axis not in idle) for entry in entries)
+
+    return list({effect(spec): spec for spec in specs(ndim)}.values())
 
 
 def assert_same(got, want, note=""):
@@ -42,11 +57,13 @@ def assert_same(got, want, note=""):
 def compare(program, *arrays, limit=None):
     """Runs program(np, *arrays) with each array under each of its specs, or under `limit` of them.
 
-    The specs of several arrays advance together, out of step with one another.
+    The specs of several arrays advance together, out of step with one another. An exhaustive run
+    has no limit.
     """
     with warnings.catch_warnings(action="ignore"):
         want = program(numpy, *(a.copy() for a in arrays))
-    choices = [specs(a.ndim) for a in arrays]
+    choices = [distinct_specs(a.ndim) for a in arrays]
+    limit = None if EXHAUSTIVE else limit
     turns = max(map(len, choices))
     for turn in range(turns)[:: -max(1, turns // (limit or turns))]:
         chosen = [own[(turn + 2 * i) % len(own)] for i, own in enumerate(choices)]

@@ -6,7 +6,7 @@ import numpy
 import pytest
 import shale
 import shale.numpy as np
-from every_spec import specs
+from every_spec import EXHAUSTIVE, distinct_specs, specs
 from shale.numpy import linalg
 
 shale.set_mesh("x=*, y=*")
@@ -152,6 +152,23 @@ def test_large_in_every_type(check):
 def test_large_under_every_spec(spec):
     check_solve(under(spec), (LARGE, LARGE), "f8")
     check_qr(under(spec), TALL, TYPES[specs(2).index(spec) % 4])
+
+
+@pytest.mark.skipif(not EXHAUSTIVE, reason="`make test-libraries` tries every pair")
+@pytest.mark.parametrize("check", SQUARE)
+def test_each_large_routine_under_every_spec(check):
+    for turn, spec in enumerate(distinct_specs(2)):
+        check(under(spec), (LARGE, LARGE), ["f8", "c8"][turn % 2])
+        if check in OBLONG:
+            check(under(spec), TALL, TYPES[turn % 4])
+
+
+def test_lstsq_under_every_spec():
+    for shape in [(7, 3), TALL][: 1 + EXHAUSTIVE]:
+        a, b = random(*shape), random(shape[0], 2)
+        for spec in distinct_specs(2):
+            x = fetch(linalg.lstsq(shale.shard(a, spec), shale.shard(b, spec))[0])
+            close(x, numpy.linalg.lstsq(a, b)[0])
 
 
 @pytest.mark.parametrize("check", OBLONG)

@@ -3,7 +3,7 @@
 The peak never falls, so the operands grow from each test to the next.
 """
 
-# Ranks: 6
+# Ranks: 6 only
 
 import pytest
 import shale

@@ -1,6 +1,6 @@
 """Gathers, scatters, scans and sorts leave a large array split, by the counters."""
 
-# Ranks: 7
+# Ranks: 7 only
 
 import contextlib
 
