@@ -35,7 +35,32 @@ static Vertex *record_write(Draft *draft, int yield, Cell *cell, const View *vie
     return draft_record(draft, yield);
 }
 
-/* Binds the cell to its new value, and carries that up to the arrays that it is a reshape of. */
+/* The parent's value, with a reshaped cell's new `value` written into it. */
+static Vertex *write_back(shale_context *cx, const Reshaped *reshaped, Vertex *value)
+{
+    const Shape *shape = &reshaped->view.shape;
+    Vertex *back =
+        vertex_reshaped(cx, value, &(View){reshaped->shape, map_identity(&reshaped->shape)}, shape);
+    Vertex *whole = reshaped->is_part ? cell_value(cx, reshaped->parent) : NULL, *written = NULL;
+    if (back && record_active(cx)) {
+        Draft draft;
+        Body *body = &draft.node.body;
+        Map identity = map_identity(shape);
+        draft_begin(&draft, cx, shape);
+        int yield = draft_load(&draft, back, &identity);
+        if (whole) {
+            int old = draft_load(&draft, whole, &reshaped->view.map);
+            int other = body_apply(body, reshaped->is_imaginary ? OP_real : OP_imag, old, 0);
+            yield = reshaped->is_imaginary ? body_apply(body, OP_complex, other, yield)
+                                           : body_apply(body, OP_complex, yield, other);
+        }
+        written = record_write(&draft, yield, reshaped->parent, &reshaped->view);
+    }
+    vertex_release(cx, back);
+    return written;
+}
+
+/* Binds the cell to its new value, and carries that up to the arrays that it is a view of. */
 static void rebind(shale_context *cx, Cell *cell, Vertex *value)
 {
     if (!value)
@@ -43,21 +68,10 @@ static void rebind(shale_context *cx, Cell *cell, Vertex *value)
     value->is_homed |= cell->is_fixed && (cell->value->is_homed || home_of(cx, cell));
     cell_bind(cx, cell, value);
     Reshaped *reshaped = cell->reshaped;
-    if (!reshaped)
-        return;
-    const Shape *shape = &reshaped->view.shape;
-    Vertex *back =
-        vertex_reshaped(cx, value, &(View){reshaped->shape, map_identity(&reshaped->shape)}, shape);
-    if (back) {
-        Draft draft;
-        Map identity = map_identity(shape);
-        draft_begin(&draft, cx, shape);
-        rebind(cx, reshaped->parent,
-               record_write(&draft, draft_load(&draft, back, &identity), reshaped->parent,
-                            &reshaped->view));
+    if (reshaped) {
+        rebind(cx, reshaped->parent, write_back(cx, reshaped, value));
         reshaped->seen = reshaped->parent->version;
     }
-    vertex_release(cx, back);
 }
 
 shale_status shale_assign(shale_array target, shale_array value)

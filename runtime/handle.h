@@ -15,11 +15,13 @@ typedef struct {
 
 typedef struct Cell Cell;
 
-/* A reshape that no affine map expresses gets a cell of its own, kept in step with its parent. */
+/* A view that no affine map expresses gets a cell of its own, kept in step with its parent. That is
+ * a reshape, or one part of complex numbers. */
 typedef struct {
     Cell *parent;
     View view; /* of the parent */
     Shape shape;
+    bool is_part, is_imaginary;
     int64_t strides[MAX_DIMS]; /* that NumPy would show */
     uint64_t seen;             /* the parent's version when the value was made */
     Cell *previous, *next;

@@ -101,6 +101,17 @@ static bool strides_after(const Array *array, const Runs *runs, int64_t *strides
     return true;
 }
 
+static Vertex *derive_value(shale_context *cx, Vertex *whole, const Reshaped *reshaped)
+{
+    if (!whole || !reshaped->is_part)
+        return vertex_reshaped(cx, whole, &reshaped->view, &reshaped->shape);
+    Draft draft;
+    draft_begin(&draft, cx, &reshaped->shape);
+    int number = draft_load(&draft, whole, &reshaped->view.map);
+    return draft_record(&draft, body_apply(&draft.node.body,
+                                           reshaped->is_imaginary ? OP_imag : OP_real, number, 0));
+}
+
 Vertex *cell_value(shale_context *cx, Cell *cell)
 {
     Reshaped *reshaped = cell->reshaped;
@@ -109,7 +120,7 @@ Vertex *cell_value(shale_context *cx, Cell *cell)
     if (reshaped) {
         Vertex *whole = cell_value(cx, reshaped->parent);
         if (!cell->value || reshaped->seen != reshaped->parent->version)
-            cell_bind(cx, cell, vertex_reshaped(cx, whole, &reshaped->view, &reshaped->shape));
+            cell_bind(cx, cell, derive_value(cx, whole, reshaped));
         reshaped->seen = reshaped->parent->version;
     }
     return record_active(cx) ? cell->value : NULL;
@@ -132,31 +143,60 @@ void cells_tidy(shale_context *cx)
     }
 }
 
+/* NULL after an error. */
+static Cell *derived_cell(shale_context *cx, const Reshaped *relation)
+{
+    Reshaped *reshaped = context_malloc(cx, sizeof *reshaped);
+    Cell *cell = reshaped ? cell_new(cx, NULL) : NULL;
+    if (!cell) {
+        free(reshaped);
+        return NULL;
+    }
+    *reshaped = *relation;
+    if ((reshaped->next = cx->handles.reshaped))
+        reshaped->next->reshaped->previous = cell;
+    cx->handles.reshaped = cell;
+    cell->reshaped = reshaped;
+    reshaped->parent->children++;
+    cell_value(cx, cell);
+    return cell;
+}
+
 /* A reshape of a whole reshaped cell hangs on that one's parent, which keeps chains short. */
 static shale_array reshaped_view(shale_context *cx, const Array *array, const Shape *shape,
                                  const int64_t *strides)
 {
-    Reshaped *reshaped = context_malloc(cx, sizeof *reshaped);
-    Cell *cell = reshaped ? cell_new(cx, NULL) : NULL, *parent = array->cell;
-    if (!cell) {
-        free(reshaped);
+    const Reshaped *above = array->cell->reshaped;
+    bool skips = above && !above->is_part && array_is_whole(array);
+    Reshaped relation = {.parent = skips ? above->parent : array->cell,
+                         .view = skips ? above->view : array->view,
+                         .shape = *shape};
+    memcpy(relation.strides, strides, sizeof relation.strides);
+    return array_of_cell(cx, derived_cell(cx, &relation), array->type, NULL);
+}
+
+shale_array shale_complex_part(shale_array a, bool imaginary)
+{
+    shale_context *cx = a.context;
+    const Array *array = array_get(a);
+    if (!array)
         return record_nothing(cx);
-    }
-    const View *view = &array->view;
-    if (parent->reshaped && array_is_whole(array)) {
-        view = &parent->reshaped->view;
-        parent = parent->reshaped->parent;
-    }
-    *reshaped =
-        (Reshaped){.parent = parent, .view = *view, .shape = *shape, .next = cx->handles.reshaped};
-    memcpy(reshaped->strides, strides, sizeof reshaped->strides);
-    if (reshaped->next)
-        reshaped->next->reshaped->previous = cell;
-    cx->handles.reshaped = cell;
-    cell->reshaped = reshaped;
-    parent->children++;
-    cell_value(cx, cell);
-    return array_of_cell(cx, cell, array->type, NULL);
+    if (!type_is(array->type, KIND_COMPLEX))
+        return record_fail(cx, ERROR_TYPE, "%s has no parts to view", type_info[array->type].name);
+    /* The parts of a transposed array lie as the array does. */
+    const Shape *whole = cell_shape(array->cell);
+    bool shows_all = view_is_permutation(&array->view, whole);
+    Array source = *array;
+    if (shows_all)
+        source.view = (View){*whole, map_identity(whole)};
+    Reshaped relation = {array->cell, source.view, source.view.shape, .is_part = true,
+                         .is_imaginary = imaginary};
+    array_strides(&source, relation.strides);
+    for (int d = 0; d < relation.shape.ndim; d++)
+        relation.strides[d] *= 2;
+    shale_array result = array_of_cell(cx, derived_cell(cx, &relation), type_part(array->type),
+                                       shows_all ? &array->view : NULL);
+    return array->is_read_only ? array_read_only(result) : result;
 }
 
 static bool read_new_shape(shale_context *cx, int64_t count, int ndim, const int64_t *extents,

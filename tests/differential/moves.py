@@ -130,6 +130,7 @@ def view(w):
         f"np.diagonal({name}, {w.randint(-2, 2)}, {first}, {second})",
         f"np.broadcast_to({name}, {(*w.shape(1), *a.shape)})",
         f"np.lib.stride_tricks.sliding_window_view({name}, {w.randint(1, 3)}, {first})",
+        *[f"{name}.real", f"{name}.imag"] * 3 * (a.dtype.kind == "c"),
     ]
     w.let(w.choice(forms))
 

@@ -35,6 +35,23 @@ def test_subscripts():
     compare(lambda np, a: (a[-(10**30) : 10**30 : 10**30], a[10**30 :: -(10**30)]), VECTOR)
 
 
+def test_the_parts_of_complex_numbers_are_views():
+    def program(np, z):
+        real, imaginary, corner = z.real, z.T.imag, z[1:, ::-2].real
+        real[0] = 7
+        imaginary[1:] *= corner[0, 0]
+        corner -= z.imag[:3, :3]
+        z[-1] += 1j
+        z.reshape(-1).imag[::3] = -1
+        z.real.reshape(2, 10)[1] += 2
+        kept = (z * 2).imag
+        kept[0] = 5
+        return z, real, imaginary, corner, kept, np.array(real.strides + imaginary.strides)
+
+    compare(program, MATRIX + 1j * MATRIX[::-1])
+    refused_alike(lambda np, z: assigned(np.broadcast_to(z, (2, 5)).real, 0, 1), VECTOR * 1j)
+
+
 def test_axes():
     def program(np, a):
         return (

@@ -117,6 +117,7 @@ ROW(VALUE, integers, GENERATOR, OPERAND, OPERAND, BOOL, TYPE, SIZE)
 /* views.h */
 ROW(ARRAY, transpose, ARRAY)
 ROW(ARRAY, permute_dims, ARRAY, INTS)
+ROW(ARRAY, complex_part, ARRAY, BOOL)
 ROW(ARRAY, matrix_transpose, ARRAY)
 ROW(ARRAY, swapaxes, ARRAY, INT, INT)
 ROW(ARRAY, moveaxis, ARRAY, INTS, BARE_INTS)

@@ -47,6 +47,10 @@ shale_array shale_slice(shale_array a, const char *subscripts);
 /* Alike. The view start:stop:step along one axis. */
 shale_array shale_slice_axis(shale_array a, int axis, int64_t start, int64_t stop, int64_t step);
 
+/* Alike. The real or the imaginary parts of a complex array, as a view: NumPy's a.real and a.imag.
+ * shale_real and shale_imag give copies, of any type. */
+shale_array shale_complex_part(shale_array a, bool imaginary);
+
 /* ---- Axes ---- */
 
 /* Alike. Reverses the order of the axes: a.T. */

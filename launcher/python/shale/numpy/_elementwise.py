@@ -185,13 +185,16 @@ _real, _imag, _angle = ufunc("real"), ufunc("imag"), ufunc("angle")
 
 
 def real(val: ArrayLike) -> ndarray:
-    """`val` itself if it is real. The part of a complex array is a copy, not a view."""
+    """`val` itself if it is real, and otherwise a view."""
     a = _host.asarray(val)
-    return _real(a) if a.dtype.kind == "c" else a
+    if a.dtype.kind != "c":
+        return a
+    return _core.complex_part(a, False) if a.ndim else _real(a)
 
 
 def imag(val: ArrayLike) -> ndarray:
-    return _imag(_host.asarray(val))
+    a = _host.asarray(val)
+    return _core.complex_part(a, True) if a.dtype.kind == "c" and a.ndim else _imag(a)
 
 
 def angle(z: ArrayLike, deg: bool = False) -> ndarray:
