@@ -86,16 +86,22 @@ def agrees(result, reference):
     )
 
 
-def measure(engine, name, scale, repeat):
-    run, inputs = engine.prepare(name, scale)
+def time_calls(engine, run, inputs, count):
+    """The seconds of each call, and the last one's outputs."""
     engine.wait(inputs)
     seconds = []
-    for _ in range(1 + repeat):
+    for _ in range(count):
         outputs = None  # so that two calls' results are never held at once
         start = time.perf_counter()
         outputs = run(*inputs)
         engine.wait(outputs)
         seconds.append(time.perf_counter() - start)
+    return seconds, outputs
+
+
+def measure(engine, name, scale, repeat):
+    run, inputs = engine.prepare(name, scale)
+    seconds, outputs = time_calls(engine, run, inputs, 1 + repeat)
     return {
         "first": round(seconds[0], 6),
         "best": round(min(seconds[1:] or seconds), 6),

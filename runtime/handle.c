@@ -156,8 +156,10 @@ const Shape *cell_shape(const Cell *cell)
 
 Cell *cell_new(shale_context *cx, Vertex *value)
 {
-    Cell *cell = context_malloc(cx, sizeof *cell);
-    if (!cell) {
+    Cell *cell = cx->handles.spare_cells;
+    if (cell)
+        cx->handles.spare_cells = cell->next_spare;
+    else if (!(cell = context_malloc(cx, sizeof *cell))) {
         vertex_release(cx, value);
         return NULL;
     }
@@ -199,7 +201,8 @@ void cell_collect(shale_context *cx, Cell *cell)
     if (cell->reshaped)
         cell_detach(cx, cell);
     cell_bind(cx, cell, NULL);
-    free(cell);
+    cell->next_spare = cx->handles.spare_cells;
+    cx->handles.spare_cells = cell;
 }
 
 static void release(shale_context *cx, Array *array)
@@ -237,6 +240,17 @@ void handles_release(shale_context *cx, bool (*doomed)(const Array *, const void
         Array *array = handles_at(&cx->handles, slot);
         if (array->is_live && (!doomed || doomed(array, user)))
             release(cx, array);
+    }
+}
+
+void handles_free(Handles *handles)
+{
+    for (int c = 0; c < handles->chunk_count; c++)
+        free(handles->chunks[c]);
+    free(handles->chunks);
+    for (Cell *next; handles->spare_cells; handles->spare_cells = next) {
+        next = handles->spare_cells->next_spare;
+        free(handles->spare_cells);
     }
 }
 

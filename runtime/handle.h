@@ -35,6 +35,7 @@ struct Cell {
     Reshaped *reshaped;
     bool is_fixed;  /* its values must land in one buffer, so it takes no other array's */
     bool is_mapped; /* the caller has its block */
+    Cell *next_spare;
 };
 
 typedef struct Array {
@@ -60,6 +61,7 @@ typedef struct {
     int live_count;
     uint64_t live_hash; /* of the cells that have handles */
     Cell *reshaped;
+    Cell *spare_cells; /* so that a steady loop allocates none */
 } Handles;
 
 /* NULL after an error. array_peek leaves a mask selection symbolic. */
@@ -91,6 +93,7 @@ void cell_detach(shale_context *cx, Cell *cell);
 /* Releases the handles for which `doomed` holds; all of them if it is NULL. */
 void handles_release(shale_context *cx, bool (*doomed)(const Array *, const void *),
                      const void *user);
+void handles_free(Handles *handles);
 Array *handles_at(const Handles *handles, uint32_t slot);
 uint32_t handles_slot_count(const Handles *handles);
 

@@ -160,8 +160,7 @@ int shale_close(shale_context *cx)
     homes_collect(cx, true);
     if (!cx->is_planning)
         network_close(&cx->network);
-    for (int c = 0; c < cx->handles.chunk_count; c++)
-        free(cx->handles.chunks[c]);
+    handles_free(&cx->handles);
     for (int b = 0; b < INTERNED_BUCKETS; b++)
         for (Interned *entry = cx->interned[b], *next; entry; entry = next) {
             next = entry->next;
@@ -172,12 +171,8 @@ int shale_close(shale_context *cx)
     recording_free(&cx->recording);
     profile_free(&cx->profile);
     arena_free(&cx->text);
-    void *blocks[] = {cx->handles.chunks,
-                      cx->selection.graph.nodes,
-                      cx->selection.graph.is_output,
-                      cx->selection.given,
-                      cx->seats,
-                      cx};
+    void *blocks[] = {cx->selection.graph.nodes, cx->selection.graph.is_output, cx->selection.given,
+                      cx->seats, cx};
     for (int b = 0; b < COUNT_OF(blocks); b++)
         free(blocks[b]);
     return status;

@@ -61,6 +61,23 @@ static int accumulate(const shale_array *arrays, const shale_array *scalars, sha
     return 1;
 }
 
+static void test_results_that_are_released_need_no_allocation(void)
+{
+    Grid grid = grid_open();
+    shale_array a = host_ramp(grid.cx, 10), captured = host_ramp(grid.cx, 10), result;
+    shale_function *function = shale_compile(grid.cx, 1, &a, 1, accumulate, &captured);
+    int64_t allocations = 0;
+    double sum = 0;
+    for (int i = 0; i < 5; i++) {
+        allocations = i == 1 ? watch.allocations : allocations;
+        shale_call(function, &a, &sum, &result);
+        shale_release(result);
+    }
+    CHECK_INT(watch.allocations, allocations);
+    CHECK_NEAR(sum, 45 * 32, 0);
+    grid_close(&grid);
+}
+
 static void test_results_scalars_and_captured_arrays(void)
 {
     Grid grid = grid_open();
@@ -166,5 +183,6 @@ static void test_what_a_trace_may_not_do(void)
 }
 
 MPI_SUITE(CASE(test_a_run_plans_allocates_and_agrees_on_nothing),
+          CASE(test_results_that_are_released_need_no_allocation),
           CASE(test_results_scalars_and_captured_arrays), CASE(test_a_step_that_fails_on_its_data),
           CASE(test_arguments_must_match_the_examples), CASE(test_what_a_trace_may_not_do))
