@@ -1,8 +1,9 @@
 /* Runs every self-checking program in a folder, with all arrays split. The folder is
  * $SHALE_STABLEHLO, or else ../shared/stablehlo, which holds StableHLO's own test vectors.
- * cases/misses.txt lists those that are known to fail, and why.
+ * cases/misses.txt lists those that are known to fail, and why. Which products miss their 3 ulp
+ * depends on where the sums are cut.
  *
- * Ranks: 1 3 */
+ * Ranks: 1 3 only */
 #include <glob.h>
 
 #include "tests/mlir/cases.h"

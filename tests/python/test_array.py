@@ -61,7 +61,7 @@ def test_printing_fetches_only_the_corners():
     shale.eval(a)
     before = shale.stats()["bytes_sent"]
     assert str(a).count("...") == 7
-    assert shale.stats()["bytes_sent"] - before < 10_000
+    assert shale.stats()["bytes_sent"] - before <= 7 * 7 * 8 * shale.size()
 
 
 @pytest.mark.parametrize(

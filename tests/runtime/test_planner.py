@@ -60,16 +60,18 @@ def diffuse(u):
 
 @pytest.mark.parametrize("spec", SPECS[:4])
 def test_a_stencil_sends_only_its_boundary(spec):
-    host = noise(61, 47)
+    height, width = 61 + 2 * RANKS, 47 + 2 * RANKS  # so that every block has two rows and columns
+    host = noise(height, width)
     u = placed(host, spec)
     index = placed(numpy.arange(host.size).reshape(host.shape), spec).local
-    rows, columns = numpy.divmod(index, 47)
-    inner_rows, inner_columns = (rows > 0) & (rows < 60), (columns > 0) & (columns < 46)
+    rows, columns = numpy.divmod(index, width)
+    inner_rows = (rows > 0) & (rows < height - 1)
+    inner_columns = (columns > 0) & (columns < width - 1)
     edges = sum(
         inner[side].sum() * (across[side].flat[0] not in (0, last))
         for across, inner, last, sides in (
-            (rows, inner_columns, 60, (numpy.s_[0, :], numpy.s_[-1, :])),
-            (columns, inner_rows, 46, (numpy.s_[:, 0], numpy.s_[:, -1])),
+            (rows, inner_columns, height - 1, (numpy.s_[0, :], numpy.s_[-1, :])),
+            (columns, inner_rows, width - 1, (numpy.s_[:, 0], numpy.s_[:, -1])),
         )
         for side in sides
     )
@@ -129,7 +131,7 @@ def test_a_gram_matrix_is_one_small_all_reduce():
     assert re.findall(r"all-\w+|reduce-scatter|exchange", shale.explain(gram)) == ["all-reduce"]
     with counting() as change:
         shale.eval(gram)
-    assert change["bytes_sent"] <= 3 * gram.nbytes
+    assert change["bytes_sent"] <= RANKS.bit_length() * gram.nbytes  # by recursive doubling
     numpy.testing.assert_allclose(gram, host.T @ host, atol=1e-8)
 
 

@@ -54,7 +54,8 @@ test-hosts:
 	    $(MAKE) $(AM_MAKEFLAGS) test TESTS='$(mpi_tests)'; \
 	fi
 test-64:
-	@RANKS=8x8 SHALE_TEST_TIMEOUT=3600 $(MAKE) $(AM_MAKEFLAGS) test TESTS='$(mpi_tests)'
+	@RANKS=64 SHALE_TEST_TIMEOUT=3600 $(MAKE) $(AM_MAKEFLAGS) test TESTS='$(filter-out %.py, $(mpi_tests))'
+	@RANKS=8x8 SHALE_TEST_TIMEOUT=3600 $(MAKE) $(AM_MAKEFLAGS) test TESTS='$(filter %.py, $(mpi_tests))'
 
 mostlyclean-local:
 	rm -rf tests/cache
