@@ -10,7 +10,9 @@ static const double UNEVEN = 1.125;
 static const double OUT_OF_MEMORY = 1e6;
 enum {
     COST_SAMPLES = 3,
-    REDUCED_ALLOWANCE = 8 /* times the split threshold, up to which a sum is replicated */
+    LARGEST_KEPT_GATHER = 32 << 20, /* bytes */
+    EXPECTED_REUSES = 16,           /* of a value that is gathered a second time */
+    REDUCED_ALLOWANCE = 8           /* times the split threshold, up to which a sum is replicated */
 };
 
 int sample_ranks(const Mesh *mesh, int most, int *ranks)
@@ -85,6 +87,35 @@ static double compute_cost(const Plan *plan, const Step *step, const Box *box)
     return points * 4 * stage_weight(&step->stage) / machine->flops + rows * ROW_START;
 }
 
+bool gather_may_be_kept(const Plan *plan, const Step *step, const Read *read, const Layout *held,
+                        Layout *wanted)
+{
+    const Value *value = plan_value(plan, read->value);
+    Box points = box_whole(&step->stage.domain), whole = box_whole(&value->shape);
+    Layout domain;
+    if (held->count == 0 || box_is_empty(&points) || !step_domain_layout(step, &domain) ||
+        plan_value(plan, step->stage.writes.at[0].value)->placement)
+        return false;
+    Box image = map_image(&read->map, &points);
+    *wanted = layout_push(&domain, &step->stage.domain, &read->map, &value->shape);
+    int64_t bytes =
+        value_bytes(value) / mesh_group_size(plan->settings->mesh, layout_factors(wanted));
+    return wanted->count < held->count && (read->is_table || box_contains(&image, &whole)) &&
+           bytes <= min64(LARGEST_KEPT_GATHER, plan->settings->memory_limit / 16);
+}
+
+/* How much of a fetch to charge to this plan, when a loop's invariant is kept from one to the next.
+ */
+static double fetch_share(const Plan *plan, const Step *step, const Read *read, const Layout *held)
+{
+    const Holding *holding = &plan->holdings.at[read->value];
+    Layout wanted;
+    if (!(holding->twin || (holding->is_gathered && holding->keeps_twin)) ||
+        !gather_may_be_kept(plan, step, read, held, &wanted))
+        return 1;
+    return holding->twin ? !layout_equal(holding->twin, &wanted) : 1.0 / EXPECTED_REUSES;
+}
+
 static double reads_cost(const Plan *plan, const Step *step, const Box *box,
                          const Layout *const *layouts, int rank)
 {
@@ -99,7 +130,8 @@ static double reads_cost(const Plan *plan, const Step *step, const Box *box,
         DimSet used = map_dims_used(&read->map);
         for (int d = 0; d < box->ndim; d++)
             points *= used >> d & 1 ? (double)box_extent(box, d) : 1;
-        seconds += fetch_cost(plan, read->value, layouts[read->value], &needed,
+        seconds += fetch_share(plan, step, read, layouts[read->value]) *
+                   fetch_cost(plan, read->value, layouts[read->value], &needed,
                               read->is_table ? count : fmin(count, points), rank);
     }
     return seconds;

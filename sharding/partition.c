@@ -3,9 +3,6 @@
  * way: for an update, for a call, or as a small output. */
 #include "sharding/passes.h"
 
-/* The most bytes of a gathered copy that is kept to be used again. */
-enum { LARGEST_KEPT_GATHER = 32 << 20 };
-
 typedef struct {
     int from, to;
 } Move;
@@ -13,7 +10,7 @@ typedef struct {
 typedef struct {
     Plan *plan;
     Chooser *chooser;
-    const Given *given;
+
     LIST(Move) moves;
 } Partition;
 
@@ -76,27 +73,6 @@ static int moved(Partition *partition, int value, const Layout *layout, int node
     return copy;
 }
 
-/* The layout into which a read gathers the whole of its value, if it does so and that is small. */
-static const Layout *gathered_layout(Partition *partition, const Step *step, const Read *read)
-{
-    const Plan *plan = partition->plan;
-    const Value *value = plan_value(plan, read->value);
-    Box points = box_whole(&step->stage.domain), whole = box_whole(&value->shape);
-    Layout domain;
-    if (plan_layout(plan, read->value)->count == 0 || box_is_empty(&points) ||
-        !step_domain_layout(step, &domain))
-        return NULL;
-    Box image = map_image(&read->map, &points);
-    Layout wanted = layout_push(&domain, &step->stage.domain, &read->map, &value->shape);
-    int64_t bytes =
-        value_bytes(value) / mesh_group_size(plan->settings->mesh, layout_factors(&wanted));
-    if (wanted.count >= plan_layout(plan, read->value)->count ||
-        !(read->is_table || box_contains(&image, &whole)) ||
-        bytes > min64(LARGEST_KEPT_GATHER, plan->settings->memory_limit / 16))
-        return NULL;
-    return chooser_intern(partition->chooser, &wanted);
-}
-
 /* A value that is gathered a second time is taken for a loop's invariant, and that copy is kept:
  * for the rest of the plan, and as its twin for later ones. */
 static void share_gathers(Partition *partition, Step *step)
@@ -104,11 +80,13 @@ static void share_gathers(Partition *partition, Step *step)
     Plan *plan = partition->plan;
     for (Read *read = step->stage.reads.at; read < step->stage.reads.at + step->stage.reads.count;
          read++) {
-        const Layout *layout = read->value == NONE ? NULL : gathered_layout(partition, step, read);
-        if (!layout || plan_value(plan, step->stage.writes.at[0].value)->placement)
+        Layout wanted;
+        if (read->value == NONE ||
+            !gather_may_be_kept(plan, step, read, plan_layout(plan, read->value), &wanted))
             continue;
+        const Layout *layout = chooser_intern(partition->chooser, &wanted);
         int value = read->value, node = plan_value(plan, value)->node;
-        const Layout *twin = plan_value(plan, value)->is_input ? partition->given[node].twin : NULL;
+        const Layout *twin = plan->holdings.at[value].twin;
         bool is_twin = twin && layout_equal(twin, layout),
              is_new = find_move(partition, value, layout) == NONE;
         if (is_twin && is_new)
@@ -239,9 +217,9 @@ static void add_stage(Partition *partition, Step step, const Option *option)
                       "small results are replicated");
 }
 
-void plan_partition(Plan *plan, Chooser *chooser, const Option *options, const Given *given)
+void plan_partition(Plan *plan, Chooser *chooser, const Option *options)
 {
-    Partition partition = {.plan = plan, .chooser = chooser, .given = given};
+    Partition partition = {.plan = plan, .chooser = chooser};
     for (int s = 0; s < plan->program.stages.count; s++)
         add_stage(&partition, chooser->steps[s], &options[s]);
     for (int s = 0; s < plan->steps.count; s++) {

@@ -48,6 +48,10 @@ Chooser chooser_start(Plan *plan);
 /* The one copy of a layout, so that equal ones have equal addresses. */
 const Layout *chooser_intern(Chooser *chooser, const Layout *layout);
 
+/* Whether a read gathers all of a value that lies as `held`, into a layout small enough to keep. */
+bool gather_may_be_kept(const Plan *plan, const Step *step, const Read *read, const Layout *held,
+                        Layout *wanted);
+
 enum { MAX_OPTIONS = 48 };
 
 /* The options worth trying when values lie as `layouts` says. Returns their number. */
@@ -79,7 +83,7 @@ static inline bool update_is_small(const Step *step)
 }
 
 /* Makes the steps, with those that move values and finish reductions (partition.c). */
-void plan_partition(Plan *plan, Chooser *chooser, const Option *options, const Given *given);
+void plan_partition(Plan *plan, Chooser *chooser, const Option *options);
 int plan_add_value(Plan *plan, int like, const Layout *layout);
 void plan_add_move(Plan *plan, int to, int from, int node, const char *reason);
 

@@ -79,6 +79,7 @@ bool plan_start(Plan *plan, const Graph *graph, const Given *given, Error *error
                                                             .home = NONE,
                                                             .overwrites = NONE};
         plan->holdings.at[v].is_gathered = input->was_gathered;
+        plan->holdings.at[v].twin = input->twin;
         plan->holdings.at[v].keeps_twin = input->may_have_twin && !input->twin;
         if (input->berth) {
             plan->holdings.at[v].berth = arena_copy(plan->arena, input->berth, sizeof(Berth));
@@ -104,7 +105,7 @@ bool plan_build(Plan *plan, const Graph *graph, const Given *given, const Settin
     if (!plan_start(plan, graph, given, error))
         return false;
     Chooser chooser = chooser_start(plan);
-    plan_partition(plan, &chooser, chooser_search(&chooser), given);
+    plan_partition(plan, &chooser, chooser_search(&chooser));
     plan_fold_products(plan);
     plan_merge(plan);
     plan_find_lifetimes(plan);

@@ -45,6 +45,7 @@ typedef struct {
     const Berth *berth;
     bool is_gathered; /* a step of this plan or an earlier one gathers it */
     bool keeps_twin;
+    const Layout *twin;     /* as in Given, while the plan is being built */
     bool is_twin;           /* it is the twin of its node's value */
     int home;               /* as in Given, or NONE */
     bool is_settled;        /* it is in the buffer that is some output's home */

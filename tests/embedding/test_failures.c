@@ -150,12 +150,14 @@ static void test_the_memory_limit(void)
     shale_set_option(cx, "memory-limit", "1M");
     shale_array ramp = host_ramp(cx, 10);
     shale_set_location(cx, "solver.c", 70);
-    shale_array large = shale_arange(cx, SHALE_FLOAT64, 0, 1 << 20, 1);
+    int64_t count = (int64_t)host_size() << 19;
+    shale_array large = shale_arange(cx, SHALE_FLOAT64, 0, count, 1);
     shale_set_location(cx, "solver.c", 71);
     shale_eval(cx, 1, &large);
     CHECK_CONTAINS(shale_message(cx), "memory limit");
     CHECK_FAILS(cx, SHALE_ERROR_MEMORY, "solver.c:70");
-    CHECK_NEAR(host_sum(large), (1 << 19) * ((1 << 20) - 1.0), 0); /* which stores nothing */
+    CHECK_NEAR(host_sum(large), (double)count * (double)(count - 1) / 2,
+               0); /* which stores nothing */
     CHECK(shale_stat(cx, "peak_bytes") <= 1 << 20);
 
     shale_set_option(cx, "memory-limit", "64M");

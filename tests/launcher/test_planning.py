@@ -93,6 +93,23 @@ def test_the_predicted_peak_bounds_the_measured_one(script, ranks):
     assert measured <= predicted + 0.05 * 2**20 <= 2 * measured
 
 
+INVARIANT = """
+import shale, shale.numpy as np
+x, w = (shale.shard(np.ones((rows, 200)), "x*y") for rows in (3000, 200))
+shale.eval(x, w)
+for _ in range(6):
+    x = np.tanh(x @ w)
+    shale.eval(x)
+"""
+
+
+@pytest.mark.parametrize("ranks", [16, 64, 256])
+def test_a_loop_settles_where_its_invariant_need_not_move(script, ranks):
+    done = shale("plan", "--json", "--ranks", ranks, "--mesh", "x=*, y=*", script(INVARIANT))
+    steps = json.loads(done.stdout)["plans"][-1]["steps"]
+    assert [step["collectives"] for step in steps] == [[], []]
+
+
 ROUTINE = """
 import sys, shale, shale.numpy as np
 shale.set_mesh("x=*")

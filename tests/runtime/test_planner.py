@@ -240,7 +240,8 @@ def test_attention_never_stores_its_scores():
     with room_for(8 * 1500 * 1500 / 2):
         result = attend(np, q)
         shale.eval(result)
-    numpy.testing.assert_allclose(result, attend(numpy, host), atol=1e-10)
+    own = numpy.s_[shale.rank(), None]  # each rank checks one head
+    numpy.testing.assert_allclose(numpy.asarray(result)[own], attend(numpy, host[own]), atol=1e-10)
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -252,8 +253,8 @@ def test_a_small_step_does_not_break_a_band(order):
         sums, counts = [part() for part in parts[::order]][::order]
         return sums / counts
 
-    hosts = noise(40_000 * RANKS, 4), noise(16, 4)
-    points, centres = placed(hosts[0]), placed(hosts[1], "-")
+    hosts = noise(40_000, 4), noise(16, 4)
+    points, centres = placed(np.tile(hosts[0], (RANKS, 1))), placed(hosts[1], "-")
     with room_for(8 * 40_000 * 16 / 2):
         result = means(np, points, centres)
         shale.eval(result)
