@@ -212,6 +212,7 @@ static void release(shale_context *cx, Array *array)
     leave_scope(handles, array);
     vertex_release(cx, array->lent);
     array->lent = NULL;
+    array->shown = NULL;
     array->cell = NULL;
     array->is_live = false;
     array->next = handles->free;

@@ -47,6 +47,7 @@ typedef struct Array {
     uint64_t serial;
     struct Array *previous, *next; /* among the scoped, or the free */
     Vertex *lent;                  /* the copy of a view that array_block made */
+    const Placement *shown;        /* how that copy lay when the caller first asked */
     int64_t strides[MAX_DIMS];
     shale_array values, mask;
     SelectionResolver *resolve;

@@ -142,8 +142,9 @@ bool array_block(shale_array a, Block *block)
             array->cell->placement && view_is_permutation(&array->view, &value->node.shape);
         if (keeps_spec && !evaluate(cx, 1, &value, SELECT_WORTHWHILE))
             return false;
-        const Placement *placement =
-            vertex_is_pending(value) ? NULL : permuted_placement(cx, array, value);
+        const Placement *placement = array->shown;
+        if (!placement && !vertex_is_pending(value))
+            placement = permuted_placement(cx, array, value);
         vertex_release(cx, array->lent);
         value = array->lent = vertex_of_view(cx, value, &array->view, array->type, placement);
     }
@@ -160,6 +161,17 @@ void array_return_block(shale_array a)
         vertex_release(a.context, array->lent);
         array->lent = NULL;
     }
+}
+
+/* Ends a loan that showed the caller how the array lies. A view is copied anew for each, and so it
+ * is held to that layout: a box and the elements in it are asked for separately. */
+static void return_shown_block(shale_array a)
+{
+    Array *array = array_peek(a);
+    if (array && array->lent && !array->shown)
+        array->shown =
+            placement_intern(a.context, &(Spec){.layout = *vertex_layout(array->lent)}, "");
+    array_return_block(a);
 }
 
 /* As array_block, for a caller that will look at the values. */
@@ -226,7 +238,7 @@ shale_status shale_local_box(shale_array a, int64_t *start, int64_t *extent)
         start[d] = block.box.start[d];
         extent[d] = box_extent(&block.box, d);
     }
-    array_return_block(a);
+    return_shown_block(a);
     return shale_error(a.context);
 }
 
@@ -235,7 +247,7 @@ shale_status shale_local_copy(shale_array a, void *data)
     Block block;
     if (observe(a, &block))
         box_copy(&block.box, type_size(block.type), data, &block.box, block.data, &block.box);
-    array_return_block(a);
+    return_shown_block(a);
     return shale_error(a.context);
 }
 
@@ -255,7 +267,7 @@ static const char *describe(shale_array a, void (*write)(shale_context *, Text *
 {
     Block block;
     const char *text = array_block(a, &block) ? context_write(a.context, write, &block) : "";
-    array_return_block(a);
+    return_shown_block(a);
     return text;
 }
 

@@ -10,7 +10,6 @@ typedef struct {
 typedef struct {
     Plan *plan;
     Chooser *chooser;
-
     LIST(Move) moves;
 } Partition;
 

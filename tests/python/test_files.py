@@ -151,7 +151,8 @@ def test_a_rewrite_in_place_never_shows_in_a_pending_load(folder):
 
 def test_more_pending_loads_than_descriptors(folder):
     path = write(folder / "a.npy", counting(40_000))
-    before, limits = len(os.listdir("/proc/self/fd")), resource.getrlimit(resource.RLIMIT_NOFILE)
+    own, limits = len(os.listdir("/proc/self/fd")), resource.getrlimit(resource.RLIMIT_NOFILE)
+    before = max(int(shale.scatter(own, root=rank)) for rank in range(shale.size()))
     resource.setrlimit(resource.RLIMIT_NOFILE, (2 * before + 20, limits[1]))
     try:
         pending = [np.load(path) for _ in range(before + 30)]

@@ -175,14 +175,15 @@ def test_no_rank_holds_a_whole_operand_of_a_product():
 @several_ranks
 def test_an_invariant_operand_is_not_gathered_at_every_step():
     hosts = noise(3000, 200), noise(200, 200) / 14
-    x, w = map(placed, hosts)
+    copies = (-(-RANKS // 8), 1)  # so that a rank's part of x outweighs w
+    x, w = placed(np.tile(hosts[0], copies)), placed(hosts[1])
     want = hosts[0]
     with counting() as change:
         for _ in range(12):
             x, want = np.tanh(x @ w), numpy.tanh(want @ hosts[1])
             shale.eval(x)
     assert change["bytes_sent"] <= 2.1 * w.nbytes
-    numpy.testing.assert_allclose(x, want, atol=1e-9)
+    numpy.testing.assert_allclose(x.local, numpy.tile(want, copies)[x.local_slices], atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -268,9 +269,9 @@ def test_long_sums_are_as_accurate_as_pairwise_ones():
 
 def test_the_memory_limit_refuses_by_name_and_the_job_goes_on():
     with room_for(1 << 20):
-        big = shale.shard(np.ones((7000, 1000)), ALL)
+        big = shale.shard(np.ones((7000 * RANKS, 1000)), ALL)
         with pytest.raises(
-            MemoryError, match=r'test_planner.py:\d+: .*\(7000, 1000\) as ".*", [\d.]+ MiB'
+            MemoryError, match=rf'test_planner.py:\d+: .*\({7000 * RANKS}, 1000\) as ".*", [\d.]+ MiB'
         ):
             shale.eval(big)
         assert float(np.ones(5).sum()) == 5
@@ -291,4 +292,4 @@ def test_strict_forbids_only_gathers_that_nobody_asked_for():
     with options(strict=1):
         shale.eval(shale.shard(a, "-"), a + 1)
         with pytest.raises(Exception, match=r"test_planner.py:\d+: .*strict.*all-gather"):
-            shale.eval(shale.shard(a @ a, ALL))
+            shale.eval(shale.shard(np.ones((1200 * RANKS, 1200)) @ a, ALL))
