@@ -69,12 +69,10 @@ void job_start(void)
 
 void job_report(shale_context *cx)
 {
-    const char *profile = shale_report(cx, "profile"); /* empty unless the option is set */
-    if (shale_rank(cx) != 0)
-        return;
-    fputs(profile, stderr);
-    if (shale_stat(cx, "compiler_failures") > 0)
-        fputs("shale: some kernels could not be compiled and were interpreted, which is slower. "
-              "Set SHALE_CC to a working C compiler, or fill the kernel cache beforehand.\n",
-              stderr);
+    static const char *const names[] = {"profile", "warnings"}; /* either may be empty */
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *text = shale_report(cx, names[i]);
+        if (shale_rank(cx) == 0)
+            fputs(text, stderr);
+    }
 }

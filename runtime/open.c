@@ -50,6 +50,7 @@ static void configure(shale_context *cx)
     int64_t tile_bytes = (int64_t)settings->machine.core_cache / 2;
     if (settings->threads > 1)
         tile_bytes = clamp64((int64_t)settings->machine.shared_cache / 4, tile_bytes, LARGEST_TILE);
+    tile_bytes = min64(tile_bytes, ceil_div(settings->memory_limit / 16 + 1, settings->threads));
     settings->tile_bytes = options->tile_bytes ? options->tile_bytes : tile_bytes;
     settings->wave_bytes = min64((int64_t)settings->machine.shared_cache, LARGEST_WAVE);
     settings->panel_bytes = clamp64(options->panel_bytes, 1, settings->memory_limit / 32);

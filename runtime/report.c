@@ -4,6 +4,25 @@
 #include "ops/backend/gemm.h"
 #include "ops/backend/target.h"
 
+static void warn_of_generic_products(const shale_context *cx, Text *text)
+{
+    if (cx->target > 0 && !strcmp(gemm_architecture(), "generic"))
+        text_add(text, "warning: BLIS does not know this CPU, and has picked slow generic kernels; "
+                       "use a newer BLIS, or set BLIS_ARCH_TYPE (3 is haswell in BLIS 0.9)\n");
+}
+
+static void write_warnings(shale_context *cx, Text *text, const void *user)
+{
+    (void)user;
+    text_add(text, "%s", "");
+    if (cx->totals.compiler_failures > 0)
+        text_add(text, "warning: some kernels could not be compiled and were interpreted, which is "
+                       "slower; set SHALE_CC to a working C compiler, or fill the kernel cache "
+                       "beforehand\n");
+    if (cx->totals.gemm_calls > 0)
+        warn_of_generic_products(cx, text);
+}
+
 static void write_info(shale_context *cx, Text *text, const void *user)
 {
     (void)user;
@@ -24,9 +43,7 @@ static void write_info(shale_context *cx, Text *text, const void *user)
              bytes_text(settings->machine.shared_cache).text);
     text_add(text, "mesh: %s (%d rank%s)\n", cx->mesh.text, cx->size, cx->size == 1 ? "" : "s");
     seats_print(cx->seats, cx->size, &cx->mesh, text);
-    if (cx->target > 0 && !strcmp(gemm_architecture(), "generic"))
-        text_add(text, "warning: BLIS does not know this CPU, and has picked slow generic kernels; "
-                       "use a newer BLIS, or set BLIS_ARCH_TYPE (3 is haswell in BLIS 0.9)\n");
+    warn_of_generic_products(cx, text);
 }
 
 static void write_machine(shale_context *cx, Text *text, const void *user)
@@ -57,6 +74,8 @@ const char *shale_report(shale_context *cx, const char *name)
     name = name ? name : "";
     if (!cx->is_planning && !strcmp(name, "info"))
         return context_write(cx, write_info, NULL);
+    if (!strcmp(name, "warnings"))
+        return context_write(cx, write_warnings, NULL);
     if (!strcmp(name, "profile"))
         return cx->options.profile && !cx->is_planning ? profile_report(cx) : "";
     if (!cx->is_planning && !strcmp(name, "calibrate")) {

@@ -157,6 +157,18 @@ def test_profile_and_fall_back_are_said_once(write, tmp_path, text, name):
     assert name in profiled.stderr and "were interpreted" not in profiled.stderr
 
 
+def test_generic_blis_kernels_are_warned_of_where_they_matter(write):
+    info = shale("info").stdout
+    if "kernels: avx" not in info:
+        pytest.skip("BLIS may have nothing better for this CPU")
+    generic = {"BLIS_ARCH_TYPE": 25 if "BLIS 0.9" in info else "generic"}
+    product = write("import shale.numpy as np; print((np.eye(99) @ np.eye(99)).sum())", "a.py")
+    warning = "slow generic kernels"
+    assert warning in shale("info", env=generic).stdout
+    assert shale("run", product, ranks=3, env=generic).stderr.count(warning) == 1
+    assert warning not in shale("run", write(SUM, "sum.py"), env=generic).stderr
+
+
 @pytest.mark.parametrize("words", [["info"], ["run", "program.py"]])
 def test_another_mpis_launcher_is_named(write, words):
     ours = "Open MPI" in run(*MPIRUN, "--version").stdout.replace("OpenRTE", "Open MPI")

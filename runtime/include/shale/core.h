@@ -145,8 +145,9 @@ const char *shale_stat_name(int index);
 /* Local. One of this rank's running totals, such as "bytes_sent"; -1 for an unknown name. */
 int64_t shale_stat(const shale_context *cx, const char *name);
 
-/* Communicates. A report as text: "info" (versions, mesh, cores, kernels), "profile", or "plans"
- * and "plans-json" for a planning context. It lasts until the context next returns text. */
+/* Communicates. A report as text: "info" (versions, mesh, cores, kernels), "profile", "warnings"
+ * (what has slowed this rank so far, if anything), "calibrate" (a machine file), or "plans" and
+ * "plans-json" for a planning context. It lasts until the context next returns text. */
 const char *shale_report(shale_context *cx, const char *name);
 
 /* ---- Lifetimes ---- */
