@@ -11,8 +11,8 @@ int job_launch_rank(void);
  * would run the whole program alone, says so once and exits. */
 void job_start(void);
 
-/* Communicates. Prints the profile if that option is set, and a note if kernels fell back
- * to the interpreter, on rank 0's standard error. */
+/* Communicates. Prints the profile if that option is set, and any warnings, on rank 0's standard
+ * error. */
 void job_report(shale_context *cx);
 
 #endif

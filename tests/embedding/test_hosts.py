@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-from jobs import BUILD, SOURCE, run
+from jobs import BUILD, SOURCE, mpi4py_settings, run
 
 
 def built(name):
@@ -70,4 +70,4 @@ assert MPI.COMM_WORLD.allreduce(1) == 5
 def test_an_mpi4py_communicator(tmp_path):
     pytest.importorskip("mpi4py")
     (tmp_path / "host.py").write_text(MPI4PY_HOST)
-    run(sys.executable, tmp_path / "host.py", ranks=5)
+    run(sys.executable, tmp_path / "host.py", ranks=5, env=mpi4py_settings())

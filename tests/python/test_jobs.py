@@ -1,5 +1,6 @@
 """How a script starts and ends: its arguments, its output, its status, and one message."""
 
+import ctypes.util
 import importlib.util
 import json
 import sys
@@ -78,7 +79,16 @@ def test_beside_mpi4py(order):
     if not importlib.util.find_spec("mpi4py"):
         pytest.skip("mpi4py is not installed")
     code = f"{order}; assert MPI.COMM_WORLD.allreduce(1) == shale.numpy.ones(2).sum()"
-    assert jobs.run(sys.executable, "-c", code, ranks=2).stderr == ""
+    assert jobs.run(sys.executable, "-c", code, ranks=2, env=jobs.mpi4py_settings()).stderr == ""
+
+
+def test_another_mpi_in_the_process_is_named():
+    ours_is_mpich = "mpich" in jobs.mpi4py_settings()["MPI4PY_LIBMPI"].rpartition("/")[2]
+    other = ctypes.util.find_library("mpi" if ours_is_mpich else "mpich")
+    if not other:
+        pytest.skip("it needs both Open MPI and MPICH")
+    code = f"import ctypes; ctypes.CDLL({other!r}, ctypes.RTLD_GLOBAL); import shale"
+    assert "this process has loaded" in jobs.run(sys.executable, "-c", code, status=1).stderr
 
 
 def test_planning_stops_where_a_value_is_needed(script):

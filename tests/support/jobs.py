@@ -1,6 +1,7 @@
 """Start the build tree's `shale` command, or any MPI program, from a serial pytest file."""
 
 import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -29,3 +30,9 @@ def run(*command, ranks=None, status=0, env=None, cwd=None, timeout=120):
 
 def shale(*arguments, **options):
     return run(BUILD / "bin" / "shale", *arguments, **options)
+
+
+def mpi4py_settings():
+    """The variable that makes mpi4py load this build's MPI, and not the system's default."""
+    libraries = run("ldd", BUILD / ".libs" / "libshale.so").stdout
+    return {"MPI4PY_LIBMPI": re.search(r"libmpi(?:ch)?\.so\S* => (\S+)", libraries)[1]}

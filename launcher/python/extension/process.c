@@ -4,6 +4,7 @@
 #include "launcher/job.h"
 
 #include <limits.h>
+#include <string.h>
 #include <time.h>
 
 static struct {
@@ -34,6 +35,26 @@ static void process_close(void)
         _Exit(world.status);
 }
 
+/* An MPI of the other family that is loaded first takes our calls, and crashes on our handles. */
+static bool mpi_is_ours(void)
+{
+#ifdef OPEN_MPI
+    const char *ours = "Open MPI", *other = "MPICH";
+#else
+    const char *ours = "MPICH or its kin", *other = "Open MPI";
+#endif
+    char library[8192]; /* MPICH's limit, which is the larger */
+    int length;
+    MPI_Get_library_version(library, &length);
+    if (!strstr(library, other))
+        return true;
+    PyErr_Format(PyExc_ImportError,
+                 "Shale was built with %s, but this process has loaded %s. If mpi4py did, set "
+                 "MPI4PY_LIBMPI to the library of Shale's MPI",
+                 ours, other);
+    return false;
+}
+
 static void process_join(void)
 {
     int initialized = 0;
@@ -56,7 +77,7 @@ static PyObject *process_open(PyObject *Py_UNUSED(module), PyObject *arguments)
         return PyErr_Format(PyExc_ImportError, "Shale can start only once in a process");
     if (!planned_ranks && mpi_is_finalized())
         return PyErr_Format(PyExc_ImportError, "MPI was finalized before Shale started");
-    if (!location_start(folder))
+    if ((!planned_ranks && !mpi_is_ours()) || !location_start(folder))
         return NULL;
     session.errors = Py_NewRef(errors);
     if (!planned_ranks)
