@@ -1,6 +1,5 @@
 """How a script starts and ends: its arguments, its output, its status, and one message."""
 
-import ctypes.util
 import importlib.util
 import json
 import sys
@@ -82,13 +81,19 @@ def test_beside_mpi4py(order):
     assert jobs.run(sys.executable, "-c", code, ranks=2, env=jobs.mpi4py_settings()).stderr == ""
 
 
-def test_another_mpi_in_the_process_is_named():
-    ours_is_mpich = "mpich" in jobs.mpi4py_settings()["MPI4PY_LIBMPI"].rpartition("/")[2]
-    other = ctypes.util.find_library("mpi" if ours_is_mpich else "mpich")
-    if not other:
-        pytest.skip("it needs both Open MPI and MPICH")
-    code = f"import ctypes; ctypes.CDLL({other!r}, ctypes.RTLD_GLOBAL); import shale"
-    assert "this process has loaded" in jobs.run(sys.executable, "-c", code, status=1).stderr
+OTHER_MPI = """
+#include <stdio.h>
+int MPI_Get_library_version(char *text, int *length) { *length = sprintf(text, NAME); return 0; }
+"""
+
+
+def test_another_mpi_in_the_process_is_named(tmp_path):
+    other = "MPICH" if "Open MPI" in jobs.shale("info").stdout else "Open MPI"
+    source, library = tmp_path / "other.c", tmp_path / "other.so"
+    source.write_text(OTHER_MPI)
+    jobs.run("cc", "-shared", "-fPIC", f'-DNAME="{other}"', source, "-o", library)
+    code = f"import ctypes; ctypes.CDLL({str(library)!r}, ctypes.RTLD_GLOBAL); import shale"
+    assert f"has loaded {other}" in jobs.run(sys.executable, "-c", code, status=1).stderr
 
 
 def test_planning_stops_where_a_value_is_needed(script):
