@@ -39,7 +39,7 @@ static bool is_cheap(const Vertex *vertex)
 static void weigh(Vertex *vertex, SelectionMode mode)
 {
     vertex->mark.weight = vertex->node.body.count - vertex->node.operand_count;
-    vertex->mark.source = vertex->mark.pinned = 0;
+    vertex->mark.source = vertex->mark.pinned = vertex->mark.all_pinned = 0;
     for (int i = 0; i < vertex->node.operand_count; i++) {
         const Vertex *operand = operand_of(vertex, i);
         bool is_leaf = !vertex_is_pending(operand) || operand->mark.output || !is_cheap(operand);
@@ -54,16 +54,23 @@ static void weigh(Vertex *vertex, SelectionMode mode)
         vertex->mark.source = max64(vertex->mark.source, is_leaf ? count : operand->mark.source);
         vertex->mark.pinned = max64(vertex->mark.pinned,
                                     is_leaf ? pins * vertex_bytes(operand) : operand->mark.pinned);
+        vertex->mark.all_pinned =
+            saturating_add(vertex->mark.all_pinned,
+                           is_leaf ? pins * vertex_bytes(operand) : operand->mark.all_pinned);
     }
 }
 
-static bool is_worth_storing(const shale_context *cx, const Vertex *vertex)
+static bool is_worth_storing(const shale_context *cx, const Vertex *vertex, bool is_observation)
 {
     if (vertex->mark.reads_home || vertex->is_homed)
         return true;
     if (vertex->is_shunned || is_source(vertex))
         return false;
-    if (!is_cheap(vertex) || vertex->mark.pinned > (vertex_bytes(vertex) - 1) / 2)
+    /* What an observation has no use for waits while that costs no memory. It may then share a pass
+     * with later work, as x += a * p does with the next change to p. */
+    bool may_wait = is_observation && !vertex->mark.feeds_asked &&
+                    vertex->mark.all_pinned <= vertex_bytes(vertex);
+    if (!is_cheap(vertex) || (!may_wait && vertex->mark.pinned > (vertex_bytes(vertex) - 1) / 2))
         return true;
     bool expands = vertex->mark.source > 1 &&
                    shape_count(&vertex->node.shape) / EXPANSION > vertex->mark.source;
@@ -74,6 +81,14 @@ static bool is_worth_storing(const shale_context *cx, const Vertex *vertex)
     return (vertex->uses >= (expands ? MOST_EXPANDED_USES : MOST_LAZY_USES) &&
             vertex->mark.weight > (expands ? 3 : 1)) ||
            (!expands && cx->recording.pending_count > MOST_PENDING);
+}
+
+static void mark_feeders(const shale_context *cx)
+{
+    for (const Vertex *vertex = cx->recording.last; vertex; vertex = vertex->previous)
+        for (int i = 0; i < vertex->node.operand_count; i++)
+            operand_of(vertex, i)->mark.feeds_asked |=
+                vertex->mark.asked || vertex->mark.feeds_asked;
 }
 
 /* Users come later, so going backwards each vertex knows already who needs it or keeps it. */
@@ -165,10 +180,13 @@ bool selection_make(shale_context *cx, int count, Vertex *const *asked, Selectio
 
     for (int i = 0; i < count; i++)
         asked[i]->mark.asked = true;
+    bool is_observation = mode == SELECT_WORTHWHILE && count > 0;
+    if (is_observation)
+        mark_feeders(cx);
     for (Vertex *vertex = cx->recording.first; vertex; vertex = vertex->next) {
         weigh(vertex, mode);
         vertex->mark.output = vertex->mark.asked || (mode != SELECT_ONLY_ASKED && vertex->names &&
-                                                     is_worth_storing(cx, vertex));
+                                                     is_worth_storing(cx, vertex, is_observation));
     }
     mark_needed(cx, mode);
     for (Vertex *vertex = cx->recording.first; vertex; vertex = vertex->next) {

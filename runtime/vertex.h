@@ -41,9 +41,11 @@ typedef struct Vertex {
     bool is_shunned; /* storing it failed, so it waits until it is asked for */
     int uses;        /* evaluations that computed it and did not store it */
     struct {         /* what selection.c works out */
-        bool asked, needed, kept, output, reads_home;
+        bool asked, feeds_asked, needed, kept, output, reads_home;
         int weight;
-        int64_t source, pinned;
+        int64_t source;
+        int64_t pinned,
+            all_pinned; /* bytes that only it keeps alive: the most in one value, and all */
     } mark;
 } Vertex;
 

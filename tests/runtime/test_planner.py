@@ -113,14 +113,33 @@ def test_an_unobserved_accumulator_does_not_keep_its_terms():
     numpy.testing.assert_allclose(x, total)
 
 
-def test_steps_in_a_wave_have_the_same_bits():
+def test_an_update_that_is_not_observed_waits_for_the_next_pass():
+    hosts = noise(300, 200), noise(200, 300).T
+    x, p = map(placed, hosts)
+    x += 0.5 * p
+    top = float(p.max())
+    assert not x.is_evaluated
+    p = p / top
+    assert shale.explain(p).count("over (300, 200)") == 1
+    float(p.sum())
+    assert x.is_evaluated
+    numpy.testing.assert_array_equal(x, hosts[0] + 0.5 * hosts[1])
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_steps_in_a_wave_have_the_same_bits(threads):
     host = noise(700, 33)
-    with options(tile_bytes=1024):
+    with options(tile_bytes=1024, threads=threads):
         u = placed(host)
         for _ in range(9):
             diffuse(u)
             diffuse(host)
-        numpy.testing.assert_array_equal(u, host)
+        peaks, total, columns = u.max(axis=1), (u > 0).sum(), (u > 0).sum(axis=0)
+        shale.eval(u, peaks, total, columns)
+    numpy.testing.assert_array_equal(u, host)
+    numpy.testing.assert_array_equal(peaks, host.max(axis=1))
+    numpy.testing.assert_array_equal(columns, (host > 0).sum(axis=0))
+    assert int(total) == (host > 0).sum()
 
 
 @several_ranks
