@@ -18,6 +18,7 @@ typedef struct {
     const Step *step;
     const Launch *launch;
     int dim, threads;
+    bool takes_turns; /* there is no room for partial results */
 } Team;
 
 static char *scratch_of(const shale_context *cx, const Prepared *prepared, int thread)
@@ -100,12 +101,15 @@ static int run_share(const Team *team, int thread)
     int64_t stop = thread + 1 == team->threads
                        ? extent
                        : even_cut(extent / grain, team->threads, thread + 1) * grain;
-    arguments[ARGUMENT_EXTENTS + dim] = stop - start;
-    for (int a = 0; a < kernel->buffer_count; a++)
-        arguments[argument_offset(ndim, a)] += start * arguments[argument_stride(ndim, a, dim)];
-    if (thread > 0 && stage->reduced >> dim & 1) {
+    if (team->launch->repeat.count)
+        start = thread * team->launch->repeat.spacing;
+    else
+        arguments[ARGUMENT_EXTENTS + dim] = stop - start;
+    arguments_shift(kernel, ndim, arguments, dim, start);
+    bool follows = thread > 0 && stage->reduced >> dim & 1;
+    arguments[ARGUMENT_ACCUMULATE] |= follows;
+    if (follows && !team->takes_turns) {
         find_private(team, thread, buffers);
-        arguments[ARGUMENT_ACCUMULATE] = true;
         for (int w = 0; w < stage->writes.count; w++) {
             const Write *write = &stage->writes.at[w];
             if (write->reducer)
@@ -133,20 +137,28 @@ static void combine_shares(const Team *team)
     }
 }
 
+static bool has_room_for_partials(const Team *team)
+{
+    const Write *write = &team->step->stage.writes.at[0];
+    return write->base == NONE && !team->prepared->plan.holdings.at[write->value].is_settled &&
+           find_private(team, 0, NULL) <= PRIVATE_BYTES;
+}
+
 /* The outermost dimension that shares out evenly. A reduced one needs room for partial results,
  * and is taken only if no other will do or the results are tiny. */
-static void choose_split(Team *team, int64_t threads, DimSet excluded)
+static void choose_split(Team *team)
 {
     const Stage *stage = &team->step->stage;
     const int64_t *extents = team->launch->arguments + ARGUMENT_EXTENTS;
     int vector_dim = team->prepared->plan.kernels.at[team->step->kernel].vector_dim;
-    int64_t best = 1;
-    bool may_reduce = stage->writes.at[0].base == NONE &&
-                      !team->prepared->plan.holdings.at[stage->writes.at[0].value].is_settled &&
-                      find_private(team, 0, NULL) <= PRIVATE_BYTES;
+    double work = team->step->is_product ? 0.25 : stage_weight(stage);
+    for (int d = 0; d < stage->domain.ndim; d++)
+        work *= (double)extents[d];
+    int64_t threads = (int64_t)fmin(team->cx->settings.threads, work / THREAD_WORK), best = 1;
+    bool may_reduce = has_room_for_partials(team);
     for (int d = 0; d < stage->domain.ndim && threads > 1; d++) {
         int64_t shares = extents[d] / (d == vector_dim ? VECTOR_GRAIN : 1);
-        if (excluded >> d & 1 || (stage->reduced >> d & 1 && !may_reduce))
+        if (stage->reduced >> d & 1 && !may_reduce)
             continue;
         if (shares > best && (team->step->is_product ? shares > 4 * best || best == 1
                                                      : best < 4 * threads && best % threads)) {
@@ -159,19 +171,13 @@ static void choose_split(Team *team, int64_t threads, DimSet excluded)
 
 int launch_run(shale_context *cx, const Prepared *prepared, const Step *step, const Launch *launch)
 {
-    Team team = {cx, prepared, step, launch, NONE, 1};
-
-    if (cx->settings.threads > 1) {
-        double work = step->is_product ? 0.25 : stage_weight(&step->stage);
-        for (int d = 0; d < step->stage.domain.ndim; d++)
-            work *= (double)launch->arguments[ARGUMENT_EXTENTS + d];
-        int64_t threads = (int64_t)fmin(cx->settings.threads, work / THREAD_WORK);
-        /* Cutting the vector loop instead would cost more, in short streams, than trading data. */
-        int vector_dim = prepared->plan.kernels.at[step->kernel].vector_dim;
-        if (launch->swept && vector_dim != NONE)
-            choose_split(&team, threads, launch->swept | 1U << vector_dim);
-        if (team.threads < threads)
-            choose_split(&team, threads, 0);
+    Team team = {cx, prepared, step, launch, NONE, 1, false};
+    if (launch->repeat.count) {
+        team.dim = launch->repeat.dim;
+        team.threads = launch->repeat.count;
+        team.takes_turns = step->stage.reduced >> team.dim & 1 && !has_room_for_partials(&team);
+    } else if (cx->settings.threads > 1) {
+        choose_split(&team);
     }
     if (team.threads == 1) {
         char *buffers[MOST_BUFFERS];
@@ -179,10 +185,10 @@ int launch_run(shale_context *cx, const Prepared *prepared, const Step *step, co
         return run_part(&team, buffers, launch->arguments, 0);
     }
     int failed = 0;
-#pragma omp parallel for num_threads(team.threads) reduction(max : failed)
+#pragma omp parallel for num_threads(team.threads) reduction(max : failed) if (!team.takes_turns)
     for (int thread = 0; thread < team.threads; thread++)
         failed = (int)max64(failed, run_share(&team, thread));
-    if (step->stage.reduced >> team.dim & 1)
+    if (step->stage.reduced >> team.dim & 1 && !team.takes_turns)
         combine_shares(&team);
     return failed;
 }

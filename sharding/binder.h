@@ -11,6 +11,7 @@ typedef struct {
     bool is_wave;
     int64_t tile[MAX_DIMS];   /* a band's tile along each axis; a wave's rows at a time */
     int64_t low, high, *lags; /* a wave's rows, and how far each step keeps behind the first */
+    int strips;               /* equal runs of those rows, each swept by a thread of its own */
 } Run;
 
 /* One round of a step's fetching. */
@@ -72,7 +73,7 @@ typedef struct {
     Box box;
     const Fetch *fetch; /* or NULL before it has started */
     bool is_divided;    /* several launches reduce into the same elements */
-    DimSet swept;       /* as in Launch */
+    Repeat repeat;      /* of its launches */
     bool has_begun;     /* the reductions' elements hold partial results */
 } Progress;
 

@@ -145,6 +145,21 @@ static bool begin_reductions(Binder *binder, Progress *progress, const Box *poin
     return accumulates;
 }
 
+/* Repeats lie between the first and the last, so proving those two is enough. */
+static bool prove_launch(const Binder *binder, const Kernel *kernel, int ndim, const Launch *launch,
+                         const int64_t *sizes)
+{
+    if (!kernel_prove_bounds(kernel, launch->arguments, sizes, binder->ranges, binder->error))
+        return false;
+    const Repeat *repeat = &launch->repeat;
+    if (repeat->count == 0)
+        return true;
+    int64_t *last = arena_copy(binder->plan->scratch, launch->arguments,
+                               (size_t)kernel->argument_count * sizeof *last);
+    arguments_shift(kernel, ndim, last, repeat->dim, (repeat->count - 1) * repeat->spacing);
+    return kernel_prove_bounds(kernel, last, sizes, binder->ranges, binder->error);
+}
+
 bool launch_add(Binder *binder, Progress *progress, const Box *points)
 {
     const Plan *plan = binder->plan;
@@ -156,7 +171,7 @@ bool launch_add(Binder *binder, Progress *progress, const Box *points)
          plan->holdings.at[stage->writes.at[0].value].overwrites == stage->reads.at[0].value))
         return true;
     Launch launch = {ARENA_NEW(plan->arena, Place, kernel->buffer_count),
-                     ARENA_NEW(plan->arena, int64_t, kernel->argument_count), progress->swept};
+                     ARENA_NEW(plan->arena, int64_t, kernel->argument_count), progress->repeat};
     int64_t sizes[MAX_BODY];
     launch.arguments[ARGUMENT_ACCUMULATE] = begin_reductions(binder, progress, points);
     for (int d = 0; d < points->ndim; d++)
@@ -168,10 +183,11 @@ bool launch_add(Binder *binder, Progress *progress, const Box *points)
     if (!step->is_product) {
         join_loops(stage, kernel->vector_dim, launch.arguments);
         binder->schedule->work[step->kernel] +=
-            (double)box_count(points) * stage_weight(stage) + LAUNCH_WORK;
+            ((double)box_count(points) * stage_weight(stage) + LAUNCH_WORK) *
+            (double)max64(1, launch.repeat.count);
     }
     binder_add(binder, (Action){ACTION_LAUNCH, progress->number, .launch = launch});
-    return kernel_prove_bounds(kernel, launch.arguments, sizes, binder->ranges, binder->error);
+    return prove_launch(binder, kernel, points->ndim, &launch, sizes);
 }
 
 /* The box that a write fills completely, if any. */

@@ -243,31 +243,67 @@ static bool bind_rows(Binder *binder, Progress *progress, int64_t low, int64_t h
                            : launch_add(binder, progress, &own.box);
 }
 
+/* Binds the same rows of each strip: as one launch if they are alike, so that each thread keeps to
+ * its own strip's data. Elements of a reduction that must be begun apart make them unlike. */
+static bool bind_strips(Binder *binder, const Run *run, Progress *progress, int64_t low,
+                        int64_t high)
+{
+    const Step *step = &binder->plan->steps.at[progress->number];
+    int64_t spacing = (run->high - run->low) / run->strips, last = (run->strips - 1) * spacing;
+    Box first_rows = step_rows(step, &progress->box, low, high),
+        last_rows = step_rows(step, &progress->box, low + last, high + last);
+    int dim = row_dims(step) ? __builtin_ctz(row_dims(step)) : NONE;
+    bool are_alike =
+        run->strips > 1 && dim != NONE && !box_is_empty(&first_rows) &&
+        box_extent(&first_rows, dim) == high - low && box_extent(&last_rows, dim) == high - low &&
+        (rows_cut_reduction(step) || !binder->plan->kernels.at[step->kernel].always_accumulates);
+    for (int64_t shift = spacing; shift <= last; shift += spacing)
+        if (are_alike)
+            launch_add_borders(binder, progress, low + shift, high + shift);
+        else if (!bind_rows(binder, progress, low + shift, high + shift))
+            return false;
+    progress->repeat = are_alike ? (Repeat){run->strips, dim, spacing} : (Repeat){0};
+    bool is_bound = bind_rows(binder, progress, low, high);
+    progress->repeat = (Repeat){0};
+    return is_bound;
+}
+
+/* What the sweep left of a step: the rows beside the halos, and those where strips meet. */
+static bool bind_seams(Binder *binder, const Run *run, Progress *progress, int64_t lag)
+{
+    Fetch fetch;
+    binder->staged[0] = 0;
+    fetch_start(binder, progress->number, 0, 0, &fetch);
+    fetch_finish(binder, progress->number, &fetch);
+    use_fetch(binder, progress, &fetch);
+    int64_t spacing = (run->high - run->low) / run->strips;
+    int64_t rows = binder->plan->steps.at[progress->number].frame.extent[0];
+    for (int strip = 0; strip <= run->strips; strip++) {
+        int64_t seam = run->low + strip * spacing;
+        if (!bind_rows(binder, progress, strip == 0 ? 0 : seam - lag,
+                       strip == run->strips ? rows : seam + lag))
+            return false;
+    }
+    return true;
+}
+
 static bool bind_wave(Binder *binder, const Run *run)
 {
     const Step *steps = binder->plan->steps.at + run->first;
     Progress *progress = ARENA_NEW(binder->plan->scratch, Progress, run->length);
-    for (int i = 0; i < run->length; i++) {
+    for (int i = 0; i < run->length; i++)
         progress[i] = begin_step(binder, run->first + i, rows_cut_reduction(&steps[i]));
-        progress[i].swept = row_dims(&steps[i]);
-    }
-    for (int64_t front = run->low; front < run->high; front += run->tile[0])
+    int64_t end = run->low + (run->high - run->low) / run->strips;
+    for (int64_t front = run->low; front < end; front += run->tile[0])
         for (int i = 0; i < run->length; i++) {
             int64_t low = max64(run->low + run->lags[i], front - run->lags[i]);
-            int64_t high = min64(run->high, front + run->tile[0]) - run->lags[i];
-            if (low < high && !bind_rows(binder, &progress[i], low, high))
+            int64_t high = min64(end, front + run->tile[0]) - run->lags[i];
+            if (low < high && !bind_strips(binder, run, &progress[i], low, high))
                 return false;
         }
-    for (int i = 0; i < run->length; i++) {
-        Fetch fetch;
-        binder->staged[0] = 0;
-        fetch_start(binder, run->first + i, 0, 0, &fetch);
-        fetch_finish(binder, run->first + i, &fetch);
-        use_fetch(binder, &progress[i], &fetch);
-        if (!bind_rows(binder, &progress[i], 0, run->low + run->lags[i]) ||
-            !bind_rows(binder, &progress[i], run->high - run->lags[i], steps[i].frame.extent[0]))
+    for (int i = 0; i < run->length; i++)
+        if (!bind_seams(binder, run, &progress[i], run->lags[i]))
             return false;
-    }
     return true;
 }
 

@@ -47,11 +47,17 @@ typedef struct {
     LIST(Transfer) sends, receives;
 } Exchange;
 
+/* The same work again at even distances along one dimension, once for each thread. */
+typedef struct {
+    int count, dim; /* a count of 0 is no repeat */
+    int64_t spacing;
+} Repeat;
+
 /* One call of a step's kernel, or of BLIS. */
 typedef struct {
     Place *buffers;
     int64_t *arguments;
-    DimSet swept; /* a wave moves along it, so threads that split it would trade their data */
+    Repeat repeat;
 } Launch;
 
 typedef enum {

@@ -2,7 +2,7 @@
  * together, each a few rows behind the one before, so a row is in cache for all of them. The sweep
  * covers the trapezoid that needs no halo; the rows beside it follow, step by step, with their
  * exchanges. No value is computed twice, the messages are those of the plain order, and so each
- * rank may decide for itself. */
+ * rank may decide for itself. Threads sweep a strip of the rows each, as ranks would. */
 #include "sharding/binder.h"
 #include "sharding/passes.h"
 
@@ -116,7 +116,7 @@ void binder_find_wave(Binder *binder, Run *run)
 {
     const Plan *plan = binder->plan;
     const Settings *settings = plan->settings;
-    int64_t tile_bytes = settings->tile_bytes * settings->threads;
+    int64_t tile_bytes = settings->tile_bytes;
     const Step *steps = plan->steps.at + run->first;
     if (!has_rows(steps) || run->first + 1 == plan->steps.count)
         return;
@@ -129,9 +129,10 @@ void binder_find_wave(Binder *binder, Run *run)
             break;
         /* Behind the rows that it reads, and behind the last reader of those that it overwrites. */
         lags[length] = length ? lags[length - 1] + max64(fit.reach, kept.reach) : fit.reach;
-        int64_t bytes = max64(row_bytes, fit.row_bytes), rows = fit.high - fit.low;
+        int64_t bytes = max64(row_bytes, fit.row_bytes),
+                rows = (fit.high - fit.low) / settings->threads;
         if (4 * lags[length] >= rows || rows <= 4 * tile_bytes / bytes ||
-            (lags[length] + 2) * bytes > settings->wave_bytes * settings->threads)
+            (lags[length] + 2) * bytes > settings->wave_bytes)
             break;
         note_step(binder, &steps[length], done);
         row_bytes = bytes;
@@ -143,6 +144,7 @@ void binder_find_wave(Binder *binder, Run *run)
                  .length = length,
                  .is_wave = true,
                  .tile = {max64(1, tile_bytes / row_bytes)},
+                 .strips = settings->threads,
                  .low = kept.low,
                  .high = kept.high,
                  .lags = arena_copy(plan->scratch, lags, (size_t)length * sizeof *lags)};

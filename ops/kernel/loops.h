@@ -64,6 +64,14 @@ static inline int argument_stride(int ndim, int access, int dim)
     return argument_offset(ndim, access) + 1 + dim;
 }
 
+/* Moves a launch's points by `distance` along `dim`. */
+static inline void arguments_shift(const Kernel *kernel, int ndim, int64_t *arguments, int dim,
+                                   int64_t distance)
+{
+    for (int a = 0; a < kernel->buffer_count; a++)
+        arguments[argument_offset(ndim, a)] += distance * arguments[argument_stride(ndim, a, dim)];
+}
+
 /* Returns 0, or one more than the number of a statement that failed. It runs to its end anyway. */
 typedef int KernelFunction(char *const *buffers, const int64_t *arguments);
 

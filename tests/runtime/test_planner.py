@@ -114,8 +114,9 @@ def test_an_unobserved_accumulator_does_not_keep_its_terms():
 
 
 def test_an_update_that_is_not_observed_waits_for_the_next_pass():
-    hosts = noise(300, 200), noise(200, 300).T
-    x, p = map(placed, hosts)
+    hosts = noise(300, 200), noise(300, 200) ** 2
+    x, p = (np.asarray(host) + 0.0 for host in hosts)
+    shale.eval(x, p)
     x += 0.5 * p
     top = float(p.max())
     assert not x.is_evaluated
