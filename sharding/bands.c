@@ -171,7 +171,7 @@ static void prefetch_for(Step *steps, int first_reader, int end, int value)
     for (Step *step = steps + first_reader + 1; step < steps + end; step++)
         for (int r = 0; r < step->stage.reads.count && !step->is_product; r++) {
             Read *read = &step->stage.reads.at[r];
-            int along = step->tile_dims[step->tile_axes - 1];
+            int along = (uint8_t)step->tile_dims[step->tile_axes - 1];
             if (read->value == value && map_dims_used(&read->map) >> along & 1 &&
                 stage_weight(&step->stage) > most) {
                 best = read;

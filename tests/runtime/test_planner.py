@@ -291,7 +291,8 @@ def test_the_memory_limit_refuses_by_name_and_the_job_goes_on():
     with room_for(1 << 20):
         big = shale.shard(np.ones((7000 * RANKS, 1000)), ALL)
         with pytest.raises(
-            MemoryError, match=rf'test_planner.py:\d+: .*\({7000 * RANKS}, 1000\) as ".*", [\d.]+ MiB'
+            MemoryError,
+            match=rf'test_planner.py:\d+: .*\({7000 * RANKS}, 1000\) as ".*", [\d.]+ MiB',
         ):
             shale.eval(big)
         assert float(np.ones(5).sum()) == 5
