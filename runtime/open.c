@@ -52,7 +52,10 @@ static void configure(shale_context *cx)
         tile_bytes = clamp64((int64_t)settings->machine.shared_cache / 4, tile_bytes, LARGEST_TILE);
     tile_bytes = min64(tile_bytes, ceil_div(settings->memory_limit / 16 + 1, settings->threads));
     settings->tile_bytes = options->tile_bytes ? options->tile_bytes : tile_bytes;
-    settings->wave_bytes = min64((int64_t)settings->machine.shared_cache, LARGEST_WAVE);
+    /* A lowered tile size lowers this too, so that small arrays take the paths of large ones. */
+    settings->wave_bytes = min64(options->tile_bytes ? saturating_multiply(options->tile_bytes, 32)
+                                                     : (int64_t)settings->machine.shared_cache,
+                                 LARGEST_WAVE);
     settings->panel_bytes = clamp64(options->panel_bytes, 1, settings->memory_limit / 32);
     settings->strict = options->strict;
     cx->network.message_limit = clamp64(options->message_limit, 1, LONGEST_MESSAGE);

@@ -12,6 +12,7 @@ typedef struct {
     int64_t tile[MAX_DIMS];   /* a band's tile along each axis; a wave's rows at a time */
     int64_t low, high, *lags; /* a wave's rows, and how far each step keeps behind the first */
     int strips;               /* equal runs of those rows, each swept by a thread of its own */
+    int64_t blocks;           /* of columns, swept one after another */
 } Run;
 
 /* One round of a step's fetching. */
@@ -35,6 +36,18 @@ typedef struct {
     Needs peer_needs;
 } Binder;
 
+/* What a step has done so far. */
+typedef struct {
+    int number;
+    Box box;
+    const Fetch *fetch; /* or NULL before it has started */
+    bool is_divided;    /* several launches reduce into the same elements */
+    Repeat repeat;      /* of its launches */
+    bool has_begun;     /* the reductions' elements hold partial results */
+    bool in_block;      /* a wave is at work on columns `left` to `right` of the frame */
+    int64_t left, right;
+} Progress;
+
 static inline void binder_add(Binder *binder, Action action)
 {
     *LIST_PUSH(binder->plan->arena, binder->schedule->actions) = action;
@@ -49,8 +62,11 @@ void binder_assign_slots(Binder *binder);
 /* Makes `run` a wave if steps from its first on are worth one. */
 void binder_find_wave(Binder *binder, Run *run);
 
-/* The points of `box` that write rows `low` to `high` of the step's frame. */
-Box step_rows(const Step *step, const Box *box, int64_t low, int64_t high);
+/* Cuts a box of the step's frame to rows `low` to `high`, and to the block of columns at work. */
+void progress_narrow(const Progress *progress, Box *box, int64_t low, int64_t high);
+
+/* The step's points that write that part of the frame. */
+Box progress_rows(const Step *step, const Progress *progress, int64_t low, int64_t high);
 
 /* ---- fetch.c ---- */
 
@@ -66,16 +82,6 @@ Place binder_place(const Binder *binder, int value, const int64_t *index);
 void binder_add_copy(Binder *binder, int step, const Copy *copy);
 
 /* ---- launches.c ---- */
-
-/* What a step has done so far. */
-typedef struct {
-    int number;
-    Box box;
-    const Fetch *fetch; /* or NULL before it has started */
-    bool is_divided;    /* several launches reduce into the same elements */
-    Repeat repeat;      /* of its launches */
-    bool has_begun;     /* the reductions' elements hold partial results */
-} Progress;
 
 /* Whether a piece needs nothing that is fetched. */
 bool piece_is_local(const Binder *binder, const Step *step, const Box *piece);

@@ -213,8 +213,7 @@ void launch_add_borders(Binder *binder, const Progress *progress, int64_t low, i
             continue;
         Box rows = stores[write->value].box, slabs[2 * MAX_DIMS + 1];
         Box filled = stage->signature ? BOX_NOTHING : filled_box(write, &progress->box);
-        rows.start[0] = max64(rows.start[0], low);
-        rows.stop[0] = min64(rows.stop[0], high);
+        progress_narrow(progress, &rows, low, high);
         for (int i = box_subtract(&rows, &filled, slabs); i--;) {
             Copy copy = {.shape = box_shape(&slabs[i]),
                          .size = type_size(plan_value(binder->plan, write->value)->type),

@@ -236,7 +236,7 @@ static bool bind_rows(Binder *binder, Progress *progress, int64_t low, int64_t h
 {
     const Step *step = &binder->plan->steps.at[progress->number];
     Progress own = *progress;
-    own.box = step_rows(step, &progress->box, low, high);
+    own.box = progress_rows(step, progress, low, high);
     launch_add_borders(binder, progress, low, high);
     progress = rows_cut_reduction(step) ? progress : &own;
     return progress->fetch ? launch_within(binder, progress, &own.box)
@@ -250,8 +250,8 @@ static bool bind_strips(Binder *binder, const Run *run, Progress *progress, int6
 {
     const Step *step = &binder->plan->steps.at[progress->number];
     int64_t spacing = (run->high - run->low) / run->strips, last = (run->strips - 1) * spacing;
-    Box first_rows = step_rows(step, &progress->box, low, high),
-        last_rows = step_rows(step, &progress->box, low + last, high + last);
+    Box first_rows = progress_rows(step, progress, low, high),
+        last_rows = progress_rows(step, progress, low + last, high + last);
     int dim = row_dims(step) ? __builtin_ctz(row_dims(step)) : NONE;
     bool are_alike =
         run->strips > 1 && dim != NONE && !box_is_empty(&first_rows) &&
@@ -287,12 +287,8 @@ static bool bind_seams(Binder *binder, const Run *run, Progress *progress, int64
     return true;
 }
 
-static bool bind_wave(Binder *binder, const Run *run)
+static bool bind_sweep(Binder *binder, const Run *run, Progress *progress)
 {
-    const Step *steps = binder->plan->steps.at + run->first;
-    Progress *progress = ARENA_NEW(binder->plan->scratch, Progress, run->length);
-    for (int i = 0; i < run->length; i++)
-        progress[i] = begin_step(binder, run->first + i, rows_cut_reduction(&steps[i]));
     int64_t end = run->low + (run->high - run->low) / run->strips;
     for (int64_t front = run->low; front < end; front += run->tile[0])
         for (int i = 0; i < run->length; i++) {
@@ -301,9 +297,32 @@ static bool bind_wave(Binder *binder, const Run *run)
             if (low < high && !bind_strips(binder, run, &progress[i], low, high))
                 return false;
         }
+    return true;
+}
+
+static bool bind_wave(Binder *binder, const Run *run)
+{
+    const Step *steps = binder->plan->steps.at + run->first;
+    Progress *progress = ARENA_NEW(binder->plan->scratch, Progress, run->length);
     for (int i = 0; i < run->length; i++)
+        progress[i] = begin_step(binder, run->first + i, rows_cut_reduction(&steps[i]));
+    for (int64_t block = 1; block <= run->blocks; block++) {
+        for (int i = 0; i < run->length && run->blocks > 1; i++) {
+            progress[i].in_block = true;
+            progress[i].left = progress[i].right;
+            progress[i].right =
+                block == run->blocks
+                    ? INT64_MAX
+                    : max64(0, even_cut(steps->frame.extent[1], run->blocks, block) - run->lags[i]);
+        }
+        if (!bind_sweep(binder, run, progress))
+            return false;
+    }
+    for (int i = 0; i < run->length; i++) {
+        progress[i].in_block = false;
         if (!bind_seams(binder, run, &progress[i], run->lags[i]))
             return false;
+    }
     return true;
 }
 

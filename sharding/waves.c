@@ -2,37 +2,57 @@
  * together, each a few rows behind the one before, so a row is in cache for all of them. The sweep
  * covers the trapezoid that needs no halo; the rows beside it follow, step by step, with their
  * exchanges. No value is computed twice, the messages are those of the plain order, and so each
- * rank may decide for itself. Threads sweep a strip of the rows each, as ranks would. */
+ * rank may decide for itself. Threads sweep a strip of the rows each, as ranks would.
+ *
+ * Where a row is too large for the cache, as a plane of a cube may be, the sweep is made for one
+ * block of columns after another. Each step keeps as many columns behind as it does rows. */
 #include "sharding/binder.h"
 #include "sharding/passes.h"
 
 enum { WIDEST_REACH = 8, LONGEST_WAVE = 128, LOOSE = -1 };
+enum { ROWS, COLUMNS };
+enum { CACHED_ROWS = 16 }; /* of a block of columns: enough for a wave that pays */
 
 /* What the wave so far has done with a value. */
 enum { READ_LOOSELY = 1, WRITTEN = 2, WRITTEN_LOOSELY = 4 };
 
-/* How many rows an access is from the row that its point writes, or LOOSE. */
-static int64_t reach(const Plan *plan, const Step *step, int access)
+/* How far along `dim` an access is from the element that its point writes, or LOOSE. */
+static int64_t reach_along(const Plan *plan, const Step *step, int access, int dim)
 {
     const Map *map = stage_access_map(&step->stage, access), *frame = &step->to_frame;
     int value = stage_access_value(&step->stage, access);
-    if (map->ndim == 0 ||
+    if (map->ndim <= dim || frame->ndim <= dim ||
         (access < step->stage.reads.count && step->stage.reads.at[access].is_table) ||
-        !layout_same_factors(plan_layout(plan, value), 0, step->layout, 0))
+        !layout_same_factors(plan_layout(plan, value), dim, step->layout, dim))
         return LOOSE;
-    int t = map_sole_term(map, 0), u = map_sole_term(frame, 0);
-    bool moves_alike = u < 0 ? map_main_term(map, 0, &step->stage.domain) < 0
-                             : t >= 0 && map->from[t] == frame->from[u] && map->step[t] == 1;
-    int64_t distance = abs64(map->offset[0] - frame->offset[0]);
+    int t = map_sole_term(map, dim), u = map_sole_term(frame, dim);
+    bool moves_alike = u < 0 ? map_main_term(map, dim, &step->stage.domain) < 0
+                             : t >= 0 && map->from[t] == frame->from[u] && map->step[t] == 1 &&
+                                   frame->step[u] == 1;
+    int64_t distance = abs64(map->offset[dim] - frame->offset[dim]);
     return moves_alike && distance <= WIDEST_REACH ? distance : LOOSE;
 }
 
-Box step_rows(const Step *step, const Box *box, int64_t low, int64_t high)
+static int64_t reach(const Plan *plan, const Step *step, int access)
+{
+    return reach_along(plan, step, access, ROWS);
+}
+
+void progress_narrow(const Progress *progress, Box *box, int64_t low, int64_t high)
+{
+    box->start[ROWS] = max64(box->start[ROWS], low);
+    box->stop[ROWS] = min64(box->stop[ROWS], high);
+    if (progress->in_block) {
+        box->start[COLUMNS] = max64(box->start[COLUMNS], progress->left);
+        box->stop[COLUMNS] = min64(box->stop[COLUMNS], progress->right);
+    }
+}
+
+Box progress_rows(const Step *step, const Progress *progress, int64_t low, int64_t high)
 {
     Box rows = box_whole(&step->frame);
-    rows.start[0] = low;
-    rows.stop[0] = high;
-    return map_preimage(&step->to_frame, box, &rows);
+    progress_narrow(progress, &rows, low, high);
+    return map_preimage(&step->to_frame, &progress->box, &rows);
 }
 
 typedef struct {
@@ -96,6 +116,24 @@ static bool fit_step(const Binder *binder, const Step *step, const uint8_t *done
     return true;
 }
 
+/* Whether the step can go a block of columns at a time. That may widen its reach. */
+static bool fit_columns(const Plan *plan, const Step *step, Fit *fit)
+{
+    const Stage *stage = &step->stage;
+    for (int a = 0; a < stage_access_count(stage); a++) {
+        const Write *write =
+            a < stage->reads.count ? NULL : &stage->writes.at[a - stage->reads.count];
+        if (stage_access_value(stage, a) == NONE || (!write && reach(plan, step, a) == LOOSE))
+            continue;
+        int64_t distance = reach_along(plan, step, a, COLUMNS);
+        if (distance == LOOSE || reach(plan, step, a) == LOOSE ||
+            (write && (write->reducer || (write->base != NONE && distance != 0))))
+            return false;
+        fit->reach = max64(fit->reach, distance);
+    }
+    return true;
+}
+
 static void note_step(Binder *binder, const Step *step, uint8_t *done)
 {
     for (int a = 0; a < stage_access_count(&step->stage); a++) {
@@ -112,40 +150,53 @@ static void note_step(Binder *binder, const Step *step, uint8_t *done)
     }
 }
 
-void binder_find_wave(Binder *binder, Run *run)
+/* The longest wave from step `first` on. With `in_blocks`, rows are cut to fit the cache. */
+static Run longest_wave(Binder *binder, int first, bool in_blocks)
 {
     const Plan *plan = binder->plan;
     const Settings *settings = plan->settings;
-    int64_t tile_bytes = settings->tile_bytes;
-    const Step *steps = plan->steps.at + run->first;
-    if (!has_rows(steps) || run->first + 1 == plan->steps.count)
-        return;
+    const Step *steps = plan->steps.at + first;
+    Run run = {.first = first, .is_wave = true, .strips = settings->threads, .blocks = 1};
     Fit fit = {0, INT64_MAX, 0, 0}, kept = fit;
     int64_t lags[LONGEST_WAVE], row_bytes = 1;
     uint8_t *done = ARENA_NEW(plan->scratch, uint8_t, plan->program.values.count);
-    int length = 0;
-    for (; length < LONGEST_WAVE && run->first + length < plan->steps.count; length++) {
-        if (!has_rows(&steps[length]) || !fit_step(binder, &steps[length], done, &fit))
+    for (int i = 0; i < LONGEST_WAVE && first + i < plan->steps.count; run.length = ++i) {
+        if (!has_rows(&steps[i]) || !fit_step(binder, &steps[i], done, &fit) ||
+            (in_blocks && !fit_columns(plan, &steps[i], &fit)))
             break;
         /* Behind the rows that it reads, and behind the last reader of those that it overwrites. */
-        lags[length] = length ? lags[length - 1] + max64(fit.reach, kept.reach) : fit.reach;
+        lags[i] = i ? lags[i - 1] + max64(fit.reach, kept.reach) : fit.reach;
         int64_t bytes = max64(row_bytes, fit.row_bytes),
                 rows = (fit.high - fit.low) / settings->threads;
-        if (4 * lags[length] >= rows || rows <= 4 * tile_bytes / bytes ||
-            (lags[length] + 2) * bytes > settings->wave_bytes)
+        int64_t blocks = in_blocks
+                             ? clamp64(ceil_div(bytes, ceil_div(settings->wave_bytes, CACHED_ROWS)),
+                                       1, steps->frame.extent[COLUMNS])
+                             : 1;
+        if (4 * lags[i] >= rows || rows <= 4 * settings->tile_bytes / bytes ||
+            (lags[i] + 2) * (bytes / blocks) > settings->wave_bytes)
             break;
-        note_step(binder, &steps[length], done);
+        note_step(binder, &steps[i], done);
         row_bytes = bytes;
+        run.blocks = blocks;
         kept = fit;
     }
-    if (length < 2)
+    run.tile[0] = max64(1, settings->tile_bytes / ceil_div(row_bytes, run.blocks));
+    run.low = kept.low;
+    run.high = kept.high;
+    run.lags = arena_copy(plan->scratch, lags, (size_t)run.length * sizeof *lags);
+    return run;
+}
+
+void binder_find_wave(Binder *binder, Run *run)
+{
+    const Step *step = &binder->plan->steps.at[run->first];
+    if (!has_rows(step) || run->first + 1 == binder->plan->steps.count)
         return;
-    *run = (Run){.first = run->first,
-                 .length = length,
-                 .is_wave = true,
-                 .tile = {max64(1, tile_bytes / row_bytes)},
-                 .strips = settings->threads,
-                 .low = kept.low,
-                 .high = kept.high,
-                 .lags = arena_copy(plan->scratch, lags, (size_t)length * sizeof *lags)};
+    Run wave = longest_wave(binder, run->first, false);
+    if (wave.length < CACHED_ROWS / 2 && step->frame.ndim > COLUMNS) {
+        Run blocked = longest_wave(binder, run->first, true);
+        wave = blocked.length > wave.length ? blocked : wave;
+    }
+    if (wave.length > 1)
+        *run = wave;
 }

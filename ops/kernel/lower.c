@@ -3,8 +3,7 @@
 
 enum {
     LANE_BYTES = 128, /* four AVX2 accumulators hide the latency of an addition */
-
-    SUM_BLOCK = 16, /* terms for each lane between compensations, as in NumPy's pairwise sum */
+    SUM_BLOCK = 16,   /* terms for each lane between compensations, as in NumPy's pairwise sum */
     /* A transposing tile: its rows are long, for the accesses that run straight along them. */
     CROSSED_ROWS = 64,
     CROSSED_LENGTH = 256

@@ -143,6 +143,24 @@ def test_steps_in_a_wave_have_the_same_bits(threads):
     assert int(total) == (host > 0).sum()
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_wave_over_blocks_of_columns_has_the_same_bits(threads):
+    def leapfrog(u, old):
+        inner = numpy.s_[1:-1, 2:-2, 1:-1]
+        for _ in range(7):
+            sides = u[:-2, 2:-2, 1:-1] + u[2:, 2:-2, 1:-1] + u[1:-1, :-4, 2:] + u[1:-1, 4:, :-2]
+            old[inner] = 0.3 * sides - old[inner]
+            old[:, 1:] = old[:, :-1] * 0.5 + u[:, 1:]
+            u, old = old, u
+        return u
+
+    hosts = noise(90 * min(RANKS, 7), 41, 6), noise(90 * min(RANKS, 7), 41, 6) ** 2
+    with options(tile_bytes=256, threads=threads):
+        u = leapfrog(*map(placed, hosts))
+        shale.eval(u)
+    numpy.testing.assert_array_equal(u, leapfrog(*hosts))
+
+
 @several_ranks
 def test_a_gram_matrix_is_one_small_all_reduce():
     host = noise(20_001, 16)
