@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-/* A product's rounds are at least this deep, for BLIS to run at full speed. */
-enum { SHORTEST_PANEL = 256, MOST_ROUNDS = 4096 };
+/* BLIS runs at full speed on panels that are a multiple of this deep, or just under one. */
+enum { PANEL_DEPTH = 256, MOST_ROUNDS = 4096 };
 
 const char *pattern_name(Pattern pattern)
 {
@@ -81,6 +81,17 @@ static int owners_along(const Plan *plan, const Read *read, int t, const Box *po
     return (int)max64(1, lround(parts * share));
 }
 
+/* How many rounds to cut `extent` into, for `bytes` to come about a panel at a time. */
+static int64_t count_rounds(const Step *step, int64_t extent, int64_t bytes, int64_t panel)
+{
+    int64_t rounds = min64(ceil_div(bytes, panel), extent);
+    if (step->is_product) {
+        int64_t unit = min64(PANEL_DEPTH, ceil_div(panel, 4096));
+        rounds = ceil_div(extent, max64(1, extent / rounds / unit) * unit);
+    }
+    return min64(rounds, MOST_ROUNDS);
+}
+
 /* Rounds go along a dimension that every large fetch moves with, so nothing comes twice. */
 static void choose_rounds(const Plan *plan, Step *step, const Box *points)
 {
@@ -101,8 +112,7 @@ static void choose_rounds(const Plan *plan, Step *step, const Box *points)
             largest = max64(largest, bytes);
         }
     }
-    int64_t shortest = step->is_product ? min64(SHORTEST_PANEL, ceil_div(panel, 4096)) : 1,
-            best = 1;
+    int64_t best = 1;
     const Map *map = &step->stage.reads.at[step->round_read].map;
     /* The operand's leading dimension sends without packing. But a kernel that transposes it has
      * longer streams if the rounds go along its own. */
@@ -110,8 +120,7 @@ static void choose_rounds(const Plan *plan, Step *step, const Box *points)
     for (int i = 0; total > panel && i < map->term_count; i++) {
         int t = is_crossed ? map->term_count - 1 - i : i;
         int dim = map->from[t];
-        int64_t rounds = min64(ceil_div(total, panel), box_extent(points, dim) / shortest);
-        rounds = min64(rounds, MOST_ROUNDS);
+        int64_t rounds = count_rounds(step, box_extent(points, dim), total, panel);
         if (common >> dim & 1 && (best == 1 ? rounds > 1 : rounds > 2 * best)) {
             best = rounds;
             step->round_dim = dim;
