@@ -38,13 +38,13 @@ SERIAL_PYTESTS += tests/embedding/test_hosts.py
 
 check_PROGRAMS += tests/embedding/cg_c
 tests_embedding_cg_c_SOURCES = examples/cg.c
-# Flags of its own give cg.c another object file than cg.f90.
-tests_embedding_cg_c_CFLAGS = $(AM_CFLAGS)
 tests_embedding_cg_c_LDADD = libshale.la $(MPI_LIBS) -lm
 
 if HAVE_FORTRAN
 check_PROGRAMS += tests/embedding/cg_fortran tests/embedding/module
 tests_embedding_cg_fortran_SOURCES = examples/cg.f90
+# Flags of its own give cg.f90 a rule of its own. Make would otherwise build cg.o from cg.c.
+tests_embedding_cg_fortran_FCFLAGS = $(AM_FCFLAGS)
 tests_embedding_cg_fortran_LDADD = libshale-fortran.la libshale.la $(MPI_FCLIBS)
 tests_embedding_module_SOURCES = tests/embedding/module.f90
 tests_embedding_module_LDADD = $(tests_embedding_cg_fortran_LDADD)

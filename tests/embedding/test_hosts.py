@@ -18,6 +18,7 @@ def built(name):
 @pytest.mark.parametrize("name", ["cg_c", "cg_fortran"])
 def test_conjugate_gradients_on_six_of_seven_ranks(name):
     output = run(built(name), ranks=7).stdout
+    assert bool(re.search(r"\dE-", output)) == (name == "cg_fortran")  # as Fortran prints it
     assert float(re.search(r"error: +(\S+)", output)[1]) < 1e-9
     assert 5 < int(re.search(r"iterations: (\d+)", output)[1]) <= 45
     assert "cells written outside the blocks: 0\n" in output
