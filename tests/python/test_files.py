@@ -161,7 +161,7 @@ def test_more_pending_loads_than_descriptors(folder):
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     del pending
     shale.eval(np.zeros(1))
-    assert len(os.listdir("/proc/self/fd")) == before
+    assert len(os.listdir("/proc/self/fd")) == own
 
 
 def test_long_and_odd_paths(folder):

@@ -1,5 +1,6 @@
 """Start the build tree's `shale` command, or any MPI program, from a serial pytest file."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -33,6 +34,14 @@ def shale(*arguments, **options):
 
 
 def mpi4py_settings():
-    """The variable that makes mpi4py load this build's MPI, and not the system's default."""
+    """Variables that make mpi4py load this build's MPI, and not the system's default."""
     libraries = run("ldd", BUILD / ".libs" / "libshale.so").stdout
-    return {"MPI4PY_LIBMPI": re.search(r"libmpi(?:ch)?\.so\S* => (\S+)", libraries)[1]}
+    path = re.search(r"libmpi(?:ch)?\.so\S* => (\S+)", libraries)[1]
+    if "libmpich" not in path:
+        return {"MPI4PY_LIBMPI": path}
+    # Its wheels link to MPICH by the name libmpi.so.12, which Debian's lacks.
+    alias = BUILD / "tests" / "cache" / "mpich" / "libmpi.so.12"
+    alias.parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        alias.symlink_to(path)
+    return {"MPI4PY_LIBMPI": alias, "LD_LIBRARY_PATH": alias.parent}
