@@ -220,7 +220,7 @@ def test_an_invariant_operand_is_not_gathered_at_every_step():
         for _ in range(12):
             x, want = np.tanh(x @ w), numpy.tanh(want @ hosts[1])
             shale.eval(x)
-    assert change["bytes_sent"] <= 2.1 * w.nbytes
+    assert change["bytes_sent"] <= 2 * w.local.nbytes * (RANKS - 1)  # two gathers
     numpy.testing.assert_allclose(x.local, numpy.tile(want, copies)[x.local_slices], atol=1e-9)
 
 
