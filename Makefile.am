@@ -18,7 +18,7 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = CONTRIBUTING.md $(wildcard $(addprefix $(srcdir)/, README.md docs/*.* \
     $(foreach folder, ops sharding collectives runtime launcher tests, \
-              $(addprefix $(folder)/, *.h */*.h */*/*.h))))
+              $(addprefix $(folder)/, *.h */*.h */*/*.h */*/*/*.h))))
 
 # Unit tests link to libcore, to reach the internals. libshale is libcore with those hidden.
 libcore_la_SOURCES =

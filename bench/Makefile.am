@@ -60,7 +60,7 @@ simulated_objects = $(patsubst %.c,bench/smpi/%.o,$(filter %.c,$(libcore_la_SOUR
 simulated_flags = -O1 -DSMPI_NO_OVERRIDE_MALLOC $(DEFS) -I. \
                   $(filter-out $(MPI_CPPFLAGS),$(AM_CPPFLAGS)) $(filter-out -W%,$(AM_CFLAGS))
 CLEANFILES += $(simulated_objects) $(addprefix bench/smpi/, bench/simulated.o libshale.a simulated)
-bench/smpi/%.o: %.c ops/backend/prelude.inc $(filter %.h,$(EXTRA_DIST))
+bench/smpi/%.o: %.c ops/scalar/prelude.inc $(filter %.h,$(EXTRA_DIST))
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(SMPICC) $(simulated_flags) -c $< -o $@
 bench/smpi/libshale.a: $(simulated_objects)
 	$(AM_V_GEN)rm -f $@ && $(AR) crs $@ $^

@@ -6,7 +6,7 @@
  * and a checksum. All of the arithmetic is done, but its time comes from a model, so that the
  * figures do not depend on the computer that runs the simulation. */
 #include "examples/cg_iteration.h"
-#include "runtime/context.h"
+#include "runtime/context/state.h"
 
 #include <stdio.h>
 #include <stdlib.h>

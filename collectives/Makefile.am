@@ -1,5 +1,4 @@
 libcore_la_SOURCES += collectives/exchange.c
 libcore_la_SOURCES += collectives/network.c
 libcore_la_SOURCES += collectives/reduce.c
-
-# Moving boxes between ranks.
+libcore_la_SOURCES += collectives/roll_call.c

@@ -4,7 +4,7 @@
 #define COLLECTIVES_EXCHANGE_H
 
 #include "collectives/network.h"
-#include "sharding/schedule.h"
+#include "sharding/schedule/schedule.h"
 
 typedef struct {
     MPI_Request *requests;

@@ -3,7 +3,7 @@
 #define COLLECTIVES_NETWORK_H
 
 #include "ops/base/error.h"
-#include "sharding/mesh.h"
+#include "sharding/layout/mesh.h"
 
 #include <mpi.h>
 

@@ -1,6 +1,6 @@
 #include "collectives/reduce.h"
 
-#include "sharding/schedule.h"
+#include "sharding/schedule/schedule.h"
 
 static int64_t padded(int64_t bytes)
 {

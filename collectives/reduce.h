@@ -5,8 +5,8 @@
 #define COLLECTIVES_REDUCE_H
 
 #include "collectives/network.h"
-#include "ops/graph/body.h"
-#include "sharding/layout.h"
+#include "ops/scalar/body.h"
+#include "sharding/layout/layout.h"
 
 /* One rank's partial results: `width` dense arrays of `count` elements that combine as tuples. */
 typedef struct Partial {

@@ -1,10 +1,10 @@
 noinst_LTLIBRARIES += libdriver.la
-libdriver_la_SOURCES = launcher/command.c launcher/job.c launcher/main.c
+libdriver_la_SOURCES = launcher/command/command.c launcher/command/job.c launcher/command/main.c
 libdriver_la_LIBADD = libshale.la $(MPI_LIBS)
 
 # The command is linked twice: once to be installed, and once to run from the build tree.
 bin_PROGRAMS += launcher/shale
-launcher_shale_SOURCES = launcher/run_python.c
+launcher_shale_SOURCES = launcher/command/run_python.c
 launcher_shale_CPPFLAGS = $(AM_CPPFLAGS) -DSHALE_PACKAGE_DIR='"$(packagedir)"'
 launcher_shale_LDADD = libdriver.la
 

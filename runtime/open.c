@@ -1,8 +1,8 @@
 /* Opening, configuring and closing contexts. */
-#include "runtime/context.h"
+#include "runtime/context/state.h"
 
 #include "config.h"
-#include "runtime/toolchain.h"
+#include "ops/cpu/toolchain.h"
 
 #include <errno.h>
 #include <stdio.h>

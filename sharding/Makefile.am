@@ -1,29 +1,32 @@
-libcore_la_SOURCES += sharding/accumulate.c
-libcore_la_SOURCES += sharding/bands.c
-libcore_la_SOURCES += sharding/buffers.c
-libcore_la_SOURCES += sharding/choose.c
-libcore_la_SOURCES += sharding/cost.c
-libcore_la_SOURCES += sharding/draw.c
-libcore_la_SOURCES += sharding/explain.c
-libcore_la_SOURCES += sharding/fetch.c
-libcore_la_SOURCES += sharding/launches.c
-libcore_la_SOURCES += sharding/grid.c
-libcore_la_SOURCES += sharding/homes.c
-libcore_la_SOURCES += sharding/layout.c
-libcore_la_SOURCES += sharding/machine.c
-libcore_la_SOURCES += sharding/merge.c
-libcore_la_SOURCES += sharding/mesh.c
-libcore_la_SOURCES += sharding/needs.c
-libcore_la_SOURCES += sharding/options.c
-libcore_la_SOURCES += sharding/partition.c
-libcore_la_SOURCES += sharding/plan.c
-libcore_la_SOURCES += sharding/propagate.c
-libcore_la_SOURCES += sharding/schedule.c
-libcore_la_SOURCES += sharding/seating.c
-libcore_la_SOURCES += sharding/slots.c
-libcore_la_SOURCES += sharding/spec.c
-libcore_la_SOURCES += sharding/traffic.c
-libcore_la_SOURCES += sharding/verify.c
-libcore_la_SOURCES += sharding/waves.c
+libcore_la_SOURCES += sharding/layout/draw.c
+libcore_la_SOURCES += sharding/layout/from_blocks.c
+libcore_la_SOURCES += sharding/layout/layout.c
+libcore_la_SOURCES += sharding/layout/mesh.c
+libcore_la_SOURCES += sharding/layout/spec.c
 
-# Pure planning: no MPI, hwloc, files or environment.
+libcore_la_SOURCES += sharding/machine/locations.c
+libcore_la_SOURCES += sharding/machine/machine.c
+
+libcore_la_SOURCES += sharding/plan/explain.c
+libcore_la_SOURCES += sharding/plan/needs.c
+libcore_la_SOURCES += sharding/plan/propagate.c
+libcore_la_SOURCES += sharding/plan/verify.c
+
+libcore_la_SOURCES += sharding/choose/cost.c
+libcore_la_SOURCES += sharding/choose/search.c
+libcore_la_SOURCES += sharding/choose/strategies.c
+
+libcore_la_SOURCES += sharding/passes/aliases.c
+libcore_la_SOURCES += sharding/passes/build.c
+libcore_la_SOURCES += sharding/passes/fold_products.c
+libcore_la_SOURCES += sharding/passes/in_place.c
+libcore_la_SOURCES += sharding/passes/merge.c
+libcore_la_SOURCES += sharding/passes/partition.c
+libcore_la_SOURCES += sharding/passes/tile_groups.c
+libcore_la_SOURCES += sharding/passes/time_tiles.c
+libcore_la_SOURCES += sharding/passes/traffic.c
+
+libcore_la_SOURCES += sharding/schedule/fetch.c
+libcore_la_SOURCES += sharding/schedule/launches.c
+libcore_la_SOURCES += sharding/schedule/schedule.c
+libcore_la_SOURCES += sharding/schedule/slots.c

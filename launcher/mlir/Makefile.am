@@ -16,7 +16,7 @@ libshale_mlir_la_SOURCES += launcher/mlir/hlo_scalar.c
 libshale_mlir_la_SOURCES += launcher/mlir/hlo_shape.c
 libshale_mlir_la_SOURCES += launcher/mlir/hlo_sort.c
 libshale_mlir_la_SOURCES += launcher/mlir/lexer.c
-libshale_mlir_la_SOURCES += launcher/mlir/linalg.c
+libshale_mlir_la_SOURCES += launcher/mlir/linalg_ops.c
 libshale_mlir_la_SOURCES += launcher/mlir/linalg_maps.c
 libshale_mlir_la_SOURCES += launcher/mlir/linalg_nest.c
 libshale_mlir_la_SOURCES += launcher/mlir/module.c
@@ -37,7 +37,7 @@ libshale_mlir_la_SOURCES += launcher/mlir/types.c
 libshale_mlir_la_SOURCES += launcher/mlir/value.c
 libshale_mlir_la_SOURCES += launcher/mlir/verify.c
 
-libdriver_la_SOURCES += launcher/print_array.c launcher/run_mlir.c
+libdriver_la_SOURCES += launcher/command/print_array.c launcher/command/run_mlir.c
 libdriver_la_LIBADD += libshale-mlir.la
 
 # FUZZ holds libFuzzer's options. The corpus stays in the build tree, and starts from the tests.
@@ -46,8 +46,8 @@ FUZZ = -max_total_time=60
 fuzz-mlir: libshale.la
 	$(MKDIR_P) fuzz/corpus
 	clang -std=c11 -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-	  $(AM_CPPFLAGS) $(addprefix $(srcdir)/, $(libshale_mlir_la_SOURCES) tests/mlir/fuzz_reader.c) \
+	  $(AM_CPPFLAGS) $(addprefix $(srcdir)/, $(libshale_mlir_la_SOURCES) tests/launcher/mlir/fuzz_reader.c) \
 	  -o fuzz/reader -L.libs -Wl,-rpath,$(abs_builddir)/.libs -lshale $(MPI_LIBS) -lm
 	awk 'FNR == 1 || /^.. -----/ { close(seed); seed = "fuzz/corpus/seed" n++ } { print > seed }' \
-	  $(srcdir)/tests/mlir/cases/*.mlir $(srcdir)/examples/*.mlir
+	  $(srcdir)/tests/launcher/mlir/cases/*.mlir $(srcdir)/examples/*.mlir
 	fuzz/reader -max_len=8192 -timeout=5 -artifact_prefix=fuzz/ $(FUZZ) fuzz/corpus

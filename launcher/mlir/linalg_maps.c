@@ -1,5 +1,5 @@
 /* The index maps of a loop nest, and the extents that they and the operands imply. */
-#include "launcher/mlir/linalg.h"
+#include "launcher/mlir/linalg_ops.h"
 
 Nest nest_begin(Step *step, int loop_count)
 {

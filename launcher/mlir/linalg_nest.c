@@ -4,7 +4,7 @@
  * something into that element, as in `yield addf(out, x)`, it is run with `out` absent, so that it
  * yields x, and Shale reduces those in any order. Any other body is run once for each step of such
  * loops, in order, on whole arrays over the remaining loops. */
-#include "launcher/mlir/linalg.h"
+#include "launcher/mlir/linalg_ops.h"
 #include "launcher/mlir/scalar.h"
 
 /* One run of the body: over all of some loops, and at one step of the others. */

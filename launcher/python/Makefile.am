@@ -34,14 +34,14 @@ uninstall-hook:
 	rm -rf "$(DESTDIR)$(extensiondir)"
 
 # The extension's sources.
-launcher_python__core_la_SOURCES += launcher/job.c
+launcher_python__core_la_SOURCES += launcher/command/job.c
 launcher_python__core_la_SOURCES += launcher/python/extension/array.c
 launcher_python__core_la_SOURCES += launcher/python/extension/binding.c
 launcher_python__core_la_SOURCES += launcher/python/extension/custom.c
 launcher_python__core_la_SOURCES += launcher/python/extension/embed.c
 launcher_python__core_la_SOURCES += launcher/python/extension/files.c
 launcher_python__core_la_SOURCES += launcher/python/extension/location.c
-launcher_python__core_la_SOURCES += launcher/python/extension/module.c
+launcher_python__core_la_SOURCES += launcher/python/extension/init.c
 launcher_python__core_la_SOURCES += launcher/python/extension/operand.c
 launcher_python__core_la_SOURCES += launcher/python/extension/operators.c
 launcher_python__core_la_SOURCES += launcher/python/extension/process.c

@@ -2,7 +2,7 @@
 #ifndef OPS_GRAPH_NODE_H
 #define OPS_GRAPH_NODE_H
 
-#include "ops/graph/body.h"
+#include "ops/scalar/body.h"
 #include "ops/graph/routine.h"
 
 typedef enum {

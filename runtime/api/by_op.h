@@ -2,7 +2,7 @@
 #ifndef RUNTIME_API_BY_OP_H
 #define RUNTIME_API_BY_OP_H
 
-#include "runtime/record.h"
+#include "runtime/record/record.h"
 
 /* Whether the two functions below accept `op` on `type`. If not, it sets the error. */
 bool op_combines(shale_context *cx, Op op, Type type);

@@ -1,6 +1,6 @@
 /* The caller's own operations: C expressions, and callbacks on blocks. */
 #include "runtime/api/axes.h"
-#include "runtime/call.h"
+#include "runtime/record/call.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* The element-wise functions that ops/graph/op_table.h has no row for, or not for every type. */
+/* The element-wise functions that ops/scalar/op_table.h has no row for, or not for every type. */
 #ifndef RUNTIME_API_FORMULA_H
 #define RUNTIME_API_FORMULA_H
 

@@ -1,6 +1,6 @@
 /* A loop nest is its operands viewed through their maps, the body run once on those views, and a
  * reduction. Fusion makes one kernel of the three. */
-#include "runtime/record.h"
+#include "runtime/record/record.h"
 
 #include <stdlib.h>
 

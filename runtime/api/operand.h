@@ -2,7 +2,7 @@
 #ifndef RUNTIME_API_OPERAND_H
 #define RUNTIME_API_OPERAND_H
 
-#include "runtime/record.h"
+#include "runtime/record/record.h"
 
 enum {
     KIND_EXACT = KIND_BOOL | KIND_INTEGER,

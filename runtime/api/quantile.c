@@ -1,5 +1,5 @@
 /* Order statistics: sort, and read the neighbours of the wanted place. */
-#include "ops/backend/blocks.h"
+#include "ops/scalar/blocks.h"
 #include "runtime/api/axes.h"
 
 /* The elements of each result, sorted, along the last axis. */

@@ -1,7 +1,7 @@
 /* Random numbers. Philox turns (seed, draw, flat index) into bits, so each rank makes just its own
  * elements, and they are the same wherever they are made. */
 #include "runtime/api/formula.h"
-#include "runtime/call.h"
+#include "runtime/record/call.h"
 
 #include <Random123/philox.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "runtime/api/reduction.h"
 
 #include "runtime/api/axes.h"
-#include "runtime/call.h"
+#include "runtime/record/call.h"
 
 static bool axes_from(shale_context *cx, int ndim, const shale_reduce_options *options,
                       DimSet *axes)

@@ -2,7 +2,7 @@
 #include "runtime/api/subscripts.h"
 
 #include "runtime/api/by_op.h"
-#include "runtime/call.h"
+#include "runtime/record/call.h"
 #include "runtime/routines/combine.h"
 #include "runtime/routines/routines.h"
 

@@ -1,6 +1,6 @@
 /* Reading and writing by arrays of indices. Element-wise work, which fuses, checks them and makes
  * them one flat index over neighbouring axes; a gather or a scatter does the rest. */
-#include "ops/backend/blocks.h"
+#include "ops/scalar/blocks.h"
 #include "runtime/api/by_op.h"
 #include "runtime/api/subscripts.h"
 #include "runtime/routines/routines.h"

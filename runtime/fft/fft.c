@@ -1,7 +1,7 @@
 /* numpy.fft's meanings, and the grouping of a transform's axes into passes. */
 #include "config.h"
 #include "runtime/fft/transform.h"
-#include "runtime/handle.h"
+#include "runtime/record/handle.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_FFT_PASS_H
 #define RUNTIME_FFT_PASS_H
 
-#include "runtime/call.h"
+#include "runtime/record/call.h"
 
 typedef struct {
     DimSet dims;

@@ -4,7 +4,7 @@
 
 #include "ops/base/error.h"
 #include "ops/graph/space.h"
-#include "ops/graph/type.h"
+#include "ops/scalar/type.h"
 
 enum { NPY_MAX_HEADER = 16384, NPY_MAX_WRITTEN_HEADER = 448 };
 

@@ -5,7 +5,7 @@
 #define RUNTIME_IO_OUTPUT_H
 
 #include "runtime/io/share.h"
-#include "runtime/profile.h"
+#include "runtime/diagnose/profile.h"
 
 #define OUTPUT_TEMPORARY_PREFIX ".shale-unfinished-"
 

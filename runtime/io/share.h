@@ -2,7 +2,7 @@
 #ifndef RUNTIME_IO_SHARE_H
 #define RUNTIME_IO_SHARE_H
 
-#include "runtime/call.h"
+#include "runtime/record/call.h"
 
 #include <limits.h>
 

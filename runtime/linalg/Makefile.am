@@ -3,7 +3,7 @@ libcore_la_SOURCES += runtime/linalg/dense.c
 libcore_la_SOURCES += runtime/linalg/linalg.c
 if HAVE_LAPACKE
 libcore_la_SOURCES += runtime/linalg/algorithms.c
-libcore_la_SOURCES += runtime/linalg/job.c
+libcore_la_SOURCES += runtime/linalg/dense_call.c
 libcore_la_SOURCES += runtime/linalg/lapack.c
 libcore_la_SOURCES += runtime/linalg/redistribute.c
 libcore_la_SOURCES += runtime/linalg/tree.c

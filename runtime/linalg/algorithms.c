@@ -1,8 +1,8 @@
 /* What each dense routine does with one matrix, whichever library does the arithmetic. */
 #include "config.h"
-#include "ops/backend/blocks.h"
+#include "ops/scalar/blocks.h"
 #include "runtime/linalg/dense.h"
-#include "runtime/linalg/job.h"
+#include "runtime/linalg/dense_call.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_LINALG_DENSE_H
 #define RUNTIME_LINALG_DENSE_H
 
-#include "runtime/call.h"
+#include "runtime/record/call.h"
 
 /* Their operands, and their results. Those in brackets may be left out. */
 typedef enum {

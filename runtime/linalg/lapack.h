@@ -2,7 +2,7 @@
 #ifndef RUNTIME_LINALG_LAPACK_H
 #define RUNTIME_LINALG_LAPACK_H
 
-#include "runtime/linalg/job.h"
+#include "runtime/linalg/dense_call.h"
 
 #include <lapacke.h>
 

@@ -2,7 +2,7 @@
  *
  * What one rank's box has in common with another's cyclic part is a plain rectangle of that part.
  * The ranks pair off at each distance in turn, and stream those rectangles by the bufferful. */
-#include "runtime/linalg/job.h"
+#include "runtime/linalg/dense_call.h"
 
 /* The rectangle, in the cyclic rank's own indices. */
 typedef struct {

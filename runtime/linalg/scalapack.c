@@ -1,5 +1,5 @@
 /* ScaLAPACK, on a grid of the context's own ranks. It has no C header. */
-#include "runtime/linalg/job.h"
+#include "runtime/linalg/dense_call.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
  * layout, and the workspace that LAPACK's and ScaLAPACK's manuals ask for. */
 #include "config.h"
 #include "runtime/linalg/dense.h"
-#include "runtime/linalg/job.h"
+#include "runtime/linalg/dense_call.h"
 
 /* Of a matrix's rows and columns: two panels of a blocked algorithm, and its vectors. */
 enum { PANEL_VECTORS = 160 };

@@ -3,7 +3,7 @@
 #define RUNTIME_ROUTINES_COMBINE_H
 
 #include "collectives/network.h"
-#include "ops/backend/blocks.h"
+#include "ops/scalar/blocks.h"
 
 typedef struct {
     Op op;

@@ -2,7 +2,7 @@
  * has all its bits flipped. Every NaN gets the largest key. */
 #include "runtime/routines/keys.h"
 
-#include "ops/backend/blocks.h"
+#include "ops/scalar/blocks.h"
 
 #include <math.h>
 

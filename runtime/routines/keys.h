@@ -5,7 +5,7 @@
 #define RUNTIME_ROUTINES_KEYS_H
 
 #include "ops/base/arithmetic.h"
-#include "ops/graph/type.h"
+#include "ops/scalar/type.h"
 
 typedef struct {
     Type type;

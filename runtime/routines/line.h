@@ -3,7 +3,7 @@
 #ifndef RUNTIME_ROUTINES_LINE_H
 #define RUNTIME_ROUTINES_LINE_H
 
-#include "runtime/call.h"
+#include "runtime/record/call.h"
 #include "runtime/routines/combine.h"
 
 typedef struct {

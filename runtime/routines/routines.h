@@ -3,7 +3,7 @@
 #ifndef RUNTIME_ROUTINES_ROUTINES_H
 #define RUNTIME_ROUTINES_ROUTINES_H
 
-#include "runtime/record.h"
+#include "runtime/record/record.h"
 #include "runtime/routines/run.h"
 
 /* Whether `count` rows should lie as their indices do, or else as the table does. */

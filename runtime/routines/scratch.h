@@ -2,7 +2,7 @@
 #ifndef RUNTIME_ROUTINES_SCRATCH_H
 #define RUNTIME_ROUTINES_SCRATCH_H
 
-#include "runtime/call.h"
+#include "runtime/record/call.h"
 
 enum { MAX_SCRATCH = 12 };
 

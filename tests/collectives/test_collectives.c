@@ -1,6 +1,6 @@
 /* The collectives on each group of the mesh, whole and cut into small messages. */
 #include "collectives/reduce.h"
-#include "sharding/schedule.h"
+#include "sharding/schedule/schedule.h"
 #include "tests/support/suite.h"
 
 #include <stdlib.h>

@@ -5,7 +5,7 @@ PY_LOG_COMPILER = tests/run
 SH_LOG_COMPILER = tests/run
 EXTRA_DIST += tests/support/run.in \
     $(wildcard $(foreach kind, c cpp f90 mlir py sh txt, \
-        $(addsuffix .$(kind), $(addprefix $(srcdir)/tests/, * */* */*/*))))
+        $(addsuffix .$(kind), $(addprefix $(srcdir)/tests/, * */* */*/* */*/*/*))))
 
 if HAVE_PYTHON
 TESTS += $(MPI_PYTESTS) $(SERIAL_PYTESTS)

@@ -1,7 +1,7 @@
 /* The start and the end of the MPI job, which the library leaves to its caller. */
 #include "launcher/python/extension/session.h"
 
-#include "launcher/job.h"
+#include "launcher/command/job.h"
 
 #include <limits.h>
 #include <string.h>

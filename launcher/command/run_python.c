@@ -1,0 +1,86 @@
+/* SHALE_PACKAGE_DIR comes from the Makefile: it differs between the build tree and the prefix. */
+#include "launcher/command/run_python.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "config.h"
+#include "launcher/command/job.h"
+
+enum { SECONDS_FOR_RANK_0 = 5 };
+
+/* The fault may be this node's alone, so every rank may speak; but if rank 0 has it too, the
+ * launcher ends the job during the wait and the message appears once. */
+static int fail(const char *subject, const char *reason)
+{
+    if (job_launch_rank() != 0)
+        sleep(SECONDS_FOR_RANK_0);
+    fprintf(stderr, "shale: cannot run %s: %s\n", subject, reason);
+    return EXIT_FAILURE;
+}
+
+#ifdef SHALE_CONFIGURED_PYTHON
+
+static const char *variable_text(const char *name)
+{
+    const char *text = getenv(name);
+    return text && *text ? text : NULL;
+}
+
+static char *interpreter_choose(void)
+{
+    const char *chosen = variable_text("SHALE_PYTHON"), *active = variable_text("VIRTUAL_ENV");
+    char *path;
+    if (!chosen && active)
+        return asprintf(&path, "%s/bin/python", active) < 0 ? NULL : path;
+    return strdup(chosen ? chosen : SHALE_CONFIGURED_PYTHON);
+}
+
+static bool environment_prepare(const Command *command)
+{
+    const char *rest = variable_text("PYTHONPATH");
+    char ranks[16], *path;
+    snprintf(ranks, sizeof ranks, "%d", command->ranks);
+    if (asprintf(&path, "%s%s%s", SHALE_PACKAGE_DIR, rest ? ":" : "", rest ? rest : "") < 0)
+        return false;
+    bool failed =
+        setenv("PYTHONPATH", path, 1) ||
+        (command->all_output && setenv("SHALE_ALL_OUTPUT", "1", 1)) ||
+        (command->json ? setenv("SHALE_PLAN_JSON", "1", 1) : unsetenv("SHALE_PLAN_JSON")) ||
+        (command->ranks ? setenv("SHALE_PLAN_RANKS", ranks, 1) : unsetenv("SHALE_PLAN_RANKS"));
+    free(path);
+    return !failed;
+}
+
+int run_python(const Command *command)
+{
+    size_t count = 0;
+    while (command->arguments[count])
+        count++;
+    char *python = interpreter_choose();
+    const char *head[] = {python, "-m", "shale._run", command->file};
+    char **words = calloc(1, sizeof head + (count + 1) * sizeof *words);
+    if (python && words && environment_prepare(command)) {
+        memcpy(words, head, sizeof head);
+        memcpy(words + sizeof head / sizeof *head, command->arguments, count * sizeof *words);
+        execvp(python, words);
+    }
+    char reason[256];
+    snprintf(reason, sizeof reason, "%s (SHALE_PYTHON chooses the interpreter)", strerror(errno));
+    int status = fail(python ? python : "Python", reason);
+    free(words);
+    free(python);
+    return status;
+}
+
+#else
+
+int run_python(const Command *command)
+{
+    return fail(command->file, "this Shale was built without Python");
+}
+
+#endif

@@ -1,0 +1,457 @@
+/* A wide value becomes one or more of the CPU's vectors. A vector loop handles some of them in each
+ * iteration and rotates its accumulators, which keeps the lanes that the kernel asks for. The last,
+ * partial vector runs the same code with its spare lanes repeating the last element, so no value
+ * depends on where a loop ends. */
+#include "ops/cpu/emit.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char prelude[] = {
+#include "ops/scalar/prelude.inc"
+    0};
+
+const char *const emit_flags[] = {"-O2",
+                                  "-fwrapv",
+                                  "-ffp-contract=off",
+                                  "-fno-math-errno",
+                                  "-fno-trapping-math",
+                                  "-fno-strict-aliasing",
+                                  NULL};
+
+enum { LONG_BODY = 12 }; /* in simple operations */
+
+typedef struct {
+    const Kernel *kernel;
+    const Target *target;
+    Text *text;
+    int lanes;  /* in one of the CPU's vectors; 1 if there are complex numbers */
+    int copies; /* vectors in a wide value */
+    Type mask;  /* a vector of booleans has this type, with all bits set for true */
+    bool in_vector, in_tail;
+    int vector_loop, copy;
+    int abreast; /* vectors that each wide statement is printed for */
+} Emitter;
+
+typedef struct {
+    char text[64];
+} Word;
+
+static Word word(const char *format, ...) PRINTF_LIKE(1);
+static Word word(const char *format, ...)
+{
+    Word result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+static const Statement *statement_at(const Emitter *e, int at)
+{
+    return &e->kernel->statements.at[at];
+}
+
+static bool is_vector(const Emitter *e, const Statement *statement)
+{
+    return statement->width > 1 && e->lanes > 1;
+}
+
+static Word type_name(const Emitter *e, Type type, bool vector)
+{
+    return word("%s%s", vector ? "v" : "",
+                type_info[vector && type == TYPE_BOOL ? e->mask : type].c_name);
+}
+
+static Word type_of(const Emitter *e, const Statement *statement)
+{
+    return type_name(e, statement->type, is_vector(e, statement));
+}
+
+static Word name_copy(const Emitter *e, int at, int copy)
+{
+    const Statement *statement = statement_at(e, at);
+    return word("v%d_%d", at, statement->width > 1 && statement->verb != DO_SPLAT ? copy : 0);
+}
+
+static Word name(const Emitter *e, int at)
+{
+    return name_copy(e, at, e->copy);
+}
+
+/* Prints an initializer in which each lane's number stands between `before` and `after`. */
+static void emit_lanes(const Emitter *e, const char *before, const char *after)
+{
+    text_add(e->text, "{");
+    for (int lane = 0; lane < e->lanes; lane++)
+        text_add(e->text, "%s%s%d%s", lane ? ", " : "", before, lane, after);
+    text_add(e->text, "}");
+}
+
+/* Opens a block that declares what the table's expressions use, with the operands as a, b, c. */
+static void open_operands(const Emitter *e, const Statement *statement, Type type, bool vector,
+                          const char *lane)
+{
+    Type bits = vector && type == TYPE_BOOL ? e->mask : type_part(type);
+    text_add(e->text, "{ typedef %s T; typedef %su%d U; enum { BITS = %d, TRUTH = %d }; ",
+             type_name(e, type, vector).text, vector ? "v" : "", 8 * type_size(bits),
+             8 * type_size(bits), vector ? -1 : 1);
+    for (int k = statement->op == OP_select; k < op_info[statement->op].arity; k++)
+        text_add(e->text, "T %c = %s%s; ", 'a' + k, name(e, statement->in[k]).text, lane);
+}
+
+static void emit_math(const Emitter *e, int at)
+{
+    const Statement *statement = statement_at(e, at);
+    const OpInfo *info = &op_info[statement->op];
+    const char *type = type_info[statement->type].c_name;
+    Word routine =
+        word("Sleef_%s_%s%c%d_%s%s", e->target->math_family, info->on_integers,
+             statement->type == TYPE_FLOAT32 ? 'f' : 'd',
+             e->target->vector_bytes / type_size(statement->type), info->on_reals, e->target->name);
+    text_add(e->text,
+             "{ typedef %s N __attribute__((vector_size(%d))); N %s(N%s) __attribute__((const)); ",
+             type, e->target->vector_bytes, routine.text, info->arity == 2 ? ", N" : "");
+    text_add(e->text, "union { N whole; %s part; } a = {{0}}, b = {{0}}; ",
+             type_of(e, statement).text);
+    for (int k = 0; k < info->arity; k++)
+        text_add(e->text, "%c.part = %s; ", 'a' + k, name(e, statement->in[k]).text);
+    text_add(e->text, "a.whole = %s(a.whole%s); %s = a.part; }\n", routine.text,
+             info->arity == 2 ? ", b.whole" : "", name(e, at).text);
+}
+
+/* A cast of `a` that C's own would get wrong, or else an empty word. */
+static Word special_cast(Type to, Type from)
+{
+    if (type_is(from, KIND_HALF))
+        return word("half_unpack(a, FRACTION_%s)", type_info[from].name);
+    if (type_is(to, KIND_HALF))
+        return word("half_pack(a, FRACTION_%s)", type_info[to].name);
+    if (!type_is(from, KIND_REAL) || !type_is(to, KIND_INTEGER))
+        return word("%s", "");
+    const char *type = type_info[to].c_name;
+    int bits = 8 * type_size(to);
+    return type_is(to, KIND_UNSIGNED)
+               ? word("SATURATE(%s, 0, __UINT%d_MAX__, a)", type, bits)
+               : word("SATURATE(%s, -__INT%d_MAX__ - 1, __INT%d_MAX__, a)", type, bits, bits);
+}
+
+static void emit_select(const Emitter *e, int at)
+{
+    const Statement *statement = statement_at(e, at);
+    Word condition = name(e, statement->in[0]), result = name(e, at);
+    open_operands(e, statement, statement->type, is_vector(e, statement), "");
+    if (is_vector(e, statement))
+        text_add(e->text, "%s = PICK(__builtin_convertvector(%s, vi%d), b, c); }\n", result.text,
+                 condition.text,
+                 8 * type_size(statement->type == TYPE_BOOL ? e->mask : statement->type));
+    else
+        text_add(e->text, "%s = %s ? b : c; }\n", result.text, condition.text);
+}
+
+static void emit_operation(const Emitter *e, int at)
+{
+    const Statement *statement = statement_at(e, at);
+    const OpInfo *info = &op_info[statement->op];
+    Word result = name(e, at), type = type_of(e, statement);
+    if (statement->op == OP_constant) {
+        text_add(e->text, "%s = PUN(%s, u%d, %#" PRIx64 "u);\n", result.text, type.text,
+                 8 * type_size(statement->type), statement->immediate.bits);
+        return;
+    }
+    Type from = statement_at(e, statement->in[0])->type;
+    bool vector = is_vector(e, statement), whole = info->form == FORM_WHOLE;
+    Word cast = special_cast(statement->type, from);
+    const char *expression = type_is(from, KIND_COMPLEX) ? info->on_complex
+                             : type_is(from, KIND_REAL)  ? info->on_reals
+                                                         : info->on_integers;
+    if (statement->op == OP_select) {
+        emit_select(e, at);
+        return;
+    }
+    if (info->form == FORM_MATH && type_is(from, KIND_REAL)) {
+        emit_math(e, at);
+        return;
+    }
+    if (statement->op == OP_custom) {
+        expression = statement->immediate.expression;
+        whole = false;
+    } else if (statement->op == OP_bitcast) {
+        cast = word("PUN(%s, T, a)", type.text);
+        expression = cast.text;
+    } else if (statement->op == OP_cast) {
+        whole = !cast.text[0];
+        expression = whole ? "a" : cast.text;
+    }
+    if (vector && !whole) {
+        text_add(e->text, "UNROLLED for (int l = 0; l < %d; l++) ", e->lanes);
+        open_operands(e, statement, from, false, "[l]");
+        text_add(e->text, "%s[l] = (%s\n); }\n", result.text, expression);
+        return;
+    }
+    open_operands(e, statement, from, vector, "");
+    text_add(e->text, vector ? "%s = __builtin_convertvector(%s\n, %s); }\n" : "%s = (%s\n); }\n",
+             result.text, expression, type.text);
+}
+
+static void emit_access(const Emitter *e, int at)
+{
+    const Statement *statement = statement_at(e, at);
+    bool vector = is_vector(e, statement), is_bool = statement->type == TYPE_BOOL;
+    bool whole = vector && statement->in[1] == NONE && !e->in_tail;
+    const char *stored = type_info[statement->type].c_name;
+    Word stride = statement->in[1] == NONE ? word("1") : name(e, statement->in[1]);
+    Word result = name(e, statement->verb == DO_STORE ? statement->in[2] : at);
+    text_add(e->text, "{ i64 step = %s, at = %s%s; ", stride.text, name(e, statement->in[0]).text,
+             statement->width > 1 ? word(" + (i + %d) * step", e->copy * e->lanes).text : "");
+    if (statement->verb == DO_IOTA) {
+        text_add(e->text, "%s = at + %s; }\n", result.text,
+                 !vector      ? "0"
+                 : e->in_tail ? "step * (lane - ((lane >= left) & (lane - left + 1)))"
+                              : "step * lane");
+        return;
+    }
+    text_add(e->text, "%s *p = (%s *)b%" PRId64 " + at; ", stored, stored,
+             statement->immediate.number);
+    if (statement->verb == DO_LOAD && statement->in[2] != NONE && whole && e->copy % 2 == 0)
+        text_add(e->text, "__builtin_prefetch(p + %s, 0, 2); ", name(e, statement->in[2]).text);
+    if (statement->verb == DO_LOAD && !vector) {
+        text_add(e->text, "%s = *p%s;", result.text, is_bool ? " != 0" : "");
+    } else if (statement->verb == DO_LOAD) {
+        text_add(e->text, "v%s x = ", stored);
+        if (whole)
+            text_add(e->text, "*(v%s *)p", stored);
+        else
+            emit_lanes(e, e->in_tail ? "p[step * LAST(" : "p[step * (", ")]");
+        text_add(e->text, is_bool ? "; %s = __builtin_convertvector(x != 0, %s);" : "; %s = x;",
+                 result.text, type_of(e, statement).text);
+    } else if (!vector) {
+        text_add(e->text, "*p = %s;", result.text);
+    } else {
+        text_add(e->text, "v%s x = __builtin_convertvector(%s%s, v%s); ", stored,
+                 is_bool ? "-" : "", result.text, stored);
+        if (whole)
+            text_add(e->text, "*(v%s *)p = x;", stored);
+        else
+            text_add(e->text, "UNROLLED for (int l = 0; l < %d; l++) if (%s) p[step * l] = x[l];",
+                     e->lanes, e->in_tail ? "l < left" : "1");
+    }
+    text_add(e->text, " }\n");
+}
+
+/* Lookups and checks go lane by lane. */
+static void emit_fallible(const Emitter *e, int at)
+{
+    const Statement *statement = statement_at(e, at);
+    bool vector = is_vector(e, statement);
+    const char *lane = vector ? "[l]" : "";
+    text_add(e->text, "UNROLLED for (int l = 0; l < %d; l++) { i64 x = %s%s; ",
+             vector ? e->lanes : 1, name(e, statement->in[0]).text, lane);
+    if (statement->verb == DO_LOOKUP)
+        text_add(e->text,
+                 "i64 at = x; x = at >= 0 && at < %s; %s%s = x ? %s((%s *)b%" PRId64 ")[at] : 0; ",
+                 name(e, statement->in[1]).text, name(e, at).text, lane,
+                 statement->type != TYPE_BOOL ? ""
+                 : vector                     ? "-!!"
+                                              : "!!",
+                 type_info[statement->type].c_name, statement->immediate.number);
+    text_add(e->text, "failed = x ? failed : %d; }\n", at + 1);
+}
+
+static void emit_set(const Emitter *e, const Statement *statement)
+{
+    int variable = statement->in[0];
+    Word value = name(e, statement->in[1]);
+    if (!e->in_vector || variable > e->vector_loop || statement->width == 1) {
+        text_add(e->text, "%s = %s;\n", name(e, variable).text, value.text);
+        return;
+    }
+    text_add(e->text, "{ %s next = %s; ", type_of(e, statement).text, value.text);
+    if (e->in_tail)
+        text_add(e->text, "UNROLLED for (int l = 1; l < %d; l++) if (l >= left) next[l] = %s[l]; ",
+                 e->lanes, name(e, variable).text);
+    for (int copy = 0; copy + 1 < e->copies; copy++)
+        text_add(e->text, "%s = %s; ", name_copy(e, variable, copy).text,
+                 name_copy(e, variable, copy + 1).text);
+    text_add(e->text, "%s = next; }\n", name_copy(e, variable, e->copies - 1).text);
+}
+
+static void emit_lane_move(const Emitter *e, int at)
+{
+    const Statement *statement = statement_at(e, at);
+    int source = statement->in[0], distance = (int)statement->immediate.number;
+    text_add(e->text, "%s = ", name(e, at).text);
+    if (statement->verb == DO_FIRST) {
+        text_add(e->text, "%s%s%s", e->lanes > 1 && statement->type == TYPE_BOOL ? "-" : "",
+                 name(e, source).text, e->lanes > 1 ? "[0]" : "");
+    } else if (e->lanes == 1 || distance >= e->lanes) {
+        text_add(e->text, "%s", name_copy(e, source, e->copy ^ distance / e->lanes).text);
+    } else {
+        text_add(e->text, "(%s){", type_of(e, statement).text);
+        for (int lane = 0; lane < e->lanes; lane++)
+            text_add(e->text, statement->verb == DO_SWAP ? "%s%s[%d], " : "%s%s, ",
+                     statement->verb == DO_SPLAT && statement->type == TYPE_BOOL ? "-" : "",
+                     name(e, source).text, lane ^ distance);
+        text_add(e->text, "}");
+    }
+    text_add(e->text, ";\n");
+}
+
+static void emit_simple(const Emitter *e, int at)
+{
+    const Statement *statement = statement_at(e, at);
+    Verb verb = statement->verb;
+    if (verb != DO_STORE && verb != DO_CHECK && verb != DO_SET)
+        text_add(e->text, "%s %s; ", type_of(e, statement).text, name(e, at).text);
+    if (verb == DO_OP)
+        emit_operation(e, at);
+    else if (verb == DO_ARGUMENT)
+        text_add(e->text, "%s = arguments[%" PRId64 "];\n", name(e, at).text,
+                 statement->immediate.number);
+    else if (verb == DO_LOAD || verb == DO_STORE || verb == DO_IOTA)
+        emit_access(e, at);
+    else if (verb == DO_LOOKUP || verb == DO_CHECK)
+        emit_fallible(e, at);
+    else if (verb == DO_SPLAT || verb == DO_SWAP || verb == DO_FIRST)
+        emit_lane_move(e, at);
+    else if (verb == DO_SET)
+        emit_set(e, statement);
+    else
+        text_add(e->text, "%s = %s;\n", name(e, at).text, name(e, statement->in[0]).text);
+}
+
+static void emit_block(Emitter *e, int first, int end);
+
+static bool carries(const Emitter *e, int loop, int end)
+{
+    for (int at = loop; at < end; at++)
+        if (statement_at(e, at)->verb == DO_SET && statement_at(e, at)->in[0] < loop)
+            return true;
+    return false;
+}
+
+static int loop_weight(const Emitter *e, int loop, int end)
+{
+    int weight = 0;
+    for (int at = loop; at < end; at++)
+        weight += statement_at(e, at)->verb == DO_OP ? op_weight(statement_at(e, at)->op) : 0;
+    return weight;
+}
+
+static void emit_whole_vectors(Emitter *e, int at, int end, int abreast)
+{
+    text_add(e->text, "for (; i < stop - %d; i += %d) {\n", abreast * e->lanes - 1,
+             abreast * e->lanes);
+    e->abreast = abreast;
+    emit_block(e, at + 1, end);
+    text_add(e->text, "}\n");
+}
+
+static void emit_vector_loop(Emitter *e, int at, int end)
+{
+    const Statement *loop = statement_at(e, at);
+    text_add(e->text, "{ i64 i = %s, stop = %s;\n", name(e, loop->in[0]).text,
+             name(e, loop->in[1]).text);
+    e->in_vector = true;
+    e->vector_loop = at;
+    /* A long chain of operations, or an accumulator, leaves the CPU idle unless others run beside
+     * it. A long body is not printed a third time: its last whole vectors go with the tail. */
+    bool is_long = loop_weight(e, at, end) >= LONG_BODY;
+    int abreast = is_long || carries(e, at, end) ? (int)min64(e->copies, is_long ? 2 : 4) : 1;
+    if (abreast > 1)
+        emit_whole_vectors(e, at, end, abreast);
+    if (abreast == 1 || !is_long || e->lanes == 1)
+        emit_whole_vectors(e, at, end, 1);
+    if (e->lanes > 1) {
+        text_add(e->text, "for (; i < stop; i += %d) { i64 left = stop - i;\n", e->lanes);
+        e->in_tail = true;
+        e->abreast = 1;
+        emit_block(e, at + 1, end);
+        text_add(e->text, "}\n");
+    }
+    e->in_vector = e->in_tail = false;
+    e->abreast = e->copies;
+    text_add(e->text, "}\n");
+}
+
+static void emit_block(Emitter *e, int first, int end)
+{
+    for (int at = first; at < end; at++) {
+        const Statement *statement = statement_at(e, at);
+        if (statement->verb < DO_LOOP) {
+            bool repeats = statement->width > 1 && statement->verb != DO_SPLAT;
+            for (e->copy = 0; e->copy < (repeats ? e->abreast : 1); e->copy++)
+                emit_simple(e, at);
+            e->copy = 0;
+            continue;
+        }
+        int block_end = kernel_block_end(e->kernel, at);
+        Word counter = name(e, at), start = name(e, statement->in[0]);
+        if (statement->verb == DO_VECTOR) {
+            emit_vector_loop(e, at, block_end);
+        } else {
+            if (statement->verb == DO_IF)
+                text_add(e->text, "if (%s) {\n", start.text);
+            else
+                text_add(e->text, "for (i64 %s = %s; %s < %s; %s += %" PRId64 ") {\n", counter.text,
+                         start.text, counter.text, name(e, statement->in[1]).text, counter.text,
+                         statement->immediate.number);
+            emit_block(e, at + 1, block_end);
+            text_add(e->text, "}\n");
+        }
+        at = block_end;
+    }
+}
+
+Symbol emit_symbol(const Kernel *kernel)
+{
+    Symbol symbol;
+    Hash hash = kernel_hash(kernel);
+    snprintf(symbol.text, sizeof symbol.text, "kernel_%016" PRIx64 "%016" PRIx64, hash.high,
+             hash.low);
+    return symbol;
+}
+
+static void emit_kernel(const Kernel *kernel, const Target *target, Text *text)
+{
+    int widest = 1;
+    bool has_complex = false;
+    for (int s = 0; s < kernel->statements.count; s++) {
+        const Statement *statement = &kernel->statements.at[s];
+        if (statement->width > 1) {
+            widest = (int)max64(widest, type_size(statement->type));
+            has_complex |= type_is(statement->type, KIND_COMPLEX);
+        }
+    }
+    Emitter e = {.kernel = kernel, .target = target, .text = text};
+    e.lanes = has_complex ? 1 : (int)min64(kernel->lanes, target->vector_bytes / widest);
+    e.abreast = e.copies = kernel->lanes / e.lanes;
+    e.mask = type_signed((int)min64(widest, 8));
+
+    text_add(text, "\nint %s(char *const *buffers, const i64 *arguments)\n{\n",
+             emit_symbol(kernel).text);
+    for (Type type = TYPE_INT8; type <= TYPE_FLOAT64; type++)
+        if (!type_is(type, KIND_HALF))
+            text_add(text, "typedef %s v%s __attribute__((vector_size(%d), aligned(1)));\n",
+                     type_info[type].c_name, type_info[type].c_name, e.lanes * type_size(type));
+    text_add(text, "int failed = 0;\nconst vi64 lane = ");
+    emit_lanes(&e, "", "");
+    text_add(text, ";\n");
+    for (int b = 0; b < kernel->buffer_count; b++)
+        text_add(text, "char *const b%d = buffers[%d];\n", b, b);
+    emit_block(&e, 0, kernel->statements.count);
+    text_add(text, "return failed;\n}\n");
+}
+
+void emit_unit(const Kernel *const *kernels, int count, const Target *target, Text *text)
+{
+    bool has_custom = false;
+    for (int k = 0; k < count; k++)
+        has_custom |= kernel_has_custom(kernels[k]);
+    text_add(text, "%s%s", has_custom ? "#include <stdint.h>\n#include <tgmath.h>\n" : "", prelude);
+    text_add(text, "#define UNROLLED _Pragma(\"GCC unroll 64\")\n"
+                   "#define LAST(lane) (lane < left ? lane : left - 1)\n");
+    for (int k = 0; k < count; k++)
+        emit_kernel(kernels[k], target, text);
+}

@@ -1,0 +1,240 @@
+#include "ops/cpu/interpret.h"
+
+#include "ops/scalar/blocks.h"
+
+/* A multiple of every number of lanes, and small enough for a body's values to stay in cache. */
+enum { BLOCK = 256 };
+
+typedef struct {
+    const Kernel *kernel;
+    char *const *buffers;
+    const int64_t *arguments;
+    char **registers;
+    int64_t splat_length;
+    int failed;
+    int64_t iteration, count; /* the first iteration, and the lanes, of a wide statement */
+    int vector_loop;          /* the open one, or NONE */
+    /* Statements from `carried` on see a few lanes at a time, `skipped` into the earlier ones. */
+    int carried;
+    int64_t skipped;
+} Machine;
+
+static size_t register_size(const Statement *statement)
+{
+    return statement->width > 1 ? (size_t)BLOCK * (size_t)type_size(statement->type)
+                                : sizeof(Scalar);
+}
+
+size_t kernel_scratch_size(const Kernel *kernel)
+{
+    size_t size = 0;
+    for (int s = 0; s < kernel->statements.count; s++)
+        size += sizeof(Scalar) + register_size(&kernel->statements.at[s]);
+    return size;
+}
+
+static char *input(const Machine *m, const Statement *statement, int k)
+{
+    int at = statement->in[k];
+    if (at == NONE)
+        return NULL;
+    const Statement *source = &m->kernel->statements.at[at];
+    bool skips = at > m->vector_loop && at < m->carried && source->width > 1;
+    return m->registers[at] + (skips ? m->skipped * type_size(source->type) : 0);
+}
+
+static int64_t index_input(const Machine *m, const Statement *statement, int k)
+{
+    return statement->in[k] == NONE ? 1 : *(int64_t *)m->registers[statement->in[k]];
+}
+
+static void move(int64_t count, int size, char *to, int64_t to_step, const char *from,
+                 int64_t from_step)
+{
+    if (count == 1 || (to_step == 1 && from_step == 1))
+        memcpy(to, from, (size_t)(count * size));
+    else
+        strided_copy(&(Shape){1, {count}}, size, to, &to_step, from, &from_step);
+}
+
+static inline void pick(int64_t count, size_t size, char *out, const char *condition, const char *a,
+                        const char *b)
+{
+    for (size_t i = 0; i < (size_t)count; i++)
+        memcpy(out + i * size, (condition[i] ? a : b) + i * size, size);
+}
+
+static void run_operation(const Machine *m, const Statement *statement, int64_t count, char *out)
+{
+    size_t size = (size_t)type_size(statement->type);
+    if (statement->op == OP_constant) {
+        memcpy(out, &statement->immediate, sizeof statement->immediate);
+        return;
+    }
+    const char *a = input(m, statement, 0), *b = input(m, statement, 1);
+    Type from = m->kernel->statements.at[statement->in[0]].type;
+    if (statement->op == OP_select && size == 8)
+        pick(count, 8, out, a, b, input(m, statement, 2));
+    else if (statement->op == OP_select && size == 4)
+        pick(count, 4, out, a, b, input(m, statement, 2));
+    else if (statement->op == OP_select)
+        pick(count, size, out, a, b, input(m, statement, 2));
+    else if (statement->op == OP_cast)
+        block_cast(count, statement->type, out, from, a);
+    else if (statement->op == OP_bitcast)
+        memcpy(out, a, (size_t)count * size);
+    else
+        block_function(statement->op, from)(count, out, a, b);
+}
+
+static void run_access(const Machine *m, const Statement *statement, int64_t count, char *out)
+{
+    int size = type_size(statement->type);
+    int64_t stride = index_input(m, statement, 1), index = index_input(m, statement, 0);
+    index += statement->width > 1 ? (m->iteration + m->skipped) * stride : 0;
+    if (statement->verb == DO_IOTA) {
+        for (int64_t i = 0; i < count; i++)
+            ((int64_t *)out)[i] = index + i * stride;
+        return;
+    }
+    char *memory = m->buffers[statement->immediate.number] + index * size;
+    if (statement->verb == DO_STORE)
+        move(count, size, memory, stride, input(m, statement, 2), 1);
+    else
+        move(count, size, out, 1, memory, stride);
+    for (int64_t i = 0; statement->type == TYPE_BOOL && statement->verb == DO_LOAD && i < count;
+         i++)
+        out[i] = (char)(out[i] != 0);
+}
+
+static void run_lookup(Machine *m, int at, int64_t count, char *out)
+{
+    const Statement *statement = &m->kernel->statements.at[at];
+    const int64_t *indices = (const int64_t *)input(m, statement, 0);
+    int64_t size = type_size(statement->type), limit = index_input(m, statement, 1);
+    memset(out, 0, (size_t)(count * size));
+    for (int64_t i = 0; i < count; i++)
+        if (indices[i] >= 0 && indices[i] < limit)
+            memcpy(out + i * size, m->buffers[statement->immediate.number] + indices[i] * size,
+                   (size_t)size);
+        else
+            m->failed = at + 1;
+}
+
+static void run_block(Machine *m, int first, int end);
+
+/* What follows the first use of an outer variable depends on the iterations before it. */
+static int first_carried(const Kernel *kernel, int loop, int end)
+{
+    int at = loop;
+    while (++at < end &&
+           (kernel->statements.at[at].verb != DO_GET || kernel->statements.at[at].in[0] > loop)) {
+    }
+    return at;
+}
+
+static void run_vector_loop(Machine *m, int loop, int end)
+{
+    const Statement *statement = &m->kernel->statements.at[loop];
+    int64_t stop = index_input(m, statement, 1), lanes = m->kernel->lanes;
+    int carried = first_carried(m->kernel, loop, end);
+    m->vector_loop = loop;
+    m->carried = carried;
+    for (m->iteration = index_input(m, statement, 0); m->iteration < stop; m->iteration += BLOCK) {
+        int64_t count = m->count = min64(BLOCK, stop - m->iteration);
+        run_block(m, loop + 1, carried);
+        for (; carried < end && m->skipped < count; m->skipped += lanes) {
+            m->count = min64(lanes, count - m->skipped);
+            run_block(m, carried, end);
+        }
+        m->skipped = 0;
+    }
+    m->vector_loop = NONE;
+    m->count = lanes;
+}
+
+static int run_nested(Machine *m, int at)
+{
+    const Statement *statement = &m->kernel->statements.at[at];
+    int end = kernel_block_end(m->kernel, at);
+    if (statement->verb == DO_VECTOR) {
+        run_vector_loop(m, at, end);
+    } else if (statement->verb == DO_LOOP) {
+        int64_t *counter = (int64_t *)m->registers[at], stop = index_input(m, statement, 1);
+        for (*counter = index_input(m, statement, 0); *counter < stop;
+             *counter += statement->immediate.number)
+            run_block(m, at + 1, end);
+    } else if (*input(m, statement, 0)) {
+        run_block(m, at + 1, end);
+    }
+    return end;
+}
+
+static void run_block(Machine *m, int first, int end)
+{
+    for (int at = first; at < end; at++) {
+        const Statement *statement = &m->kernel->statements.at[at];
+        int64_t count = statement->width > 1 ? m->count : 1, number = statement->immediate.number;
+        int64_t size = type_size(statement->type);
+        char *out = m->registers[at];
+        switch (statement->verb) {
+        case DO_OP:
+            run_operation(m, statement, count, out);
+            break;
+        case DO_ARGUMENT:
+            *(int64_t *)out = m->arguments[number];
+            break;
+        case DO_LOAD:
+        case DO_STORE:
+        case DO_IOTA:
+            run_access(m, statement, count, out);
+            break;
+        case DO_LOOKUP:
+            run_lookup(m, at, count, out);
+            break;
+        case DO_CHECK:
+            m->failed = memchr(input(m, statement, 0), 0, (size_t)count) ? at + 1 : m->failed;
+            break;
+        case DO_SPLAT:
+            move(m->vector_loop == NONE ? m->splat_length : count, (int)size, out, 1,
+                 input(m, statement, 0), 0);
+            break;
+        case DO_SWAP:
+            for (int64_t lane = 0; lane < count; lane++)
+                memcpy(out + lane * size, input(m, statement, 0) + (lane ^ number) * size,
+                       (size_t)size);
+            break;
+        case DO_FIRST:
+        case DO_VARIABLE:
+        case DO_GET:
+            memcpy(out, input(m, statement, 0), (size_t)(count * size));
+            break;
+        case DO_SET:
+            memcpy(input(m, statement, 0), input(m, statement, 1), (size_t)(count * size));
+            break;
+        default:
+            at = run_nested(m, at);
+        }
+    }
+}
+
+int kernel_interpret(const Kernel *kernel, char *const *buffers, const int64_t *arguments,
+                     void *scratch)
+{
+    Machine m = {.kernel = kernel,
+                 .buffers = buffers,
+                 .arguments = arguments,
+                 .registers = scratch,
+                 .splat_length = BLOCK,
+                 .count = kernel->lanes,
+                 .vector_loop = NONE};
+    if (kernel->vector_dim != NONE)
+        m.splat_length = clamp64(arguments[ARGUMENT_EXTENTS + kernel->vector_dim], m.count, BLOCK);
+    char *next = (char *)scratch + (size_t)kernel->statements.count * sizeof(Scalar);
+    for (int s = 0; s < kernel->statements.count; s++) {
+        m.registers[s] = next;
+        next += register_size(&kernel->statements.at[s]);
+    }
+    run_block(&m, 0, kernel->statements.count);
+    return m.failed;
+}

@@ -1,0 +1,17 @@
+/* The scalar operations, compiled ahead of time as loops over dense blocks. */
+#ifndef OPS_SCALAR_BLOCKS_H
+#define OPS_SCALAR_BLOCKS_H
+
+#include "ops/scalar/op.h"
+
+/* out[i] = a[i] op b[i], for rising i. Outside FORM_MATH, `out` may overlap an input: with
+ * out == a + 1 the loop is a scan. */
+typedef void BlockFunction(int64_t count, void *out, const void *a, const void *b);
+
+/* For a table operation on its working type; NULL if it has no expression for `type`. */
+BlockFunction *block_function(Op op, Type type);
+
+/* Converts between any two types. Floats saturate to integers, and NaN becomes 0. */
+void block_cast(int64_t count, Type to, void *out, Type from, const void *in);
+
+#endif

@@ -1,0 +1,82 @@
+/* Casts go through the widest type of their source's family, which loses nothing. */
+#include "ops/scalar/blocks.h"
+
+#include "ops/scalar/prelude.h"
+#include "ops/base/arithmetic.h"
+
+enum { CHUNK = 128 };
+
+/* clang-format off */
+/* NOLINTBEGIN */
+#define EACH(To, From, expression) \
+    for (int64_t i = 0; i < count; i++) { \
+        From x = ((const From *)in)[i]; \
+        ((To *)out)[i] = (To)(expression); \
+    }
+
+#define WRAP(To, lowest, highest, x) (x)
+#define DEFINE_NARROW(From, TO_INTEGER) \
+    static void narrow_##From(int64_t count, Type to, void *out, const void *in) \
+    { \
+        switch (to) { \
+        case TYPE_BOOL:      EACH(u8, From, x != 0) break; \
+        case TYPE_INT8:      EACH(i8, From, TO_INTEGER(i8, INT8_MIN, INT8_MAX, RE(x))) break; \
+        case TYPE_INT16:     EACH(i16, From, TO_INTEGER(i16, INT16_MIN, INT16_MAX, RE(x))) break; \
+        case TYPE_INT32:     EACH(i32, From, TO_INTEGER(i32, INT32_MIN, INT32_MAX, RE(x))) break; \
+        case TYPE_INT64:     EACH(i64, From, TO_INTEGER(i64, INT64_MIN, INT64_MAX, RE(x))) break; \
+        case TYPE_UINT8:     EACH(u8, From, TO_INTEGER(u8, 0, UINT8_MAX, RE(x))) break; \
+        case TYPE_UINT16:    EACH(u16, From, TO_INTEGER(u16, 0, UINT16_MAX, RE(x))) break; \
+        case TYPE_UINT32:    EACH(u32, From, TO_INTEGER(u32, 0, UINT32_MAX, RE(x))) break; \
+        case TYPE_UINT64:    EACH(u64, From, TO_INTEGER(u64, 0, UINT64_MAX, RE(x))) break; \
+        case TYPE_FLOAT16:   EACH(u16, From, half_pack((f64)x, FRACTION_float16)) break; \
+        case TYPE_BFLOAT16:  EACH(u16, From, half_pack((f64)x, FRACTION_bfloat16)) break; \
+        case TYPE_FLOAT32:   EACH(f32, From, x) break; \
+        case TYPE_FLOAT64:   EACH(f64, From, x) break; \
+        case TYPE_COMPLEX64: EACH(c64, From, x) break; \
+        default:             EACH(c128, From, x) break; \
+        } \
+    }
+DEFINE_NARROW(i64, WRAP)
+DEFINE_NARROW(u64, WRAP)
+DEFINE_NARROW(f64, SATURATE)
+DEFINE_NARROW(c128, SATURATE)
+
+/* Returns the widened block, which is `in` itself if that is wide already. */
+static const void *widen(int64_t count, void *out, Type from, const void *in)
+{
+    switch (from) {
+    case TYPE_BOOL:      EACH(u64, u8, x != 0) return out;
+    case TYPE_INT8:      EACH(i64, i8, x) return out;
+    case TYPE_INT16:     EACH(i64, i16, x) return out;
+    case TYPE_INT32:     EACH(i64, i32, x) return out;
+    case TYPE_UINT8:     EACH(u64, u8, x) return out;
+    case TYPE_UINT16:    EACH(u64, u16, x) return out;
+    case TYPE_UINT32:    EACH(u64, u32, x) return out;
+    case TYPE_FLOAT16:   EACH(f64, u16, half_unpack(x, FRACTION_float16)) return out;
+    case TYPE_BFLOAT16:  EACH(f64, u16, half_unpack(x, FRACTION_bfloat16)) return out;
+    case TYPE_FLOAT32:   EACH(f64, f32, x) return out;
+    case TYPE_COMPLEX64: EACH(c128, c64, x) return out;
+    default:             return in;
+    }
+}
+/* NOLINTEND */
+/* clang-format on */
+
+void block_cast(int64_t count, Type to, void *out, Type from, const void *in)
+{
+    if (to == from) {
+        if (count > 0)
+            memmove(out, in, (size_t)(count * type_size(to)));
+        return;
+    }
+    void (*narrow)(int64_t, Type, void *, const void *) = type_is(from, KIND_COMPLEX)  ? narrow_c128
+                                                          : type_is(from, KIND_FLOAT)  ? narrow_f64
+                                                          : type_is(from, KIND_SIGNED) ? narrow_i64
+                                                                                       : narrow_u64;
+    for (int64_t at = 0; at < count; at += CHUNK) {
+        _Alignas(16) char room[CHUNK * sizeof(c128)];
+        int64_t part = min64(CHUNK, count - at);
+        const void *wide = widen(part, room, from, (const char *)in + at * type_size(from));
+        narrow(part, to, (char *)out + at * type_size(to), wide);
+    }
+}

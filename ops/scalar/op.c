@@ -1,0 +1,88 @@
+#include "ops/scalar/op.h"
+
+#include "ops/scalar/blocks.h"
+
+#include <math.h>
+#include <string.h>
+
+#define OP_ROW(name, arity, result, kinds, form, integers, reals, complex) \
+    [OP_##name] = {#name, arity, RESULT_##result, kinds, FORM_##form, #integers, #reals, #complex},
+#define MATH_ROW(name, arity, routine, bound, kinds, complex) \
+    [OP_##name] = {#name, arity, RESULT_SAME, kinds, FORM_MATH, #routine, #bound, #complex},
+
+const OpInfo op_info[OP_COUNT] = {[OP_constant] = {.name = "constant"},
+                                  [OP_load] = {.name = "load"},
+                                  [OP_index] = {.name = "index"},
+                                  [OP_argument] = {.name = "argument"},
+                                  [OP_lookup] = {.name = "lookup", .arity = 1},
+                                  [OP_check] = {.name = "check", .arity = 2},
+                                  [OP_custom] = {.name = "custom", .arity = 3},
+                                  [OP_select] = {.name = "select", .arity = 3},
+                                  [OP_cast] = {.name = "cast", .arity = 1},
+                                  [OP_bitcast] = {.name = "bitcast", .arity = 1},
+                                  SCALAR_OPS(OP_ROW, MATH_ROW)};
+
+int op_weight(Op op)
+{
+    if (op_info[op].form == FORM_MATH || op == OP_exp_float32)
+        return 12;
+    return op_info[op].form == FORM_LANES ? 2 : op != OP_constant;
+}
+
+Type op_working_type(Op op, Type type)
+{
+    if (type_is(type, KIND_HALF))
+        return TYPE_FLOAT32;
+    return type == TYPE_BOOL && !type_is(type, op_info[op].kinds) ? TYPE_UINT8 : type;
+}
+
+bool op_accepts(Op op, Type type)
+{
+    return type_is(op_working_type(op, type), op_info[op].kinds);
+}
+
+Type op_result_type(Op op, Type type)
+{
+    switch (op_info[op].result) {
+    case RESULT_BOOL:
+        return TYPE_BOOL;
+    case RESULT_PART:
+        return type_part(type);
+    case RESULT_PAIR:
+        return type == TYPE_FLOAT64 ? TYPE_COMPLEX128 : TYPE_COMPLEX64;
+    default:
+        return type;
+    }
+}
+
+bool op_identity(Op op, Type type, Scalar *identity)
+{
+    /* Casts saturate, so the infinities give each integer type's limits. */
+    static const struct {
+        Op op;
+        double parts[2];
+    } identities[] = {{OP_add, {0, 0}},
+                      {OP_bitwise_or, {0, 0}},
+                      {OP_bitwise_xor, {0, 0}},
+                      {OP_hypot, {0, 0}},
+                      {OP_multiply, {1, 0}},
+                      {OP_maximum, {-INFINITY, -INFINITY}},
+                      {OP_minimum, {INFINITY, INFINITY}},
+                      {OP_fmax, {NAN, NAN}},
+                      {OP_fmin, {NAN, NAN}}};
+    *identity = (Scalar){0};
+    if (!type_is(type, KIND_FLOAT | KIND_COMPLEX))
+        op = op == OP_fmax ? OP_maximum : op == OP_fmin ? OP_minimum : op;
+    if (type == TYPE_BOOL && op == OP_maximum)
+        return true;
+    if (op == OP_bitwise_and) {
+        memset(identity, type == TYPE_BOOL ? 1 : 0xff, (size_t)type_size(type));
+        return true;
+    }
+    for (size_t i = 0; i < sizeof identities / sizeof *identities; i++)
+        if (identities[i].op == op) {
+            block_cast(1, type, identity, TYPE_COMPLEX128, identities[i].parts);
+            return true;
+        }
+    return false;
+}

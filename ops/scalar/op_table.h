@@ -1,0 +1,88 @@
+/* The scalar operations. Each row is the whole meaning of one: the interpreter compiles its
+ * expressions, and the C generator prints them. ops/scalar/prelude.h has what they call.
+ *
+ *   OP(name, arity, result, kinds, form, on integers, on reals, on complex numbers)
+ *   MATH(name, arity, SLEEF's name, its error bound, kinds, on complex numbers)
+ *
+ * `a` and `b` are the operands, T their type, U the unsigned integer of that size, and BITS the
+ * size in bits. An expression of form WHOLE is valid on vectors too; LANES runs lane by lane.
+ * Integers wrap. Booleans are computed as uint8 and 16-bit floats as float32.
+ */
+#ifndef OPS_SCALAR_OP_TABLE_H
+#define OPS_SCALAR_OP_TABLE_H
+
+#define ON_I KIND_INTEGER
+#define ON_BI (KIND_BOOL | KIND_INTEGER)
+#define ON_R KIND_REAL
+#define ON_C KIND_COMPLEX
+#define ON_IR (KIND_INTEGER | KIND_REAL)
+#define ON_RC (KIND_REAL | KIND_COMPLEX)
+#define ON_IRC (KIND_INTEGER | KIND_REAL | KIND_COMPLEX)
+
+/* clang-format off */
+#define SCALAR_OPS(OP, MATH) \
+OP(add,          2, SAME, ON_IRC, WHOLE, a + b, a + b, a + b) \
+OP(subtract,     2, SAME, ON_IRC, WHOLE, a - b, a - b, a - b) \
+OP(multiply,     2, SAME, ON_IRC, WHOLE, a * b, a * b, COMPLEX(RE(a) * RE(b) - IM(a) * IM(b), RE(a) * IM(b) + IM(a) * RE(b))) \
+OP(divide,       2, SAME, ON_RC,  WHOLE, 0, a / b, a / b) \
+OP(quotient,     2, SAME, ON_I,   LANES, QUOTIENT(a, b), 0, 0) \
+OP(fmod,         2, SAME, ON_IR,  LANES, REST(a, b), LIBM(fmod, a, b), 0) \
+OP(floor_divide, 2, SAME, ON_IR,  LANES, QUOTIENT(a, b) - ROUNDED_UP(REST(a, b), b), FLOOR_DIVIDE(a, b), 0) \
+OP(remainder,    2, SAME, ON_IR,  LANES, REST(a, b) + ROUNDED_UP(REST(a, b), b) * b, REMAINDER(a, b), 0) \
+OP(int_power,    2, SAME, ON_I,   LANES, integer_power((u64)a, (u64)b, NEGATIVE(b)), 0, 0) \
+OP(negative,     1, SAME, ON_IRC, WHOLE, -a, -a, -a) \
+OP(absolute,     1, PART, ON_IRC, WHOLE, PICK(NEGATIVE(a), -a, a), REAL_OF(BITS_OF(a) & ~SIGN), LIBM(hypot, RE(a), IM(a))) \
+OP(copysign,     2, SAME, ON_R,   WHOLE, 0, REAL_OF((BITS_OF(a) & ~SIGN) | (BITS_OF(b) & SIGN)), 0) \
+OP(maximum,      2, SAME, ON_IRC, WHOLE, PICK(a > b, a, b), PICK((a > b) | (a != a), a, b), a != a || (b == b && ORDERED(b, <, a)) ? a : b) \
+OP(minimum,      2, SAME, ON_IRC, WHOLE, PICK(a < b, a, b), PICK((a < b) | (a != a), a, b), a != a || (b == b && ORDERED(a, <, b)) ? a : b) \
+OP(fmax,         2, SAME, ON_IRC, WHOLE, PICK(a > b, a, b), PICK((a > b) | (b != b), a, b), b != b || ORDERED(b, <, a) ? a : b) \
+OP(fmin,         2, SAME, ON_IRC, WHOLE, PICK(a < b, a, b), PICK((a < b) | (b != b), a, b), b != b || ORDERED(a, <, b) ? a : b) \
+OP(exp_float32,  1, SAME, ON_R,   WHOLE, 0, EXP_FLOAT32(a), 0) \
+OP(equal,        2, BOOL, ON_IRC, WHOLE, a == b, a == b, a == b) \
+OP(not_equal,    2, BOOL, ON_IRC, WHOLE, a != b, a != b, a != b) \
+OP(less,         2, BOOL, ON_IRC, WHOLE, a < b, a < b, ORDERED(a, <, b)) \
+OP(less_equal,   2, BOOL, ON_IRC, WHOLE, a <= b, a <= b, ORDERED(a, <=, b)) \
+OP(signbit,      1, BOOL, ON_R,   WHOLE, 0, (BITS_OF(a) & SIGN) != 0, 0) \
+OP(bitwise_and,  2, SAME, ON_BI,  WHOLE, a & b, 0, 0) \
+OP(bitwise_or,   2, SAME, ON_BI,  WHOLE, a | b, 0, 0) \
+OP(bitwise_xor,  2, SAME, ON_BI,  WHOLE, a ^ b, 0, 0) \
+OP(left_shift,   2, SAME, ON_I,   WHOLE, PICK((U)b < BITS, (T)((U)a << ((U)b & (BITS - 1))), ZERO), 0, 0) \
+OP(right_shift,  2, SAME, ON_I,   WHOLE, PICK((U)b < BITS, a >> (b & (BITS - 1)), a >> (BITS - 1) >> 1), 0, 0) \
+OP(popcount,     1, SAME, ON_I,   LANES, __builtin_popcountll((U)a), 0, 0) \
+OP(real,         1, PART, ON_C,   LANES, 0, 0, RE(a)) \
+OP(imag,         1, PART, ON_C,   LANES, 0, 0, IM(a)) \
+OP(complex,      2, PAIR, ON_R,   LANES, 0, COMPLEX(a, b), 0) \
+OP(floor,        1, SAME, ON_R,   LANES, 0, LIBM(floor, a), 0) \
+OP(ceil,         1, SAME, ON_R,   LANES, 0, LIBM(ceil, a), 0) \
+OP(trunc,        1, SAME, ON_R,   LANES, 0, LIBM(trunc, a), 0) \
+OP(rint,         1, SAME, ON_R,   LANES, 0, LIBM(rint, a), 0) \
+OP(nextafter,    2, SAME, ON_R,   LANES, 0, LIBM(nextafter, a, b), 0) \
+OP(hypot,        2, SAME, ON_R,   LANES, 0, LIBM(hypot, a, b), 0) \
+OP(log1p,        1, SAME, ON_R,   LANES, 0, LIBM(log1p, a), 0) \
+OP(erfc,         1, SAME, ON_R,   LANES, 0, LIBM(erfc, a), 0) \
+OP(sqrt,         1, SAME, ON_RC,  LANES, 0, LIBM(sqrt, a), LIBM(csqrt, a)) \
+OP(sinh,         1, SAME, ON_RC,  LANES, 0, LIBM(sinh, a), LIBM(csinh, a)) \
+OP(cosh,         1, SAME, ON_RC,  LANES, 0, LIBM(cosh, a), LIBM(ccosh, a)) \
+OP(arcsinh,      1, SAME, ON_RC,  LANES, 0, LIBM(asinh, a), LIBM(casinh, a)) \
+OP(arccosh,      1, SAME, ON_RC,  LANES, 0, LIBM(acosh, a), LIBM(cacosh, a)) \
+OP(arctanh,      1, SAME, ON_RC,  LANES, 0, LIBM(atanh, a), LIBM(catanh, a)) \
+MATH(power,   2, pow,   u10, ON_RC, b == 0 ? 1 : LIBM(cpow, a, b)) \
+MATH(cbrt,    1, cbrt,  u10, ON_R,  0) \
+MATH(exp,     1, exp,   u10, ON_RC, LIBM(cexp, a)) \
+MATH(exp2,    1, exp2,  u10, ON_R,  0) \
+MATH(expm1,   1, expm1, u10, ON_R,  0) \
+MATH(log,     1, log,   u35, ON_RC, LIBM(clog, a)) \
+MATH(log2,    1, log2,  u10, ON_R,  0) \
+MATH(log10,   1, log10, u10, ON_R,  0) \
+MATH(sin,     1, sin,   u35, ON_RC, LIBM(csin, a)) \
+MATH(cos,     1, cos,   u35, ON_RC, LIBM(ccos, a)) \
+MATH(tan,     1, tan,   u10, ON_RC, LIBM(ctan, a)) \
+MATH(arcsin,  1, asin,  u10, ON_RC, LIBM(casin, a)) \
+MATH(arccos,  1, acos,  u10, ON_RC, LIBM(cacos, a)) \
+MATH(arctan,  1, atan,  u10, ON_RC, LIBM(catan, a)) \
+MATH(arctan2, 2, atan2, u10, ON_R,  0) \
+MATH(tanh,    1, tanh,  u35, ON_RC, LIBM(ctanh, a)) \
+MATH(erf,     1, erf,   u10, ON_R,  0)
+/* clang-format on */
+
+#endif

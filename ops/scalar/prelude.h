@@ -1,0 +1,109 @@
+/* What the expressions of ops/scalar/op_table.h are written in. The interpreter includes this file,
+ * and its text begins every generated unit, so it includes nothing.
+ *
+ * Where an expression is used, T, U and BITS are declared, and TRUTH is what a comparison gives
+ * when it holds: 1 on scalars, -1 on vectors. */
+#ifndef OPS_SCALAR_PRELUDE_H
+#define OPS_SCALAR_PRELUDE_H
+
+typedef __INT8_TYPE__ i8;
+typedef __INT16_TYPE__ i16;
+typedef __INT32_TYPE__ i32;
+typedef __INT64_TYPE__ i64;
+typedef __UINT8_TYPE__ u8;
+typedef __UINT16_TYPE__ u16;
+typedef __UINT32_TYPE__ u32;
+typedef __UINT64_TYPE__ u64;
+typedef float f32;
+typedef double f64;
+typedef float _Complex c64;
+typedef double _Complex c128;
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define PUN(To, From, x) ((union { From from; To to; }){.from = (x)}.to)
+#define BITS_OF(x) PUN(U, T, x)
+#define REAL_OF(x) PUN(T, U, x)
+#define ZERO ((T){0})
+#define SIGN (((U){0} + 1) << (BITS - 1))
+#define NEGATIVE(x) ((x) < ZERO)
+#define MASK(condition) ((U)((condition) * -TRUTH))
+#define PICK(condition, x, y) REAL_OF((MASK(condition) & BITS_OF(x)) | (~MASK(condition) & BITS_OF(y)))
+
+#define LIBM(name, ...) __builtin_choose_expr(BITS == 32, __builtin_##name##f(__VA_ARGS__), __builtin_##name(__VA_ARGS__))
+#define RE(x) (__real__(x))
+#define IM(x) (__imag__(x))
+#define COMPLEX(real, imag) __builtin_complex(real, imag)
+#define ORDERED(x, relation, y) ((RE(x) < RE(y) && IM(x) == IM(x) && IM(y) == IM(y)) || (RE(x) == RE(y) && IM(x) relation IM(y)))
+
+/* GCC 12 turns a vectorised unsigned 1 / y into a comparison, which is -1 where it holds. */
+#define OPAQUE(x) __extension__({ __typeof__(x) hidden = (x); __asm__("" : "+r"(hidden)); hidden; })
+
+/* Dividing by 0 gives 0, and dividing the lowest value by -1 wraps. */
+#define IS_MINUS_ONE(x) (NEGATIVE(x) && (x) == (T)-1)
+#define QUOTIENT(x, y) ((y) == 0 ? ZERO : IS_MINUS_ONE(y) ? (T)-(x) : (T)(OPAQUE(x) / (y)))
+#define REST(x, y) ((y) == 0 || IS_MINUS_ONE(y) ? ZERO : (T)((x) % (y)))
+#define ROUNDED_UP(rest, y) ((rest) != 0 && NEGATIVE(rest) != NEGATIVE(y))
+
+/* Python's % and // on floats. The quotient is whole up to rounding, so rint mends it. */
+#define REMAINDER(x, y) __extension__({ T rest = LIBM(fmod, x, y); rest == 0 ? LIBM(copysign, ZERO, y) : ROUNDED_UP(rest, y) ? rest + (y) : rest; })
+#define FLOOR_DIVIDE(x, y) __extension__({ T rest = LIBM(fmod, x, y), whole = LIBM(rint, ((x) - rest) / (y)) - (T)ROUNDED_UP(rest, y); (y) == 0 ? (x) / (y) : whole == 0 ? LIBM(copysign, ZERO, (x) / (y)) : whole; })
+
+/* exp in float32, within 1 ulp. In line it takes half the time of a call, and softmax is little else.
+ * x = n ln 2 + r, where adding 1.5 * 2^23 rounds to n; 2^n is two factors, for subnormals' sake. */
+#define EXP_FLOAT32(x) __extension__({ \
+    T shifted = (x) * 1.44269504f + 12582912.0f, n = shifted - 12582912.0f; \
+    T r = (x) - n * 0.693359375f + n * 2.12194440e-4f, square = r * r; \
+    T series = 1.0f + (r + square * (0.499999881f + 0.166665182f * r + square * (0.0416694134f + 0.0083689047f * r + 0.0013757667f * square))); \
+    U biased = BITS_OF(shifted) - (0x4b400000u - 2 * 127); \
+    T power = series * REAL_OF(biased >> 1 << 23) * REAL_OF((biased - (biased >> 1)) << 23); \
+    T finite = PICK((x) < -104.0f, ZERO, power); \
+    PICK((x) > 89.0f, ZERO + __builtin_inff(), finite); })
+
+/* A float as the integer type To, whose limits are given: NaN is 0, and the rest saturates. */
+#define SATURATE(To, lowest, highest, x) ((x) != (x) ? (To)0 : (x) <= (f64)(lowest) ? (To)(lowest) : (x) >= (f64)(highest) ? (To)(highest) : (To)(x))
+/* NOLINTEND(bugprone-macro-parentheses) */
+/* clang-format on */
+
+/* With a negative exponent, what truncating 1 / base^n gives. */
+static inline u64 integer_power(u64 base, u64 exponent, int is_negative)
+{
+    if (is_negative)
+        return base != 1 && base != (u64)-1 ? 0 : exponent & 1 ? base : 1;
+    u64 power = 1;
+    for (; exponent; exponent >>= 1, base *= base)
+        power *= exponent & 1 ? base : 1;
+    return power;
+}
+
+static inline f64 power_of_two(int exponent)
+{
+    return PUN(f64, u64, (u64)(exponent + 1023) << 52);
+}
+
+/* To and from the 16-bit float that has `fraction` bits after the point. */
+static inline u16 half_pack(f64 x, int fraction)
+{
+    u64 bits = PUN(u64, f64, x);
+    int bias = (1 << (14 - fraction)) - 1, exponent = (int)(bits >> 52 & 0x7ff) - 1023;
+    int sign = (int)(bits >> 48 & 0x8000);
+    if (exponent > bias)
+        return (u16)(sign | (2 * bias + 1) << fraction | (x != x) << (fraction - 1));
+    exponent = exponent < 1 - bias ? 1 - bias : exponent;
+    int units = (int)__builtin_rint(__builtin_fabs(x) * power_of_two(fraction - exponent));
+    return (u16)(sign | (((exponent + bias - 1) << fraction) + units));
+}
+
+static inline f32 half_unpack(u16 x, int fraction)
+{
+    int bias = (1 << (14 - fraction)) - 1, field = (x & 0x7fff) >> fraction;
+    int units = (x & ((1 << fraction) - 1)) | (field > 0) << fraction;
+    f64 size = units * power_of_two((field ? field : 1) - bias - fraction);
+    if (field == 2 * bias + 1)
+        size = units == 1 << fraction ? __builtin_inf() : __builtin_nan("");
+    return (f32)(x & 0x8000 ? -size : size);
+}
+
+enum { FRACTION_float16 = 10, FRACTION_bfloat16 = 7 };
+
+#endif

@@ -1,0 +1,125 @@
+#include "runtime/context/options.h"
+
+#include "config.h"
+#include "ops/base/arithmetic.h"
+
+#include <ctype.h>
+#include <shale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+typedef enum { SWITCH, NUMBER, BYTES, BACKEND, STRING } Syntax;
+
+typedef struct {
+    shale_option about;
+    Syntax syntax;
+    size_t offset;
+    const char *initial;
+} Row;
+
+#define ROW(name, variable, argument, syntax, field, initial, help)                          \
+    {                                                                                        \
+        {name, "SHALE_" variable, argument, help}, syntax, offsetof(Options, field), initial \
+    }
+
+/* clang-format off */
+static const Row rows[] = {
+    ROW("mesh", "MESH", "MESH", STRING, mesh, "", "named axes, such as \"data=2, model=*\" (default: the hardware's)"),
+    ROW("backend", "BACKEND", "NAME", BACKEND, interprets, "jit", "jit (the default) or interpreter"),
+    ROW("threads", "THREADS", "N", NUMBER, threads, "0", "threads in each rank (default: its share of the cores)"),
+    ROW("memory-limit", "MEMORY_LIMIT", "BYTES", BYTES, memory_limit, "0", "array memory for each rank, such as 2G (default: its share)"),
+    ROW("split-threshold", "SPLIT_THRESHOLD", "BYTES", BYTES, split_threshold, "128K", "replicate smaller arrays that have no spec (default 128K)"),
+    ROW("machine", "MACHINE", "FILE", STRING, machine, "", "constants for the cost model, from shale calibrate"),
+    ROW("explain", "EXPLAIN", NULL, SWITCH, explain, "0", "print each new plan to standard error"),
+    ROW("profile", "PROFILE", NULL, SWITCH, profile, "0", "time each source line"),
+    ROW("trace", "TRACE", "FILE", STRING, trace, "", "write a timeline that Perfetto opens"),
+    ROW("strict", "STRICT", NULL, SWITCH, strict, "0", "make a large gather that nobody asked for an error"),
+    ROW("reproducible", "REPRODUCIBLE", NULL, SWITCH, reproducible, "0", "give sums and products the same bits on any ranks"),
+    ROW("find-nan", "FIND_NAN", NULL, SWITCH, find_nan, "0", "stop at the first operation that makes a NaN (slow)"),
+    ROW("roll-call", "ROLL_CALL", "SECONDS", NUMBER, roll_call, "0", "name the ranks that have not arrived after this long"),
+    ROW("cache-dir", "CACHE_DIR", "DIR", STRING, cache_dir, "", "where compiled kernels are kept (default ~/.cache/shale)"),
+    ROW("cc", "CC", "FILE", STRING, cc, SHALE_JIT_CC, "the compiler for kernels"),
+    ROW("cflags", "CFLAGS", "FLAGS", STRING, cflags, "", "more flags for that compiler"),
+    ROW("compile-threshold", "COMPILE_THRESHOLD", "N", BYTES, compile_threshold, "8M", "operations that a kernel is interpreted for first (default 8M)"),
+    ROW("tile-bytes", "TILE_BYTES", "BYTES", BYTES, tile_bytes, "0", "data in a cache tile (default: from the cache size)"),
+    ROW("panel-bytes", "PANEL_BYTES", "BYTES", BYTES, panel_bytes, "4M", "data that a step fetches at a time (default 4M)"),
+    ROW("message-limit", "MESSAGE_LIMIT", "BYTES", BYTES, message_limit, "1G", "the longest single MPI message (default and most 1G)"),
+    ROW("poison", "POISON", NULL, SWITCH, poison, "0", "fill new buffers with NaN and audit routines' memory, for tests"),
+};
+/* clang-format on */
+
+const shale_option *shale_option_at(int index)
+{
+    return index >= 0 && index < COUNT_OF(rows) ? &rows[index].about : NULL;
+}
+
+/* The place of `value` among `words`, or -1. */
+static int find_word(const char *value, const char *const *words, int count)
+{
+    while (count-- && strcasecmp(value, words[count]) != 0) {
+    }
+    return count;
+}
+
+static int64_t read_number(const char *value, bool has_unit)
+{
+    char *end;
+    double number = strtod(value, &end);
+    if (end == value)
+        return -1;
+    end += strspn(end, " ");
+    const char *units = "KMGTP",
+               *unit = has_unit && *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    for (const char *u = units; unit && u <= unit; u++)
+        number *= 1024;
+    bool ends = find_word(end + (unit != NULL), (const char *const[]){"", "B", "iB"},
+                          has_unit ? 3 : 1) >= 0;
+    return ends && number >= 0 && number < 9e18 && (has_unit || number == (double)(int64_t)number)
+               ? (int64_t)number
+               : -1;
+}
+
+static bool set_row(Options *options, const Row *row, const char *label, const char *value,
+                    Error *error)
+{
+    static const char *const switches[] = {"0", "1", "false", "true", "off", "on", "no", "yes"};
+    static const char *const expected[] = {"0 or 1", "a whole number",
+                                           "a size such as 4096, 512K or 2G", "jit or interpreter"};
+    char *field = (char *)options + row->offset;
+    if (row->syntax == STRING) {
+        if (strlen(value) >= LONGEST_OPTION)
+            return error_set(error, ERROR_VALUE, "%s may have at most %d bytes", label,
+                             LONGEST_OPTION - 1);
+        snprintf(field, LONGEST_OPTION, "%s", value);
+        return true;
+    }
+    int64_t number = row->syntax == SWITCH ? find_word(value, switches, COUNT_OF(switches)) % 2
+                     : row->syntax == BACKEND
+                         ? find_word(value, (const char *const[]){"jit", "interpreter"}, 2)
+                         : read_number(value, row->syntax == BYTES);
+    if (number < 0)
+        return error_set(error, ERROR_VALUE, "%s must be %s, not \"%.100s\"", label,
+                         expected[row->syntax], value);
+    memcpy(field, &number, sizeof number);
+    return true;
+}
+
+bool options_from_environment(Options *options, Error *error)
+{
+    for (const Row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        const char *value = getenv(row->about.variable);
+        set_row(options, row, row->about.name, row->initial, error);
+        if (value && *value)
+            set_row(options, row, row->about.variable, value, error);
+    }
+    return !error->code;
+}
+
+bool options_set(Options *options, const char *name, const char *value, Error *error)
+{
+    for (const Row *row = rows; row < rows + COUNT_OF(rows); row++)
+        if (!strcmp(name, row->about.name))
+            return set_row(options, row, name, value ? value : row->initial, error);
+    return error_set(error, ERROR_VALUE, "there is no option \"%.100s\"", name);
+}

@@ -1,0 +1,23 @@
+#ifndef RUNTIME_CONTEXT_OPTIONS_H
+#define RUNTIME_CONTEXT_OPTIONS_H
+
+#include "ops/base/error.h"
+
+#include <stdint.h>
+
+enum { LONGEST_OPTION = 1024 };
+
+/* Plain bytes, so that rank 0 can send them. 0 and "" leave a choice to the library. */
+typedef struct {
+    char mesh[LONGEST_OPTION], machine[LONGEST_OPTION], trace[LONGEST_OPTION];
+    char cache_dir[LONGEST_OPTION], cc[LONGEST_OPTION], cflags[LONGEST_OPTION];
+    int64_t interprets, threads, memory_limit, split_threshold, compile_threshold;
+    int64_t explain, profile, reproducible, strict, find_nan, roll_call;
+    int64_t poison, tile_bytes, panel_bytes, message_limit;
+} Options;
+
+/* The defaults, and then the SHALE_* variables. */
+bool options_from_environment(Options *options, Error *error);
+bool options_set(Options *options, const char *name, const char *value, Error *error);
+
+#endif

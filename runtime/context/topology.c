@@ -1,0 +1,150 @@
+/* Finds the hardware with hwloc and MPI's node groups. */
+#include "runtime/context/state.h"
+
+#include "ops/base/target.h"
+
+#include <hwloc.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* What each rank finds. The job takes the least of each. */
+enum { FOUND_TARGET, FOUND_MEMORY, FOUND_CORE_CACHE, FOUND_SHARED_CACHE, FOUND_CORES, FOUND_COUNT };
+
+const char *topology_library(void)
+{
+    return "hwloc " HWLOC_VERSION;
+}
+
+/* The logical index of the only object of a type that the set touches, or -1. */
+static int sole_index(hwloc_topology_t topology, hwloc_const_cpuset_t set, hwloc_obj_type_t type)
+{
+    int index = -1;
+    for (hwloc_obj_t at = NULL; (at = hwloc_get_next_obj_by_type(topology, type, at));)
+        if (hwloc_bitmap_intersects(at->cpuset, set) &&
+            (index < 0 || !hwloc_bitmap_isincluded(set, at->cpuset))) {
+            if (index >= 0)
+                return -1;
+            index = (int)at->logical_index;
+        }
+    return index;
+}
+
+static int64_t cgroup_limit(void)
+{
+    char line[4096] = "", path[sizeof line + 32];
+    FILE *file = fopen("/proc/self/cgroup", "re");
+    while (file && fgets(line, sizeof line, file) && strncmp(line, "0::", 3) != 0) {
+    }
+    if (file)
+        fclose(file);
+    int64_t least = INT64_MAX;
+    /* Any ancestor's limit holds too. */
+    for (char *end = strchr(line, '\n'); end; end = strrchr(line, '/')) {
+        *end = 0;
+        snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.max", line + min64(3, end - line));
+        char text[32];
+        if ((file = fopen(path, "re")) && fgets(text, sizeof text, file) &&
+            strtoll(text, NULL, 10) > 0)
+            least = min64(least, strtoll(text, NULL, 10));
+        if (file)
+            fclose(file);
+    }
+    return least;
+}
+
+static void read_caches(hwloc_topology_t topology, hwloc_obj_t core, int64_t *found)
+{
+    for (hwloc_obj_t cache = core; cache; cache = cache->parent) {
+        if (!hwloc_obj_type_is_dcache(cache->type) || cache->attr->cache.size == 0)
+            continue;
+        int64_t sharing =
+            max64(1, hwloc_get_nbobjs_inside_cpuset_by_type(topology, cache->cpuset, core->type));
+        found[FOUND_SHARED_CACHE] = (int64_t)cache->attr->cache.size / sharing;
+        if (cache->attr->cache.depth == 2)
+            found[FOUND_CORE_CACHE] = found[FOUND_SHARED_CACHE];
+    }
+}
+
+static void read_hardware(hwloc_topology_t topology, hwloc_bitmap_t bound, Seat *seat,
+                          int64_t *found)
+{
+    hwloc_const_cpuset_t all = hwloc_topology_get_topology_cpuset(topology);
+    if (hwloc_get_cpubind(topology, bound, HWLOC_CPUBIND_PROCESS) != 0 ||
+        !hwloc_bitmap_intersects(bound, all))
+        hwloc_bitmap_copy(bound, all);
+    int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
+    seat->node_cores = (int)hwloc_get_nbobjs_by_depth(topology, depth);
+    seat->cores = 0;
+    for (hwloc_obj_t core = NULL;
+         (core = hwloc_get_next_obj_covering_cpuset_by_depth(topology, bound, depth, core));) {
+        seat->last_core = (int)core->logical_index;
+        if (seat->cores++ == 0) {
+            seat->first_core = seat->last_core;
+            read_caches(topology, core, found);
+        }
+    }
+    seat->numa = sole_index(topology, bound, HWLOC_OBJ_NUMANODE);
+    seat->package = sole_index(topology, bound, HWLOC_OBJ_PACKAGE);
+    int64_t memory = (int64_t)hwloc_get_root_obj(topology)->total_memory;
+    found[FOUND_MEMORY] = min64(memory > 0 ? memory : INT64_MAX, cgroup_limit());
+}
+
+static void find_seat(shale_context *cx, Seat *seat, int64_t *found)
+{
+    hwloc_topology_t topology = NULL;
+    hwloc_bitmap_t bound = hwloc_bitmap_alloc();
+    if (bound && hwloc_topology_init(&topology) == 0 && hwloc_topology_load(topology) == 0)
+        read_hardware(topology, bound, seat, found);
+    else
+        error_set(&cx->held, ERROR_UNSUPPORTED, "hwloc cannot read the topology on rank %d",
+                  cx->rank);
+    if (topology)
+        hwloc_topology_destroy(topology);
+    hwloc_bitmap_free(bound);
+}
+
+MPI_Comm topology_discover(shale_context *cx, MPI_Comm comm, bool keeps_order)
+{
+    Machine *machine = &cx->machine;
+    *machine = machine_default(cx->size);
+    Seat own = {.rank = cx->rank, .node = cx->rank, .cores = 1, .node_cores = 1};
+    int64_t found[FOUND_COUNT] = {target_detect(), INT64_MAX, (int64_t)machine->core_cache,
+                                  (int64_t)machine->shared_cache};
+    find_seat(cx, &own, found);
+
+    MPI_Comm node, ordered;
+    int neighbours;
+    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, cx->rank, MPI_INFO_NULL, &node);
+    MPI_Bcast(&own.node, 1, MPI_INT, 0, node);
+    MPI_Comm_size(node, &neighbours);
+    MPI_Comm_free(&node);
+    MPI_Allgather(&own, sizeof own, MPI_BYTE, cx->seats, sizeof own, MPI_BYTE, comm);
+    seats_arrange(cx->seats, cx->size, machine);
+
+    found[FOUND_MEMORY] /= neighbours;
+    found[FOUND_CORES] =
+        clamp64((int64_t)seat_share(cx->seats, cx->size, context_mesh_rank(cx, cx->rank)), 1,
+                omp_get_max_threads());
+    MPI_Allreduce(MPI_IN_PLACE, found, FOUND_COUNT, MPI_INT64_T, MPI_MIN, comm);
+    cx->target = (int)found[FOUND_TARGET];
+    cx->memory_share = found[FOUND_MEMORY];
+    cx->own_cores = (int)found[FOUND_CORES];
+    machine->core_cache = (double)found[FOUND_CORE_CACHE];
+    machine->shared_cache = (double)found[FOUND_SHARED_CACHE];
+
+    if (keeps_order)
+        seats_order_by_rank(cx->seats, cx->size);
+    MPI_Comm_split(comm, 0, context_mesh_rank(cx, cx->rank), &ordered);
+    return ordered;
+}
+
+bool topology_reseat(shale_context *cx)
+{
+    if (!seats_order_by_rank(cx->seats, cx->size))
+        return false;
+    network_renumber(&cx->network, cx->rank);
+    cx->configuration++;
+    plans_forget(&cx->plans);
+    return true;
+}

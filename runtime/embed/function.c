@@ -1,0 +1,282 @@
+/* shale_compile: traces a function on placeholders, and prepares it once. */
+#include "runtime/embed/function.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    shale_function *function;
+    shale_array placeholders[2 * SHALE_MAX_ARGUMENTS];
+    Vertex *before[3 * SHALE_MAX_ARGUMENTS],
+        *after[3 * SHALE_MAX_ARGUMENTS]; /* by parameter; owned */
+} Trace;
+
+static void add_placeholder(Trace *trace, int p, const Array *example)
+{
+    shale_context *cx = trace->function->cx;
+    Parameter *parameter = &trace->function->parameters[p];
+    const Vertex *like = example ? example->cell->value : NULL;
+    Storage storage = like && like->storage ? *like->storage : (Storage){0};
+    storage.data = NULL;
+    storage.size = 0;
+    *parameter =
+        (Parameter){.type = TYPE_FLOAT64,
+                    .is_weak = !example || example->is_weak,
+                    .is_foreign = storage.is_foreign,
+                    .berth = storage.berth.hash,
+                    .slot = NONE,
+                    .placement = placement_intern(cx, &(Spec){.layout = storage.layout}, "")};
+    if (example) {
+        parameter->type = example->type;
+        parameter->view = example->view;
+        parameter->shape = like->node.shape;
+    }
+    Vertex *vertex = vertex_new_input(cx, parameter->type, &parameter->shape, &storage);
+    trace->before[p] = vertex ? vertex_retain(vertex) : NULL;
+    Array *array =
+        array_get(trace->placeholders[p] = array_of_vertex(cx, vertex, &parameter->view));
+    if (array) {
+        array->is_weak = parameter->is_weak;
+        array->is_read_only = example && example->is_read_only;
+        array->cell->placement = parameter->placement;
+        array->cell->is_fixed = true;
+    }
+}
+
+/* Each result is a node of its own, so that it has a buffer of its own. */
+static void add_result(Trace *trace, int p, shale_array result)
+{
+    shale_context *cx = trace->function->cx;
+    if (result.context != cx)
+        record_fail(cx, ERROR_HANDLE,
+                    "a traced function's result is missing, or belongs to another context");
+    const Array *array = record_active(cx) ? array_get(result) : NULL;
+    Vertex *value = array ? cell_value(cx, array->cell) : NULL;
+    if (!value)
+        return;
+    bool is_taken = !vertex_is_pending(value) || !array_is_whole(array);
+    for (int other = 0; other < p; other++)
+        is_taken |= trace->after[other] == value;
+    trace->after[p] =
+        is_taken ? vertex_copy(cx, value, &array->view, array->type, NULL) : vertex_retain(value);
+    trace->function->parameters[p] =
+        (Parameter){.type = array->type, .shape = array->view.shape, .is_written = true};
+}
+
+static void run_trace(Trace *trace, const shale_array *examples, shale_traced *traced, void *user)
+{
+    shale_function *function = trace->function;
+    shale_context *cx = function->cx;
+    int arguments = function->array_count + function->scalar_count;
+    shale_array results[SHALE_MAX_ARGUMENTS] = {{0}};
+    shale_scope scope = record_begin(cx);
+    cx->recording.traced_from = cx->recording.serial + 1;
+    for (int p = 0; p < arguments && record_active(cx); p++)
+        add_placeholder(trace, p, p < function->array_count ? array_get(examples[p]) : NULL);
+    int count = record_active(cx)
+                    ? traced(trace->placeholders, trace->placeholders + function->array_count,
+                             results, user)
+                    : 0;
+    if (count < 0 || count > SHALE_MAX_ARGUMENTS)
+        record_fail(cx, ERROR_VALUE, "a traced function returned %d for its number of results",
+                    count);
+    for (int p = 0; p < arguments && record_active(cx); p++) {
+        const Array *array = array_get(trace->placeholders[p]);
+        function->parameters[p].is_written = array && array->cell->value != trace->before[p];
+        trace->after[p] =
+            function->parameters[p].is_written ? vertex_retain(array->cell->value) : NULL;
+    }
+    for (; function->result_count < count && record_active(cx); function->result_count++)
+        add_result(trace, arguments + function->result_count, results[function->result_count]);
+    record_end_many(scope, 0, NULL);
+    cx->recording.traced_from = 0;
+}
+
+static int parameter_count(const shale_function *function)
+{
+    return function->array_count + function->scalar_count + function->result_count;
+}
+
+static void select_outputs(Trace *trace)
+{
+    shale_context *cx = trace->function->cx;
+    Vertex *asked[3 * SHALE_MAX_ARGUMENTS];
+    int count = 0, parameters = parameter_count(trace->function);
+    for (int p = 0; p < parameters; p++)
+        if (trace->after[p])
+            asked[count++] = trace->after[p];
+    if (!selection_make(cx, count, asked, SELECT_ONLY_ASKED))
+        return;
+    for (int p = 0; p < parameters; p++)
+        if (trace->before[p] && trace->after[p])
+            selection_send_home(&cx->selection, trace->after[p], trace->before[p]);
+    for (int n = 0; n < cx->selection.graph.count; n++) {
+        const Signature *signature = cx->selection.graph.nodes[n]->signature;
+        if (signature && signature->routine->release)
+            record_fail(cx, ERROR_UNSUPPORTED,
+                        "%s cannot be part of a compiled function; evaluate it before",
+                        signature->routine->name);
+    }
+}
+
+static bool keep_graph(void *user)
+{
+    shale_function *function = user;
+    Prepared *prepared = function->prepared;
+    Arena *arena = &prepared->arena;
+    const Graph *graph = &function->cx->selection.graph;
+    function->graph =
+        (Graph){.nodes = ARENA_NEW(arena, Node *, graph->count), .count = graph->count};
+    for (int n = 0; n < graph->count; n++) {
+        const Node *node = graph->nodes[n];
+        Node copy = {.location = node->location,
+                     .payload = node->signature
+                                    ? arena_copy(arena, node->payload, node->payload_size)
+                                    : NULL};
+        function->graph.nodes[n] = arena_copy(arena, &copy, sizeof copy);
+    }
+    prepared->graph = &function->graph;
+    prepared->plan.scratch = arena;
+    Text text = {.arena = arena};
+    plan_print(&prepared->plan, graph, schedule_bytes(&prepared->schedule), &text);
+    function->plan = text.data;
+    function->is_owned = ARENA_NEW(arena, bool, prepared->schedule.slots.count);
+    function->captured = ARENA_NEW(arena, Vertex *, prepared->schedule.slots.count);
+    return true;
+}
+
+/* Ties a slot to its parameter or captured array, or gives it a buffer. */
+static void bind_slot(Trace *trace, int s)
+{
+    shale_function *function = trace->function;
+    shale_context *cx = function->cx;
+    Prepared *prepared = function->prepared;
+    const Slot *slot = &prepared->schedule.slots.at[s];
+    int value = slot->input != NONE ? slot->input : slot->output, p = 0;
+    Vertex *vertex =
+        value == NONE
+            ? NULL
+            : vertex_of(cx->selection.graph.nodes[plan_value(&prepared->plan, value)->node]);
+    while (vertex && p < parameter_count(function) &&
+           (slot->input != NONE ? trace->before : trace->after)[p] != vertex)
+        p++;
+    void *data = NULL;
+    if (!vertex) {
+        function->is_owned[s] = pool_acquire(cx, slot->size, &data);
+        if (!function->is_owned[s])
+            context_out_of_memory(cx);
+    } else if (p == parameter_count(function)) {
+        function->captured[s] = vertex_retain(vertex);
+        vertex->names++;
+        data = vertex_data(vertex);
+    } else {
+        Parameter *parameter = &function->parameters[p];
+        parameter->slot = s;
+        Vertex *result = slot->input != NONE
+                             ? NULL
+                             : vertex_new_stored(cx, parameter->type, &parameter->shape,
+                                                 plan_layout(&prepared->plan, value));
+        if (result && (parameter->cell = cell_new(cx, result)))
+            parameter->cell->children++;
+    }
+    prepared->slots[s] = data;
+}
+
+static void prepare_function(Trace *trace)
+{
+    shale_function *function = trace->function;
+    shale_context *cx = function->cx;
+    if (record_active(cx))
+        select_outputs(trace);
+    Prepared *prepared = function->prepared = record_active(cx) ? plans_build(cx) : NULL;
+    if (prepared && arena_guard(&prepared->arena, keep_graph, function, &cx->held) &&
+        plans_reserve_scratch(cx, prepared)) {
+        /* Ranks may number their slots differently, which is no divergence. */
+        Hash calls = cx->recording.calls;
+        for (int s = 0; s < prepared->schedule.slots.count; s++)
+            bind_slot(trace, s);
+        cx->recording.calls = calls;
+        compile_is_due(cx, prepared, 0);
+    }
+    if (context_agree(cx, NULL) && !cx->is_planning && profile_begin_plan(cx, prepared))
+        compile_wanted(cx, prepared);
+    context_agree(cx, NULL);
+}
+
+shale_function *shale_compile(shale_context *cx, int array_count, const shale_array *examples,
+                              int scalar_count, shale_traced *trace, void *user)
+{
+    if (array_count < 0 || array_count > SHALE_MAX_ARGUMENTS || scalar_count < 0 ||
+        scalar_count > SHALE_MAX_ARGUMENTS)
+        record_fail(cx, ERROR_VALUE,
+                    "a compiled function takes up to %d arrays and as many scalars",
+                    SHALE_MAX_ARGUMENTS);
+    if (shale_eval(cx, array_count, examples) != SHALE_OK || shale_eval(cx, 0, NULL) != SHALE_OK)
+        return NULL;
+    shale_function *function = context_malloc(cx, sizeof *function);
+    if (!function) {
+        context_agree(cx, NULL);
+        return NULL;
+    }
+    *function = (shale_function){.next = cx->functions,
+                                 .cx = cx,
+                                 .configuration = cx->configuration,
+                                 .array_count = array_count,
+                                 .scalar_count = scalar_count};
+    cx->functions = function;
+    Trace state = {.function = function};
+    run_trace(&state, examples, trace, user);
+    prepare_function(&state);
+
+    /* What the trace has left with the caller has no values. */
+    static const Error PLACEHOLDER = {ERROR_VALUE,
+                                      "this array belongs to the trace of a compiled function"};
+    for (int p = 0; p < COUNT_OF(state.before); p++) {
+        if (state.before[p])
+            vertex_spoil(cx, state.before[p], &PLACEHOLDER);
+        vertex_release(cx, state.after[p]);
+    }
+    recording_spoil(cx, NULL);
+    for (int p = 0; p < COUNT_OF(state.before); p++)
+        vertex_release(cx, state.before[p]);
+    cx->recording.is_dirty = false;
+    if (shale_ok(cx))
+        return function;
+    shale_function_free(function);
+    return NULL;
+}
+
+void shale_function_free(shale_function *function)
+{
+    if (!function)
+        return;
+    shale_context *cx = function->cx;
+    Prepared *prepared = function->prepared;
+    shale_function **link = &cx->functions;
+    while (*link != function)
+        link = &(*link)->next;
+    *link = function->next;
+    for (int s = 0; function->captured && s < prepared->schedule.slots.count; s++) {
+        if (function->is_owned[s])
+            pool_release(cx, prepared->slots[s], prepared->schedule.slots.at[s].size);
+        if (function->captured[s])
+            function->captured[s]->names--;
+        vertex_release(cx, function->captured[s]);
+    }
+    for (int p = 0; p < parameter_count(function); p++)
+        if (function->parameters[p].cell) {
+            function->parameters[p].cell->children--;
+            cell_collect(cx, function->parameters[p].cell);
+        }
+    prepared_free(prepared);
+    free(function);
+}
+
+int shale_function_result_count(const shale_function *function)
+{
+    return function ? function->result_count : 0;
+}
+
+const char *shale_function_plan(const shale_function *function)
+{
+    return function ? function->plan : "";
+}

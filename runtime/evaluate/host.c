@@ -1,0 +1,286 @@
+/* Arrays to and from the caller's memory. */
+#include "runtime/context/state.h"
+
+#include "ops/scalar/blocks.h"
+#include "sharding/passes/passes.h"
+
+/* Data from the host is split by its leading dimensions, unless it is small. */
+static Vertex *new_host_vertex(shale_context *cx, shale_type type, int ndim, const int64_t *extents)
+{
+    Shape shape;
+    Layout layout = {0};
+    if ((unsigned)type >= TYPE_COUNT)
+        record_fail(cx, ERROR_TYPE, "%d is not a type", (int)type);
+    if (!shape_read(cx, ndim, extents, &shape))
+        return NULL;
+    if (saturating_multiply(shape_count(&shape), type_size((Type)type)) >=
+        cx->settings.split_threshold)
+        layout_fill(&layout, &cx->mesh, &shape, ALL_DIMS);
+    /* What is pending keeps such copies alive, so they count towards its bound. */
+    cx->recording.since_evaluation += (int)min64(shape_count(&shape) / cx->size >> 16, 1 << 16);
+    return vertex_new_stored(cx, (Type)type, &shape, &layout);
+}
+
+static Block block_of(const shale_context *cx, Vertex *vertex)
+{
+    const Node *node = &vertex->node;
+    return (Block){vertex_data(vertex), node->type, node->shape,
+                   layout_box(vertex_layout(vertex), &cx->mesh, &node->shape, cx->network.rank),
+                   vertex_layout(vertex)};
+}
+
+shale_array shale_from_host(shale_context *cx, shale_type type, int ndim, const int64_t *shape,
+                            const void *data)
+{
+    if (ndim == 0 && (unsigned)type < TYPE_COUNT)
+        return record_scalar(cx, (Type)type, data);
+    Vertex *vertex = new_host_vertex(cx, type, ndim, shape);
+    if (vertex && !cx->is_planning) {
+        Block block = block_of(cx, vertex);
+        Box whole = box_whole(&block.shape);
+        box_copy(&block.box, type_size(block.type), block.data, &block.box, data, &whole);
+        vertex->from_host = true;
+    }
+    return array_of_vertex(cx, vertex, NULL);
+}
+
+/* Moves each block between its holders and a whole array in `host`: to it on all ranks if `root` is
+ * NONE, else to it or from it on `root` alone. */
+static bool move_blocks(shale_context *cx, const Block *block, char *host, int root, bool to_host)
+{
+    const Mesh *mesh = &cx->mesh;
+    FactorSet factors = to_host ? layout_factors(block->layout) : mesh_all(mesh);
+    int size = type_size(block->type), members = mesh_group_size(mesh, factors),
+        rank = cx->network.rank;
+    Box whole = box_whole(&block->shape);
+    int64_t largest = 0;
+    for (int m = 0; m < members && (root == NONE || root == rank); m++) {
+        Box box = layout_box(block->layout, mesh, &block->shape,
+                             mesh_group_member(mesh, factors, rank, m));
+        largest = max64(largest, box_run_offset(&box, &whole) < 0 ? box_count(&box) * size : 0);
+    }
+    char *packed = context_allocate(cx, largest);
+    if (!packed)
+        context_out_of_memory(cx);
+    bool agreed = context_agree(cx, NULL);
+    Group group = agreed ? network_group(&cx->network, factors) : (Group){0};
+    int hub = root == NONE ? NONE : mesh_group_index(mesh, factors, root);
+    bool takes_part =
+        agreed && (root == NONE || mesh_group_member(mesh, factors, rank, hub) == root);
+    for (int m = 0; takes_part && m < members; m++) {
+        Box box = layout_box(block->layout, mesh, &block->shape,
+                             mesh_group_member(mesh, factors, rank, m));
+        int64_t bytes = box_count(&box) * size, offset = box_run_offset(&box, &whole);
+        bool has_host = root == NONE || root == rank, holds = m == group.index;
+        if (bytes == 0 || !(has_host || holds))
+            continue;
+        char *data = holds ? block->data : offset < 0 ? packed : host + offset * size;
+        if (!to_host && has_host && (holds || offset < 0))
+            box_copy(&box, size, data, &box, host, &whole);
+        if (root == NONE)
+            group_broadcast(&group, data, bytes, m);
+        else if (holds != has_host && holds == to_host)
+            group_send_receive(&group, data, bytes, holds ? hub : m, NULL, 0, MPI_PROC_NULL);
+        else if (holds != has_host)
+            group_send_receive(&group, NULL, 0, MPI_PROC_NULL, data, bytes, holds ? hub : m);
+        if (to_host && has_host && (holds || offset < 0))
+            box_copy(&box, size, host, &whole, data, &box);
+    }
+    context_free(cx, packed);
+    return agreed;
+}
+
+static bool check_root(shale_context *cx, int root)
+{
+    if (cx && (root < 0 || root >= cx->size))
+        record_fail(cx, ERROR_VALUE, "root %d is not one of the %d ranks", root, cx->size);
+    if (cx)
+        hash_word(&cx->recording.calls, (uint64_t)root);
+    return context_agree(cx, NULL);
+}
+
+shale_array shale_scatter(shale_context *cx, shale_type type, int ndim, const int64_t *shape,
+                          const void *data, int root)
+{
+    if (!check_root(cx, root))
+        return record_nothing(cx);
+    if (cx->is_planning)
+        return shale_from_host(cx, type, ndim, shape, data);
+    int64_t header[2 + MAX_DIMS] = {type, ndim};
+    for (int d = 0; cx->rank == root && d < ndim && d < MAX_DIMS; d++)
+        header[2 + d] = shape[d];
+    root = context_mesh_rank(cx, root);
+    MPI_Bcast(header, COUNT_OF(header), MPI_INT64_T, root, cx->network.comm);
+    Vertex *vertex = new_host_vertex(cx, (shale_type)header[0], (int)header[1], header + 2);
+    if (context_agree(cx, NULL)) {
+        Block block = block_of(cx, vertex);
+        move_blocks(cx, &block, (char *)data, root, false);
+    }
+    return array_of_vertex(cx, vertex, NULL);
+}
+
+/* A stored array's axes in another order lie as they did, however small it is. */
+static const Placement *permuted_placement(shale_context *cx, const Array *array,
+                                           const Vertex *source)
+{
+    const Shape *shape = &source->node.shape;
+    if (!view_is_permutation(&array->view, shape))
+        return NULL;
+    Spec spec = {0};
+    layout_pull(&spec.layout, &array->view.shape, &array->view.map, shape, vertex_layout(source),
+                true);
+    return placement_intern(cx, &spec, "");
+}
+
+bool array_block(shale_array a, Block *block)
+{
+    shale_context *cx = a.context;
+    Array *array = array_get(a);
+    Vertex *value = array ? cell_value(cx, array->cell) : NULL;
+    if (value && (value->is_homed || !array_is_whole(array))) {
+        bool keeps_spec =
+            array->cell->placement && view_is_permutation(&array->view, &value->node.shape);
+        if (keeps_spec && !evaluate(cx, 1, &value, SELECT_WORTHWHILE))
+            return false;
+        const Placement *placement = array->shown;
+        if (!placement && !vertex_is_pending(value))
+            placement = permuted_placement(cx, array, value);
+        vertex_release(cx, array->lent);
+        value = array->lent = vertex_of_view(cx, value, &array->view, array->type, placement);
+    }
+    if (!evaluate(cx, value != NULL, &value, SELECT_WORTHWHILE) || !value)
+        return false;
+    *block = block_of(cx, value);
+    return true;
+}
+
+void array_return_block(shale_array a)
+{
+    Array *array = array_peek(a);
+    if (array) {
+        vertex_release(a.context, array->lent);
+        array->lent = NULL;
+    }
+}
+
+/* Ends a loan that showed the caller how the array lies. A view is copied anew for each, and so it
+ * is held to that layout: a box and the elements in it are asked for separately. */
+static void return_shown_block(shale_array a)
+{
+    Array *array = array_peek(a);
+    if (array && array->lent && !array->shown)
+        array->shown =
+            placement_intern(a.context, &(Spec){.layout = *vertex_layout(array->lent)}, "");
+    array_return_block(a);
+}
+
+/* As array_block, for a caller that will look at the values. */
+static bool observe(shale_array a, Block *block)
+{
+    if (!array_block(a, block))
+        return false;
+    if (!block->data)
+        record_fail(a.context, ERROR_NEEDS_DATA, "a planning context has no values");
+    return block->data != NULL;
+}
+
+static shale_status copy_to_host(shale_array a, void *data, int root)
+{
+    Block block;
+    if (observe(a, &block)) {
+        if (block.layout->count > 0)
+            move_blocks(a.context, &block, data, root, true);
+        else if (root == NONE || root == a.context->network.rank)
+            box_copy(&block.box, type_size(block.type), data, &block.box, block.data, &block.box);
+    }
+    array_return_block(a);
+    return shale_error(a.context);
+}
+
+shale_status shale_to_host(shale_array a, void *data)
+{
+    return copy_to_host(a, data, NONE);
+}
+
+shale_status shale_gather(shale_array a, void *data, int root)
+{
+    return check_root(a.context, root) ? copy_to_host(a, data, context_mesh_rank(a.context, root))
+                                       : shale_error(a.context);
+}
+
+static Scalar item_as(shale_array a, Type type)
+{
+    Scalar value = {0}, converted = {0};
+    const Shape *shape = array_shape(a);
+    if (shape && shape_count(shape) != 1)
+        record_fail(a.context, ERROR_VALUE,
+                    "can only convert an array of size 1 to a scalar, not one of shape %s",
+                    shape_text(shape).text);
+    if (shale_to_host(a, &value) == SHALE_OK)
+        block_cast(1, type, &converted, array_type(a), &value);
+    return converted;
+}
+
+double shale_item(shale_array a)
+{
+    return item_as(a, TYPE_FLOAT64).float64;
+}
+
+int64_t shale_item_int(shale_array a)
+{
+    return item_as(a, TYPE_INT64).int64;
+}
+
+shale_status shale_local_box(shale_array a, int64_t *start, int64_t *extent)
+{
+    Block block;
+    for (int d = array_block(a, &block) ? block.box.ndim : 0; d--;) {
+        start[d] = block.box.start[d];
+        extent[d] = box_extent(&block.box, d);
+    }
+    return_shown_block(a);
+    return shale_error(a.context);
+}
+
+shale_status shale_local_copy(shale_array a, void *data)
+{
+    Block block;
+    if (observe(a, &block))
+        box_copy(&block.box, type_size(block.type), data, &block.box, block.data, &block.box);
+    return_shown_block(a);
+    return shale_error(a.context);
+}
+
+static void write_spec(shale_context *cx, Text *text, const void *user)
+{
+    const Block *block = user;
+    layout_print(block->layout, &cx->mesh, block->shape.ndim, text);
+}
+
+static void write_picture(shale_context *cx, Text *text, const void *user)
+{
+    const Block *block = user;
+    layout_draw(block->layout, &cx->mesh, &block->shape, text);
+}
+
+static const char *describe(shale_array a, void (*write)(shale_context *, Text *, const void *))
+{
+    Block block;
+    const char *text = array_block(a, &block) ? context_write(a.context, write, &block) : "";
+    return_shown_block(a);
+    return text;
+}
+
+const char *shale_sharding(shale_array a)
+{
+    const char *text = describe(a, write_spec);
+    /* The user's own words keep the axes of size 1, which a layout forgets. */
+    const Array *array = array_get(a);
+    const Placement *placement = array && array_is_whole(array) ? array->cell->placement : NULL;
+    return placement && !placement->spec.open && *placement->text ? placement->text : text;
+}
+
+const char *shale_draw(shale_array a)
+{
+    return describe(a, write_picture);
+}

@@ -1,0 +1,75 @@
+/* Runs a plan's routines, and bounds the memory that they work in. */
+#include "runtime/context/state.h"
+
+#include <math.h>
+
+static CallFrame frame_of(shale_context *cx, const Plan *plan, const Graph *graph,
+                          const Stage *stage, Block *blocks)
+{
+    for (int a = 0; a < stage_access_count(stage); a++) {
+        int value = stage_access_value(stage, a);
+        blocks[a] = (Block){.type = plan_value(plan, value)->type,
+                            .shape = plan_value(plan, value)->shape,
+                            .layout = plan_layout(plan, value)};
+    }
+    return (CallFrame){.context = cx,
+                       .network = &cx->network,
+                       .operands = blocks,
+                       .results = blocks + stage->reads.count,
+                       .payload = graph->nodes[stage->node]->payload,
+                       .threads = cx->settings.threads};
+}
+
+static int64_t step_workspace(shale_context *cx, const Plan *plan, const Graph *graph,
+                              const Step *step)
+{
+    if (step->kind != STEP_CALL || !step->stage.signature->routine->workspace)
+        return 0;
+    Block blocks[2 * MAX_PORTS];
+    CallFrame frame = frame_of(cx, plan, graph, &step->stage, blocks);
+    for (int a = 0; a < stage_access_count(&step->stage); a++) {
+        Shape largest = layout_largest(blocks[a].layout, &cx->mesh, &blocks[a].shape);
+        blocks[a].box = box_whole(&largest);
+    }
+    return (int64_t)fmin(step->stage.signature->routine->workspace(&frame), 0x1p62);
+}
+
+int64_t calls_workspace(shale_context *cx, const Plan *plan, const Graph *graph)
+{
+    int64_t most = 0;
+    for (int s = 0; s < plan->steps.count; s++)
+        most = max64(most, step_workspace(cx, plan, graph, &plan->steps.at[s]));
+    return most;
+}
+
+/* Under `poison`, so that every test of a routine is also a test of its bound. */
+static void run_audited(shale_context *cx, const Routine *routine, const CallFrame *frame,
+                        int64_t bound)
+{
+    Pool *pool = &cx->pool;
+    int64_t peak = pool->peak_bytes, before = pool->peak_bytes = pool->live_bytes;
+    routine->run(frame);
+    if (pool->peak_bytes - before > bound)
+        error_set(&cx->held, ERROR_INTERNAL, "%s took %lld bytes of workspace, and declared %lld",
+                  routine->name, (long long)(pool->peak_bytes - before), (long long)bound);
+    pool->peak_bytes = max64(pool->peak_bytes, peak);
+}
+
+void call_run(shale_context *cx, const Prepared *prepared, int number)
+{
+    const Step *step = &prepared->plan.steps.at[number];
+    const Routine *routine = step->stage.signature->routine;
+    Block blocks[2 * MAX_PORTS];
+    CallFrame frame = frame_of(cx, &prepared->plan, prepared->graph, &step->stage, blocks);
+    frame.error = prepared->failures[number];
+    for (int a = 0; a < stage_access_count(&step->stage); a++) {
+        const Store *store = &prepared->schedule.stores[stage_access_value(&step->stage, a)];
+        blocks[a].data = prepared->slots[store->slot];
+        blocks[a].box = store->box;
+    }
+    if (cx->options.poison)
+        run_audited(cx, routine, &frame,
+                    step_workspace(cx, &prepared->plan, prepared->graph, step));
+    else
+        routine->run(&frame);
+}

@@ -1,0 +1,136 @@
+#include "runtime/linalg/dense_call.h"
+
+#include <limits.h>
+
+static FactorSet copy_factors(const CallFrame *frame, const Block *block)
+{
+    return mesh_all(frame->network->mesh) & ~layout_factors(block->layout);
+}
+
+bool copies_is_first(const CallFrame *frame, const Block *block)
+{
+    const Network *network = frame->network;
+    return mesh_group_index(network->mesh, copy_factors(frame, block), network->rank) == 0;
+}
+
+void copies_fill(const CallFrame *frame, const Block *block)
+{
+    if (!copy_factors(frame, block))
+        return;
+    Group group = network_group(frame->network, copy_factors(frame, block));
+    group_broadcast(&group, block->data, box_count(&block->box) * type_size(block->type), 0);
+}
+
+int grid_held(const Grid *grid, int side, int place, int64_t extent)
+{
+    int64_t round = (int64_t)grid->block * grid->size[side];
+    return (int)(extent / round * grid->block +
+                 clamp64(extent % round - (int64_t)place * grid->block, 0, grid->block));
+}
+
+bool job_ok(Job *job)
+{
+    if (job_is_spread(job))
+        return network_agree(job->frame->network, job->frame->error);
+    return !job->frame->error->code;
+}
+
+static bool fits_library(Job *job, int64_t count)
+{
+    return count <= INT_MAX ||
+           error_set(job->frame->error, ERROR_UNSUPPORTED,
+                     "LAPACK's 32-bit indices cannot reach a rank's part of this matrix, or its "
+                     "workspace; use more ranks");
+}
+
+void *job_allocate(Job *job, int64_t count, int size)
+{
+    Error *error = job->frame->error;
+    if (error->code || !fits_library(job, count))
+        return NULL;
+    if (job->buffers_used == MAX_JOB_BUFFERS) {
+        error_set(error, ERROR_INTERNAL, "a dense routine has too many buffers");
+        return NULL;
+    }
+    void **buffer = &job->buffers[job->buffers_used++];
+    if (!*buffer && !(*buffer = context_allocate(job->frame->context, max64(1, count) * size)))
+        error_set(error, ERROR_MEMORY, "out of memory for %lld bytes of linear algebra workspace",
+                  (long long)count * size);
+    return *buffer;
+}
+
+void job_free(Job *job)
+{
+    for (int b = 0; b < MAX_JOB_BUFFERS; b++)
+        context_free(job->frame->context, job->buffers[b]);
+}
+
+void *job_workspace(Job *job, Type type, const Scalar *answer, int64_t extra, int *count)
+{
+    /* A size in single precision may have been rounded down. A negative one has overflowed. */
+    double size = type_part(type) == TYPE_FLOAT32 ? answer->float32 * (1 + 1e-6) : answer->float64;
+    int64_t wanted = size < 0 ? INT64_MAX : (int64_t)size + 1 + extra;
+    *count = (int)min64(wanted, INT_MAX);
+    return job_allocate(job, wanted, type_size(type));
+}
+
+Matrix job_matrix(Job *job, int64_t rows, int64_t columns)
+{
+    const Grid *grid = &job->grid;
+    if (!fits_library(job, max64(rows, columns)))
+        return (Matrix){0};
+    Matrix matrix = {.extent = {(int)rows, (int)columns}};
+    for (int side = ROWS; side <= COLUMNS; side++)
+        matrix.held[side] = grid_held(grid, side, grid->place[side], matrix.extent[side]);
+    matrix.pitch = (int)max64(1, matrix.held[ROWS]);
+    const int descriptor[] = {1,           grid->blacs, (int)rows, (int)columns, grid->block,
+                              grid->block, 0,           0,         matrix.pitch};
+    memcpy(matrix.descriptor, descriptor, sizeof descriptor);
+    matrix.data =
+        job_allocate(job, (int64_t)matrix.pitch * matrix.held[COLUMNS], type_size(job->type));
+    return matrix;
+}
+
+void matrix_copy(const Matrix *matrix, const int64_t corner[2], const Shape *shape, int size,
+                 void *dense, bool to_matrix)
+{
+    enum { TILE = 32 }; /* one side is always against the grain, so both must stay in cache */
+    int64_t rows = shape->extent[ROWS], columns = shape->extent[COLUMNS], pitch = matrix->pitch;
+    for (int64_t i = 0; i < rows; i += TILE) {
+        for (int64_t j = 0; j < columns; j += TILE) {
+            int64_t height = min64(TILE, rows - i), width = min64(TILE, columns - j);
+            char *by_rows = (char *)dense + (i * columns + j) * size;
+            char *by_columns =
+                matrix->data + (corner[ROWS] + i + (corner[COLUMNS] + j) * pitch) * size;
+            if (to_matrix)
+                strided_copy(&(Shape){2, {width, height}}, size, by_columns, (int64_t[]){pitch, 1},
+                             by_rows, (int64_t[]){1, columns});
+            else
+                strided_copy(&(Shape){2, {height, width}}, size, by_rows, (int64_t[]){columns, 1},
+                             by_columns, (int64_t[]){1, pitch});
+        }
+    }
+}
+
+static void transfer(Job *job, const Matrix *matrix, const Block *block, bool to_matrix)
+{
+    if (job_is_spread(job)) {
+        redistribute(job, matrix, block, to_matrix);
+        return;
+    }
+    int last = block->box.ndim - 1, size = type_size(job->type);
+    Shape shape = {2, {box_extent(&block->box, last - 1), box_extent(&block->box, last)}};
+    if (job_ok(job) && shape_count(&shape) > 0)
+        matrix_copy(matrix, (int64_t[]){0, 0}, &shape, size,
+                    (char *)block->data + job->index * shape_count(&shape) * size, to_matrix);
+}
+
+void job_load(Job *job, Matrix *matrix, const Block *block)
+{
+    transfer(job, matrix, block, true);
+}
+
+void job_store(Job *job, const Matrix *matrix, const Block *block)
+{
+    transfer(job, matrix, block, false);
+}

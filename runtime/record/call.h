@@ -1,0 +1,69 @@
+/* The `call` primitive: a routine that works on each rank's blocks, in layouts that it declares.
+ * The planner moves the operands there. Gather, scatter, scan, files and libraries are calls. */
+#ifndef RUNTIME_RECORD_CALL_H
+#define RUNTIME_RECORD_CALL_H
+
+#include "collectives/network.h"
+#include "ops/graph/routine.h"
+#include "runtime/record/record.h"
+#include "sharding/layout/layout.h"
+
+/* This rank's part of an array: dense, in C order. Operands are read-only. */
+typedef struct {
+    void *data;
+    Type type;
+    Shape shape; /* of the whole array */
+    Box box;
+    const Layout *layout;
+} Block;
+
+/* What a routine is run with, on every rank, even one whose blocks are empty. */
+struct CallFrame {
+    shale_context *context;
+    Network *network; /* network->rank is the rank to give to layout_box */
+    const Block *operands, *results;
+    const void *payload;
+    int threads;
+    /* Set it on any rank: it is agreed after the run, and spoils what depends on the results.
+     * A routine must not leave a collective early: agree first, with network_agree. */
+    Error *error;
+};
+
+typedef struct {
+    const Routine *routine;
+    const char *label; /* optional, copied: what plans call it */
+    int operand_count, result_count;
+    shale_array operands[MAX_PORTS];
+    Type result_types[MAX_PORTS];
+    Shape result_shapes[MAX_PORTS];
+    Port operand_ports[MAX_PORTS], result_ports[MAX_PORTS];
+    const void *payload; /* copied; it is no part of the plan, so it may differ at each call */
+    size_t payload_size;
+} CallRequest;
+
+/* Fills `results`. If it fails, it releases the payload. */
+void record_call(shale_context *cx, const CallRequest *request, shale_array *results);
+
+/* Evaluates `a` and lends its block, until the handle is next used. False on all ranks alike. */
+bool array_block(shale_array a, Block *block);
+
+/* Frees the copy that array_block makes of a view. Releasing the handle does too. */
+void array_return_block(shale_array a);
+
+/* ---- For routines, and for I/O outside a plan ---- */
+
+Network *context_network(shale_context *cx);
+
+/* Makes the lowest failing rank's `error` the context's, on all ranks. True if there is none.
+ * It also checks that the ranks have made the same calls, so use it before communicating outside
+ * a routine. In a planning context it is local. */
+bool context_agree(shale_context *cx, const Error *error);
+
+bool context_is_planning(const shale_context *cx);
+bool context_is_reproducible(const shale_context *cx);
+
+/* Pooled, aligned memory that counts in peak_bytes. NULL, on this rank alone, if there is none. */
+void *context_allocate(shale_context *cx, int64_t size);
+void context_free(shale_context *cx, void *data);
+
+#endif

@@ -1,0 +1,332 @@
+/* Handles, cells and scopes. */
+#include "runtime/context/state.h"
+
+#include <stdlib.h>
+
+/* Handles live in chunks, so that they never move. */
+enum { CHUNK = 64 };
+
+uint32_t handles_slot_count(const Handles *handles)
+{
+    return (uint32_t)handles->chunk_count * CHUNK;
+}
+
+Array *handles_at(const Handles *handles, uint32_t slot)
+{
+    return &handles->chunks[slot / CHUNK][slot % CHUNK];
+}
+
+static Array *find(shale_array a)
+{
+    if (!a.context || a.slot >= handles_slot_count(&a.context->handles))
+        return NULL;
+    Array *array = handles_at(&a.context->handles, a.slot);
+    return array->is_live && array->generation == a.generation ? array : NULL;
+}
+
+Array *array_peek(shale_array a)
+{
+    if (!record_active(a.context))
+        return NULL;
+    Array *array = find(a);
+    if (!array)
+        record_fail(a.context, ERROR_HANDLE,
+                    a.generation ? "stale array handle: it was released, or its scope has ended"
+                                 : "the array handle is the result of a call that failed");
+    return array;
+}
+
+static uint64_t cell_hash(const Cell *cell)
+{
+    Hash hash = {0};
+    hash_word(&hash, cell->id);
+    return hash.low;
+}
+
+static void attach(Handles *handles, Array *array, Cell *cell)
+{
+    array->cell = cell;
+    if (cell->handles++ == 0)
+        handles->live_hash ^= cell_hash(cell);
+}
+
+Array *array_get(shale_array a)
+{
+    Array *array = array_peek(a);
+    if (!array || array->cell)
+        return array;
+    shale_scope scope = record_begin(a.context);
+    const Array *resolved = array_get(array->resolve(array->values, array->mask));
+    if (resolved) {
+        attach(&a.context->handles, array, resolved->cell);
+        array->view = resolved->view;
+        shale_release(array->values);
+        shale_release(array->mask);
+    }
+    record_end_many(scope, 0, NULL);
+    return resolved && record_active(a.context) ? array : NULL;
+}
+
+static bool add_chunk(shale_context *cx)
+{
+    Handles *handles = &cx->handles;
+    if (!context_reserve(cx, &handles->chunks, &handles->chunk_capacity, handles->chunk_count + 1,
+                         sizeof(Array *)))
+        return false;
+    Array *chunk = context_malloc(cx, CHUNK * sizeof *chunk);
+    if (!chunk)
+        return false;
+    for (uint32_t i = CHUNK; i--;) {
+        chunk[i] = (Array){.slot = handles_slot_count(handles) + i, .next = handles->free};
+        handles->free = &chunk[i];
+    }
+    handles->chunks[handles->chunk_count++] = chunk;
+    return true;
+}
+
+static void join_scope(Handles *handles, Array *array)
+{
+    array->is_scoped = true;
+    array->serial = ++handles->serial;
+    array->previous = handles->newest;
+    array->next = NULL;
+    if (handles->newest)
+        handles->newest->next = array;
+    handles->newest = array;
+}
+
+static void leave_scope(Handles *handles, Array *array)
+{
+    if (!array->is_scoped)
+        return;
+    array->is_scoped = false;
+    if (array->previous)
+        array->previous->next = array->next;
+    *(array->next ? &array->next->previous : &handles->newest) = array->previous;
+}
+
+Array *array_new(shale_context *cx, shale_array *handle)
+{
+    Handles *handles = &cx->handles;
+    *handle = record_nothing(cx);
+    if (!record_active(cx) || (!handles->free && !add_chunk(cx)))
+        return NULL;
+    Array *array = handles->free;
+    handles->free = array->next;
+    handles->live_count++;
+    cx->recording.is_dirty = true;
+    array->generation += 1 + (array->generation == UINT32_MAX); /* 0 marks a failed call */
+    array->is_live = true;
+    array->is_weak = array->is_read_only = false;
+    join_scope(handles, array);
+    *handle = (shale_array){cx, array->slot, array->generation};
+    return array;
+}
+
+shale_array array_of_cell(shale_context *cx, Cell *cell, Type type, const View *view)
+{
+    shale_array handle = record_nothing(cx);
+    Array *array = cell ? array_new(cx, &handle) : NULL;
+    if (array) {
+        attach(&cx->handles, array, cell);
+        array->type = type;
+        array->view.shape = view ? view->shape : *cell_shape(cell);
+        array->view.map = view ? view->map : map_identity(&array->view.shape);
+    } else if (cell) {
+        cell_collect(cx, cell);
+    }
+    return handle;
+}
+
+shale_array array_of_vertex(shale_context *cx, Vertex *value, const View *view)
+{
+    Type type = value ? value->node.type : TYPE_BOOL;
+    return array_of_cell(cx, value ? cell_new(cx, value) : NULL, type, view);
+}
+
+bool array_is_whole(const Array *array)
+{
+    return map_is_identity(&array->view.map, &array->view.shape, cell_shape(array->cell));
+}
+
+const Shape *cell_shape(const Cell *cell)
+{
+    return cell->reshaped ? &cell->reshaped->shape : &cell->value->node.shape;
+}
+
+Cell *cell_new(shale_context *cx, Vertex *value)
+{
+    Cell *cell = cx->handles.spare_cells;
+    if (cell)
+        cx->handles.spare_cells = cell->next_spare;
+    else if (!(cell = context_malloc(cx, sizeof *cell))) {
+        vertex_release(cx, value);
+        return NULL;
+    }
+    *cell = (Cell){.id = ++cx->recording.serial};
+    hash_word(&cx->recording.calls, cell->id);
+    cell_bind(cx, cell, value);
+    return cell;
+}
+
+void cell_bind(shale_context *cx, Cell *cell, Vertex *value)
+{
+    Vertex *old = cell->value;
+    cell->value = value;
+    cell->version++;
+    if (value)
+        value->names++;
+    if (old)
+        old->names--;
+    vertex_release(cx, old);
+}
+
+void cell_detach(shale_context *cx, Cell *cell)
+{
+    Reshaped *reshaped = cell->reshaped;
+    *(reshaped->previous ? &reshaped->previous->reshaped->next : &cx->handles.reshaped) =
+        reshaped->next;
+    if (reshaped->next)
+        reshaped->next->reshaped->previous = reshaped->previous;
+    reshaped->parent->children--;
+    cell_collect(cx, reshaped->parent);
+    cell->reshaped = NULL;
+    free(reshaped);
+}
+
+void cell_collect(shale_context *cx, Cell *cell)
+{
+    if (cell->handles || cell->children)
+        return;
+    if (cell->reshaped)
+        cell_detach(cx, cell);
+    cell_bind(cx, cell, NULL);
+    cell->next_spare = cx->handles.spare_cells;
+    cx->handles.spare_cells = cell;
+}
+
+static void release(shale_context *cx, Array *array)
+{
+    Handles *handles = &cx->handles;
+    Cell *cell = array->cell;
+    leave_scope(handles, array);
+    vertex_release(cx, array->lent);
+    array->lent = NULL;
+    array->shown = NULL;
+    array->cell = NULL;
+    array->is_live = false;
+    array->next = handles->free;
+    handles->free = array;
+    handles->live_count--;
+    if (!cell) {
+        shale_release(array->values);
+        shale_release(array->mask);
+    } else if (--cell->handles == 0) {
+        handles->live_hash ^= cell_hash(cell);
+        cell_collect(cx, cell);
+    }
+}
+
+void shale_release(shale_array a)
+{
+    Array *array = find(a);
+    if (array)
+        release(a.context, array);
+}
+
+void handles_release(shale_context *cx, bool (*doomed)(const Array *, const void *),
+                     const void *user)
+{
+    for (uint32_t slot = 0; slot < handles_slot_count(&cx->handles); slot++) {
+        Array *array = handles_at(&cx->handles, slot);
+        if (array->is_live && (!doomed || doomed(array, user)))
+            release(cx, array);
+    }
+}
+
+void handles_free(Handles *handles)
+{
+    for (int c = 0; c < handles->chunk_count; c++)
+        free(handles->chunks[c]);
+    free(handles->chunks);
+    for (Cell *next; handles->spare_cells; handles->spare_cells = next) {
+        next = handles->spare_cells->next_spare;
+        free(handles->spare_cells);
+    }
+}
+
+shale_array shale_keep(shale_array a)
+{
+    Array *array = find(a);
+    if (array)
+        leave_scope(&a.context->handles, array);
+    return a;
+}
+
+/* Releases the handles made since the scope began. Those among `results` are made anew, in effect,
+ * and so fall to the enclosing scope. */
+static void unwind(shale_scope scope, int count, const shale_array *results)
+{
+    Handles *handles = &scope.context->handles;
+    uint64_t end = handles->serial;
+    for (int i = 0; i < count; i++) {
+        Array *array = results[i].context == scope.context ? find(results[i]) : NULL;
+        if (array && array->is_scoped && array->serial > scope.mark) {
+            leave_scope(handles, array);
+            join_scope(handles, array);
+        }
+    }
+    for (Array *array = handles->newest, *older; array && array->serial > scope.mark;
+         array = older) {
+        older = array->previous;
+        if (array->serial <= end)
+            release(scope.context, array);
+    }
+}
+
+shale_scope shale_enter(shale_context *cx)
+{
+    if (cx)
+        cx->handles.depth++;
+    return (shale_scope){cx, cx ? cx->handles.serial : 0};
+}
+
+shale_array shale_leave_with(shale_scope scope, shale_array result)
+{
+    shale_context *cx = scope.context;
+    if (cx && cx->handles.depth > 0) {
+        unwind(scope, 1, &result);
+        if (--cx->handles.depth == 0 && cx->handles.inner_depth == 0)
+            evaluate(cx, 0, NULL, SELECT_FLUSH);
+    }
+    return result;
+}
+
+void shale_leave(shale_scope scope)
+{
+    shale_leave_with(scope, (shale_array){0});
+}
+
+shale_scope record_begin(shale_context *cx)
+{
+    if (cx)
+        cx->handles.inner_depth++;
+    return (shale_scope){cx, cx ? cx->handles.serial : 0};
+}
+
+shale_status record_end_many(shale_scope scope, int count, const shale_array *results)
+{
+    shale_context *cx = scope.context;
+    if (cx) {
+        unwind(scope, count, results);
+        cx->handles.inner_depth--;
+        evaluate_if_due(cx, count == 0);
+    }
+    return shale_error(cx);
+}
+
+shale_array record_end(shale_scope scope, shale_array result)
+{
+    record_end_many(scope, 1, &result);
+    return record_active(scope.context) ? result : record_nothing(scope.context);
+}

@@ -1,0 +1,136 @@
+/* What a shale_array stands for: a view of a cell. A cell is a mutable name for an immutable value.
+ * Assigning through a view records an update and rebinds the cell, so other views see the change
+ * and pending values keep what they saw. */
+#ifndef RUNTIME_RECORD_HANDLE_H
+#define RUNTIME_RECORD_HANDLE_H
+
+#include "runtime/record/record.h"
+#include "runtime/record/vertex.h"
+
+/* Element i is element map(i) of a cell or a vertex. */
+typedef struct {
+    Shape shape;
+    Map map;
+} View;
+
+typedef struct Cell Cell;
+
+/* A view that no affine map expresses gets a cell of its own, kept in step with its parent. That is
+ * a reshape, or one part of complex numbers. */
+typedef struct {
+    Cell *parent;
+    View view; /* of the parent */
+    Shape shape;
+    bool is_part, is_imaginary;
+    int64_t strides[MAX_DIMS]; /* that NumPy would show */
+    uint64_t seen;             /* the parent's version when the value was made */
+    Cell *previous, *next;
+} Reshaped;
+
+struct Cell {
+    Vertex *value; /* NULL while a reshaped cell is out of date */
+    uint64_t id, version;
+    int handles, children;      /* the second are reshaped cells, homes and functions */
+    const Placement *placement; /* assignments keep to it */
+    Reshaped *reshaped;
+    bool is_fixed;  /* its values must land in one buffer, so it takes no other array's */
+    bool is_mapped; /* the caller has its block */
+    Cell *next_spare;
+};
+
+typedef struct Array {
+    Cell *cell; /* NULL for a mask selection, and in a free slot */
+    View view;
+    Type type;
+    bool is_live, is_weak, is_read_only, is_scoped;
+    uint32_t slot, generation;
+    uint64_t serial;
+    struct Array *previous, *next; /* among the scoped, or the free */
+    Vertex *lent;                  /* the copy of a view that array_block made */
+    const Placement *shown;        /* how that copy lay when the caller first asked */
+    int64_t strides[MAX_DIMS];
+    shale_array values, mask;
+    SelectionResolver *resolve;
+} Array;
+
+typedef struct {
+    Array **chunks;
+    int chunk_count, chunk_capacity;
+    Array *free, *newest;
+    uint64_t serial;
+    int depth, inner_depth; /* of the caller's scopes, and of compositions' */
+    int live_count;
+    uint64_t live_hash; /* of the cells that have handles */
+    Cell *reshaped;
+    Cell *spare_cells; /* so that a steady loop allocates none */
+} Handles;
+
+/* NULL after an error. array_peek leaves a mask selection symbolic. */
+Array *array_get(shale_array a);
+Array *array_peek(shale_array a);
+
+/* A new handle. It takes over the reference to `value`, which may be NULL after an error, and shows
+ * all of it unless `view` is given. */
+shale_array array_of_vertex(shale_context *cx, Vertex *value, const View *view);
+shale_array array_of_cell(shale_context *cx, Cell *cell, Type type, const View *view);
+
+/* A new handle with no cell. */
+Array *array_new(shale_context *cx, shale_array *handle);
+
+/* Whether the handle shows its whole cell, as it is. */
+bool array_is_whole(const Array *array);
+
+/* Takes over the reference to `value`. */
+Cell *cell_new(shale_context *cx, Vertex *value);
+void cell_bind(shale_context *cx, Cell *cell, Vertex *value);
+const Shape *cell_shape(const Cell *cell);
+
+/* Frees the cell if nothing refers to it. */
+void cell_collect(shale_context *cx, Cell *cell);
+
+/* Makes a reshaped cell independent. */
+void cell_detach(shale_context *cx, Cell *cell);
+
+/* Releases the handles for which `doomed` holds; all of them if it is NULL. */
+void handles_release(shale_context *cx, bool (*doomed)(const Array *, const void *),
+                     const void *user);
+void handles_free(Handles *handles);
+Array *handles_at(const Handles *handles, uint32_t slot);
+uint32_t handles_slot_count(const Handles *handles);
+
+/* ---- view.c, reshape.c, assign.c ---- */
+
+/* The current value, borrowed. NULL after an error. */
+Vertex *cell_value(shale_context *cx, Cell *cell);
+
+/* Drops out-of-date values of reshaped cells, and detaches those whose parents nobody else sees. */
+void cells_tidy(shale_context *cx);
+
+/* These return a new reference, or NULL after an error. Only vertex_copy never gives `source`. */
+Vertex *vertex_copy(shale_context *cx, Vertex *source, const View *view, Type type,
+                    const Placement *placement);
+Vertex *vertex_of_view(shale_context *cx, Vertex *source, const View *view, Type type,
+                       const Placement *placement);
+Vertex *vertex_reshaped(shale_context *cx, Vertex *source, const View *view, const Shape *shape);
+
+/* The view broadcast to `shape`. Fails, with no error set, if it cannot be. */
+bool view_broadcast(const View *view, const Shape *shape, Map *map);
+
+/* Whether the view shows each element of an array of `shape` once, in some order of its axes. */
+bool view_is_permutation(const View *view, const Shape *shape);
+
+/* Checks a caller's shape. */
+bool shape_read(shale_context *cx, int ndim, const int64_t *extents, Shape *shape);
+
+const Placement *placement_intern(shale_context *cx, const Spec *spec, const char *text);
+
+/* NumPy's strides for a handle. */
+void array_strides(const Array *array, int64_t *strides);
+
+/* The call behind a value that is a source which can be narrowed, or a sharded copy of one. */
+const Node *node_source(const Node *node);
+
+/* The source of a pending view, narrowed to that view if it is a routine that can be. */
+bool operand_narrow(shale_context *cx, Operand *operand, const Shape *domain);
+
+#endif

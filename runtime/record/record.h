@@ -1,0 +1,110 @@
+/* The primitives that the operations of runtime/api are made of, beside shale/core.h.
+ *
+ * All of these do nothing once the context has an error, so a composition need only check before
+ * it relies on a shape. Element-wise primitives fuse, so composing them costs no temporaries.
+ */
+#ifndef RUNTIME_RECORD_RECORD_H
+#define RUNTIME_RECORD_RECORD_H
+
+#include "ops/base/error.h"
+#include "ops/scalar/body.h"
+#include "ops/graph/space.h"
+
+#include <shale.h>
+
+/* ---- Errors ---- */
+
+/* Sets an error that all ranks find alike, and returns the failed handle. */
+shale_array record_fail(shale_context *cx, ErrorCode code, const char *format, ...) PRINTF_LIKE(3);
+
+/* The handle that a failed call returns. */
+static inline shale_array record_nothing(shale_context *cx)
+{
+    return (shale_array){.context = cx};
+}
+
+/* Whether calls are being recorded: no error, not even one that this rank alone holds. */
+bool record_active(const shale_context *cx);
+
+/* ---- Temporaries ---- */
+
+/* A scope for a composition's own handles. Ending it is not an evaluation point of its own. */
+shale_scope record_begin(shale_context *cx);
+
+/* Releases the scope's handles but for the results, which pass to the enclosing scope. */
+shale_array record_end(shale_scope scope, shale_array result);
+shale_status record_end_many(shale_scope scope, int count, const shale_array *results);
+
+/* ---- Looking at handles ---- */
+
+/* NULL after an error, which a stale handle is. It lasts as long as the handle. */
+const Shape *array_shape(shale_array a);
+
+/* TYPE_BOOL after an error. Weak scalars show int64, uint64, float64 or complex128. */
+Type array_type(shale_array a);
+bool array_is_weak(shale_array a);
+
+/* If `a` is a 0-d value that came from the host, converts it to `type` with no evaluation. */
+bool array_host_value(shale_array a, Type type, Scalar *value);
+
+/* The dense values of `a` if it came from the host, is unchanged, and every rank holds all of it.
+ */
+const void *array_host_data(shale_array a);
+
+/* Whether two handles show the very same values, with no evaluation. */
+bool array_same_values(shale_array a, shale_array b);
+
+/* Forbids assignment through a new view, and returns it. */
+shale_array array_read_only(shale_array a);
+
+/* Makes a new 0-d array weak, and returns it. */
+shale_array array_weaken(shale_array a);
+
+/* ---- Values ---- */
+
+/* A 0-d array. The value is a run-time argument: changing it makes no new plan. */
+shale_array record_scalar(shale_context *cx, Type type, const void *value);
+
+/* A 0-d array whose value is compiled into the kernel. For the constants of a formula. */
+shale_array record_constant(shale_context *cx, Type type, double value);
+
+/* An int64 array of `shape` that holds each element's coordinate along `axis`. */
+shale_array record_index(shale_context *cx, const Shape *shape, int axis);
+
+/* Broadcasts the operands together, converts them to `type` and applies a table operation.
+ * OP_select takes (condition, a, b) and converts the first to bool. A weak integer that does not
+ * fit an integer `type` is ERROR_OVERFLOW; an operation that `type` lacks is ERROR_TYPE. */
+shale_array record_map(Op op, Type type, int count, const shale_array *operands);
+
+/* New arrays, even if nothing changes. A bitcast keeps the size of the element. */
+shale_array record_cast(shale_array a, Type type);
+shale_array record_bitcast(shale_array a, Type type);
+
+/* As record_map for a C expression in a, b and c, with up to three operands. It is copied. */
+shale_array record_custom(const char *expression, Type type, int count,
+                          const shale_array *operands);
+
+/* Reduces in a's own type by an operation that has an identity, and drops `axes`. A sum over the
+ * product of two broadcast views is a contraction, and goes to BLIS. */
+shale_array record_reduce(Op op, shale_array a, DimSet axes);
+
+/* `a`, but its evaluation fails on all ranks if `ok` is false anywhere. Both are broadcast. */
+shale_array record_check(shale_array a, shale_array ok, const DataCheck *check);
+
+/* table.flat[index], fused, for int64 indices; one out of range is ERROR_INDEX. Every rank
+ * needs the whole table, so use it only where record_can_lookup says so. */
+shale_array record_lookup(shale_array table, shale_array index);
+bool record_can_lookup(shale_array table);
+
+/* ---- Mask selections ---- */
+
+/* values[mask], left symbolic until something asks for its shape or values: then `resolve` makes
+ * the real array, which the handle becomes. array_type does not resolve it. */
+typedef shale_array SelectionResolver(shale_array values, shale_array mask);
+shale_array record_selection(shale_array values, shale_array mask, SelectionResolver *resolve);
+
+/* If `a` is still symbolic, lends its parts, which last as long as it stays so. */
+bool array_selection(shale_array a, shale_array *values, shale_array *mask,
+                     SelectionResolver **resolve);
+
+#endif

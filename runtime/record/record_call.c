@@ -1,0 +1,97 @@
+/* Records calls of routines. */
+#include "runtime/context/state.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static Vertex *record_result(shale_context *cx, Vertex *call, int number)
+{
+    const Signature *signature = call->node.signature;
+    return vertex_new(cx, &(Node){.kind = NODE_RESULT,
+                                  .type = signature->result_types[number],
+                                  .shape = signature->result_shapes[number],
+                                  .operand_count = 1,
+                                  .operands = &(Operand){.node = &call->node},
+                                  .component = number});
+}
+
+/* The payload is released if this fails. */
+static Vertex *record_call_node(shale_context *cx, const Node *draft)
+{
+    Vertex *call = record_active(cx) ? vertex_new(cx, draft) : NULL;
+    if (!call && draft->signature->routine->release)
+        draft->signature->routine->release(draft->payload);
+    return call;
+}
+
+void record_call(shale_context *cx, const CallRequest *request, shale_array *results)
+{
+    Signature signature = {.routine = request->routine, .result_count = request->result_count};
+    snprintf(signature.label, sizeof signature.label, "%s", request->label ? request->label : "");
+    memcpy(signature.operand_ports, request->operand_ports, sizeof signature.operand_ports);
+    memcpy(signature.result_ports, request->result_ports, sizeof signature.result_ports);
+    memcpy(signature.result_types, request->result_types, sizeof signature.result_types);
+    memcpy(signature.result_shapes, request->result_shapes, sizeof signature.result_shapes);
+    Operand operands[MAX_PORTS] = {{0}};
+    for (int i = 0; i < request->operand_count; i++) {
+        if (request->operands[i].context != cx)
+            record_fail(cx, ERROR_HANDLE, "an operand is missing, or belongs to another context");
+        const Array *array = record_active(cx) ? array_get(request->operands[i]) : NULL;
+        if (array)
+            operands[i].node = (Node *)vertex_of_view(cx, cell_value(cx, array->cell), &array->view,
+                                                      array->type, NULL);
+    }
+    Vertex *call = record_call_node(cx, &(Node){.kind = NODE_CALL,
+                                                .operand_count = request->operand_count,
+                                                .operands = operands,
+                                                .signature = &signature,
+                                                .payload = (void *)request->payload,
+                                                .payload_size = request->payload_size});
+    for (int i = 0; i < request->operand_count; i++)
+        vertex_release(cx, vertex_of(operands[i].node));
+    for (int i = 0; i < request->result_count; i++)
+        results[i] = array_of_vertex(cx, call ? record_result(cx, call, i) : NULL, NULL);
+    vertex_release(cx, call);
+    evaluate_if_due(cx, false);
+}
+
+const Node *node_source(const Node *node)
+{
+    if (node_is_pointwise(node) && node->operand_count == 1 && node->body.count == 1 &&
+        map_is_identity(&node->operands[0].map, &node->shape, &node->operands[0].node->shape))
+        node = node->operands[0].node;
+    const Node *call = node->kind == NODE_RESULT ? node->operands[0].node : NULL;
+    return call && call->kind == NODE_CALL && call->signature->routine->narrow ? call : NULL;
+}
+
+bool operand_narrow(shale_context *cx, Operand *operand, const Shape *domain)
+{
+    const Node *call = node_source(operand->node);
+    if (!call)
+        return false;
+    const Routine *routine = call->signature->routine;
+    /* Broadcast dimensions stay out of the narrowed source. */
+    Shape shape = *domain;
+    for (int d = 0; d < shape.ndim; d++)
+        shape.extent[d] = map_dims_used(&operand->map) >> d & 1 ? shape.extent[d] : 1;
+    if (shape_count(domain) == 0 || !map_is_separable(&operand->map) ||
+        shape_count(&shape) > shape_count(&operand->node->shape) / 2)
+        return false;
+
+    Signature signature = *call->signature;
+    signature.result_shapes[0] = shape;
+    Node draft = {.kind = NODE_CALL,
+                  .signature = &signature,
+                  .payload = context_malloc(cx, call->payload_size),
+                  .payload_size = call->payload_size};
+    Vertex *narrowed =
+        draft.payload && routine->narrow(call->payload, &shape, &operand->map, draft.payload)
+            ? record_call_node(cx, &draft)
+            : NULL;
+    Vertex *result = narrowed ? record_result(cx, narrowed, 0) : NULL;
+    vertex_release(cx, narrowed);
+    free(draft.payload);
+    if (result)
+        *operand = (Operand){&result->node, map_identity(&shape)};
+    return result != NULL;
+}

@@ -1,0 +1,147 @@
+/* Records reductions. */
+#include "runtime/record/builder.h"
+
+/* A combiner that shares much may take long to walk; past this many visits it is refused. */
+enum { MOST_VISITS = 1 << 14 };
+
+static shale_array reduce_component(const Reducer *reducer, int component,
+                                    const Array *const *arrays, DimSet axes, shale_context *cx)
+{
+    Draft draft;
+    draft_begin(&draft, cx, &arrays[0]->view.shape);
+    draft.node.reduced = axes & ((1U << draft.node.domain.ndim) - 1);
+    if (!draft.node.reduced)
+        return draft_finish(&draft,
+                            draft_load_array(&draft, arrays[component], reducer->types[component]));
+    draft.node.reducer = reducer;
+    draft.node.component = component;
+    for (int i = 0; i < reducer->width; i++)
+        draft.node.yields[i] = draft_load_array(&draft, arrays[i], reducer->types[i]);
+    draft_follow_operands(&draft);
+    return draft_finish(&draft, draft.node.yields[component]);
+}
+
+shale_array record_reduce(Op op, shale_array a, DimSet axes)
+{
+    const Array *array = array_get(a);
+    Reducer reducer;
+    if (!array)
+        return record_nothing(a.context);
+    if (!op_accepts(op, array->type) || !reducer_simple(&reducer, op, array->type))
+        return record_fail(a.context, ERROR_TYPE, "%s cannot reduce %s", op_info[op].name,
+                           type_info[array->type].name);
+    shale_array result = reduce_component(&reducer, 0, &array, axes, a.context);
+    return a.context->options.find_nan ? find_nan(result, "a reduction", 1, &a) : result;
+}
+
+typedef struct {
+    Body body;
+    const Vertex *arguments[2 * MAX_REDUCED];
+    int argument_count, visits;
+} Trace;
+
+/* Turns the element-wise work behind a 0-d value into instructions. NONE if it has other work. */
+static int trace_value(Trace *trace, const Vertex *vertex)
+{
+    const Node *node = &vertex->node;
+    for (int i = 0; i < trace->argument_count; i++)
+        if (trace->arguments[i] == vertex)
+            return i;
+    if (vertex->from_host && !vertex->storage)
+        return body_constant(&trace->body, node->type, &vertex->scalar);
+    if (!node_is_pointwise(node) || shape_count(&node->shape) != 1 || ++trace->visits > MOST_VISITS)
+        return NONE;
+    int renamed[COUNT_OF(((Draft *)0)->code)] = {0};
+    for (int i = 0; i < node->body.count; i++) {
+        Instruction instruction = node->body.at[i];
+        if (instruction.op == OP_load)
+            renamed[i] =
+                trace_value(trace, vertex_of(node->operands[instruction.immediate.number].node));
+        else if (instruction.op == OP_constant || instruction.op >= OP_custom)
+            renamed[i] = body_import(&trace->body, instruction, renamed);
+        else
+            return NONE;
+        if (renamed[i] == NONE)
+            return NONE;
+    }
+    return renamed[node->yields[0]];
+}
+
+static void trace_combiner(shale_context *cx, Reducer *reducer, shale_combiner *combine, void *user)
+{
+    int width = reducer->width;
+    Trace trace = {.body = {.at = reducer->code, .capacity = MAX_COMBINER},
+                   .argument_count = 2 * width};
+    shale_array arguments[2 * MAX_REDUCED], combined[MAX_REDUCED] = {{0}};
+    for (int i = 0; i < 2 * width; i++) {
+        Vertex *argument =
+            vertex_new(cx, &(Node){.kind = NODE_INPUT, .type = reducer->types[i % width]});
+        trace.arguments[i] = argument;
+        arguments[i] = array_of_vertex(cx, argument, NULL);
+        body_leaf(&trace.body, OP_argument, reducer->types[i % width], i);
+    }
+    int64_t find_nan = cx->options.find_nan;
+    cx->options.find_nan = false;
+    if (record_active(cx))
+        combine(arguments, arguments + width, combined, user);
+    cx->options.find_nan = find_nan;
+    for (int i = 0; i < width && record_active(cx); i++) {
+        const Array *result = combined[i].context == cx ? array_get(combined[i]) : NULL;
+        const Vertex *value = result ? cell_value(cx, result->cell) : NULL;
+        int traced = value ? trace_value(&trace, value) : NONE;
+        reducer->results[i] =
+            traced == NONE ? NONE : body_cast(&trace.body, traced, reducer->types[i]);
+        if (traced == NONE || trace.body.full)
+            record_fail(cx, ERROR_UNSUPPORTED,
+                        "a combiner must make its results from its arguments and scalars, in at "
+                        "most %d element-wise steps",
+                        MAX_COMBINER);
+    }
+    reducer->count = trace.body.count;
+}
+
+static DimSet read_axes(shale_context *cx, int ndim, int count, const int *axes)
+{
+    DimSet set = 0;
+    for (int i = 0; i < count && record_active(cx); i++) {
+        if (axes[i] < -ndim || axes[i] >= ndim)
+            record_fail(cx, ERROR_AXIS, "axis %d is out of bounds for array of dimension %d",
+                        axes[i], ndim);
+        else if (set >> (axes[i] + ndim) % ndim & 1)
+            record_fail(cx, ERROR_VALUE, "duplicate value in 'axis'");
+        else
+            set |= 1U << (axes[i] + ndim) % ndim;
+    }
+    return set;
+}
+
+shale_status shale_reduce_with(int count, const shale_array *operands,
+                               const shale_array *identities, int axis_count, const int *axes,
+                               shale_combiner *combine, void *user, shale_array *results)
+{
+    shale_context *cx = count > 0 ? operands[0].context : NULL;
+    shale_scope scope = record_begin(cx);
+    if (count > MAX_REDUCED)
+        record_fail(cx, ERROR_UNSUPPORTED, "at most %d arrays can be reduced together",
+                    MAX_REDUCED);
+    Reducer reducer = {.width = count, .op = OP_constant};
+    const Array *arrays[MAX_REDUCED] = {0};
+    for (int i = 0; i < count && record_active(cx); i++) {
+        if (operands[i].context != cx || !(arrays[i] = array_get(operands[i])))
+            record_fail(cx, ERROR_HANDLE, "an operand is missing, or belongs to another context");
+        else if (!shape_equal(&arrays[i]->view.shape, &arrays[0]->view.shape))
+            record_fail(cx, ERROR_VALUE, "arrays that are reduced together must have one shape");
+        else if (!array_host_value(identities[i], reducer.types[i] = arrays[i]->type,
+                                   &reducer.identities[i]))
+            record_fail(cx, ERROR_VALUE,
+                        "the identity of a reduction must be a scalar from the host");
+    }
+    DimSet reduced =
+        record_active(cx) ? read_axes(cx, arrays[0]->view.shape.ndim, axis_count, axes) : 0;
+    if (record_active(cx))
+        trace_combiner(cx, &reducer, combine, user);
+    for (int i = 0; i < count; i++)
+        results[i] = record_active(cx) ? reduce_component(&reducer, i, arrays, reduced, cx)
+                                       : record_nothing(cx);
+    return record_end_many(scope, count, results);
+}

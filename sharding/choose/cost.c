@@ -1,0 +1,293 @@
+/* The cost model: the seconds that the slowest of a few sample ranks spends on a stage. */
+#include "sharding/passes/passes.h"
+
+#include <math.h>
+
+static const double ROW_START = 4e-9; /* seconds to start a run of contiguous elements */
+static const double FAMILIAR = 0.98;  /* breaks ties in favour of the layout that data has */
+/* BLIS's speed varies this much with a block's shape, so less imbalance is not worth a move. */
+static const double UNEVEN = 1.125;
+static const double OUT_OF_MEMORY = 1e6;
+enum {
+    COST_SAMPLES = 3,
+    LARGEST_KEPT_GATHER = 32 << 20, /* bytes */
+    EXPECTED_REUSES = 16,           /* of a value that is gathered a second time */
+    REDUCED_ALLOWANCE = 8           /* times the split threshold, up to which a sum is replicated */
+};
+
+int sample_ranks(const Mesh *mesh, int most, int *ranks)
+{
+    /* The ends, and points between that fall on no diagonal of a grid. */
+    static const double places[MAX_SAMPLES] = {0, 1, 0.382, 0.5, 0.764, 0.146, 0.618, 0.9};
+    int count = mesh->size < most ? mesh->size : most;
+    for (int i = 0; i < count; i++)
+        ranks[i] = mesh->size <= most ? i : (int)(places[i] * (mesh->size - 1) + 0.5);
+    return count;
+}
+
+static double message_cost(const Settings *settings, FactorSet factors, double messages,
+                           double bytes)
+{
+    Distance distance = machine_distance(&settings->machine, settings->mesh, factors);
+    return messages * settings->machine.latency[distance] +
+           bytes / settings->machine.bandwidth[distance];
+}
+
+/* Of fetching what `rank` lacks of `count` elements spread over the box `needed`. */
+static double fetch_cost(const Plan *plan, int value, const Layout *layout, const Box *needed,
+                         double count, int rank)
+{
+    const Mesh *mesh = plan->settings->mesh;
+    const Value *source = plan_value(plan, value);
+    Box held = layout_box(layout, mesh, &source->shape, rank);
+    if (box_contains(&held, needed))
+        return 0;
+    Box local = box_intersect(needed, &held);
+    double missing = count * (1 - (double)box_count(&local) / (double)box_count(needed)),
+           owners = 1;
+    DimSet remote = 0;
+    for (int d = 0; d < needed->ndim; d++)
+        if (needed->start[d] < held.start[d] || needed->stop[d] > held.stop[d]) {
+            remote |= 1U << d;
+            owners *= ceil((double)box_extent(needed, d) * layout_parts(layout, mesh, d) /
+                           (double)source->shape.extent[d]);
+        }
+    return message_cost(plan->settings, layout_factors_of(layout, remote), owners,
+                        missing * type_size(source->type));
+}
+
+static double move_cost(const Plan *plan, int value, const Layout *from, const Layout *to, int rank)
+{
+    const Value *moved = plan_value(plan, value);
+    if (layout_equal(from, to))
+        return 0;
+    Box needed = layout_box(to, plan->settings->mesh, &moved->shape, rank);
+    double count = (double)box_count(&needed);
+    return fetch_cost(plan, value, from, &needed, count, rank) +
+           2 * count * type_size(moved->type) / plan->settings->machine.memory_bandwidth;
+}
+
+static double local_bytes(const Plan *plan, int value, const Layout *layout, int rank)
+{
+    const Value *found = plan_value(plan, value);
+    Box box = layout_box(layout, plan->settings->mesh, &found->shape, rank);
+    return (double)box_count(&box) * type_size(found->type);
+}
+
+static double compute_cost(const Plan *plan, const Step *step, const Box *box)
+{
+    const Machine *machine = &plan->settings->machine;
+    double points = (double)box_count(box);
+    if (step->is_product) {
+        double even = (double)shape_count(&step->stage.domain) /
+                      mesh_group_size(plan->settings->mesh, layout_factors(step->layout));
+        return 2 * fmax(even, points / UNEVEN) / machine->flops;
+    }
+    double rows = box->ndim > 1 ? points / (double)box_extent(box, box->ndim - 1) : 1;
+    return points * 4 * stage_weight(&step->stage) / machine->flops + rows * ROW_START;
+}
+
+bool gather_may_be_kept(const Plan *plan, const Step *step, const Read *read, const Layout *held,
+                        Layout *wanted)
+{
+    const Value *value = plan_value(plan, read->value);
+    Box points = box_whole(&step->stage.domain), whole = box_whole(&value->shape);
+    Layout domain;
+    if (held->count == 0 || box_is_empty(&points) || !step_domain_layout(step, &domain) ||
+        plan_value(plan, step->stage.writes.at[0].value)->placement)
+        return false;
+    Box image = map_image(&read->map, &points);
+    *wanted = layout_push(&domain, &step->stage.domain, &read->map, &value->shape);
+    int64_t bytes =
+        value_bytes(value) / mesh_group_size(plan->settings->mesh, layout_factors(wanted));
+    return wanted->count < held->count && (read->is_table || box_contains(&image, &whole)) &&
+           bytes <= min64(LARGEST_KEPT_GATHER, plan->settings->memory_limit / 16);
+}
+
+/* How much of a fetch to charge to this plan, when a loop's invariant is kept from one to the next.
+ */
+static double fetch_share(const Plan *plan, const Step *step, const Read *read, const Layout *held)
+{
+    const Holding *holding = &plan->holdings.at[read->value];
+    Layout wanted;
+    if (!(holding->twin || (holding->is_gathered && holding->keeps_twin)) ||
+        !gather_may_be_kept(plan, step, read, held, &wanted))
+        return 1;
+    return holding->twin ? !layout_equal(holding->twin, &wanted) : 1.0 / EXPECTED_REUSES;
+}
+
+static double reads_cost(const Plan *plan, const Step *step, const Box *box,
+                         const Layout *const *layouts, int rank)
+{
+    double seconds = 0;
+    for (int r = 0; r < step->stage.reads.count; r++) {
+        const Read *read = &step->stage.reads.at[r];
+        if (read->value == NONE || layouts[read->value]->count == 0)
+            continue;
+        Box needed = read->is_table ? box_whole(&plan_value(plan, read->value)->shape)
+                                    : map_image(&read->map, box);
+        double count = (double)box_count(&needed), points = 1;
+        DimSet used = map_dims_used(&read->map);
+        for (int d = 0; d < box->ndim; d++)
+            points *= used >> d & 1 ? (double)box_extent(box, d) : 1;
+        seconds += fetch_share(plan, step, read, layouts[read->value]) *
+                   fetch_cost(plan, read->value, layouts[read->value], &needed,
+                              read->is_table ? count : fmin(count, points), rank);
+    }
+    return seconds;
+}
+
+static double finish_cost(const Plan *plan, const Step *step, const Option *option, int rank)
+{
+    const Settings *settings = plan->settings;
+    const Write *write = &step->stage.writes.at[0];
+    FactorSet partial = layout_factors_of(step->layout, step->stage.reduced);
+    double bytes = local_bytes(plan, write->value, option->results[0], rank);
+    double members = mesh_group_size(settings->mesh, partial), seconds = 0;
+    if (partial & layout_factors(option->results[0])) {
+        seconds = message_cost(settings, partial, members - 1, bytes * (members - 1));
+        bytes *= members;
+    } else if (partial) {
+        seconds =
+            message_cost(settings, partial, log2(members), 2 * bytes * (members - 1) / members);
+    }
+    if (partial && bytes > (double)settings->memory_limit / 2)
+        seconds += OUT_OF_MEMORY * bytes / (double)settings->memory_limit;
+    return seconds + (write->base == NONE ? bytes / settings->machine.memory_bandwidth : 0);
+}
+
+static double cost_on_rank(const Plan *plan, const Step *step, const Layout *const *layouts,
+                           const Option *option, int rank)
+{
+    const Stage *stage = &step->stage;
+    const Settings *settings = plan->settings;
+    double seconds = 0;
+    if (stage->signature) {
+        for (int r = 0; r < stage->reads.count; r++) {
+            int value = stage->reads.at[r].value;
+            Layout wanted = call_operand_layout(plan, stage, r, option->layout, layouts);
+            seconds += move_cost(plan, value, layouts[value], &wanted, rank);
+        }
+        seconds += 4 * local_bytes(plan, stage_access_value(stage, 0), option->layout, rank) /
+                   settings->machine.memory_bandwidth;
+    } else {
+        Box box = step_box(step, settings->mesh, rank);
+        int base = stage->writes.at[0].base;
+        if (!box_is_empty(&box))
+            seconds += compute_cost(plan, step, &box) + reads_cost(plan, step, &box, layouts, rank);
+        if (base != NONE)
+            seconds += move_cost(plan, base, layouts[base], option->layout, rank);
+        seconds += finish_cost(plan, step, option, rank);
+    }
+    for (int w = 0; w < stage->writes.count; w++) {
+        int value = stage->writes.at[w].value;
+        if (plan_value(plan, value)->is_output && value_is_small(plan, value))
+            seconds += move_cost(plan, value, option->results[w], &(Layout){0}, rank);
+    }
+    return seconds;
+}
+
+static Layout following(const Layout *leader, const Shape *leader_shape, const Shape *shape,
+                        DimSet whole)
+{
+    Layout layout = layout_keep(leader, ~whole & ((1U << shape->ndim) - 1));
+    for (int d = 0; d < shape->ndim && d < leader_shape->ndim; d++)
+        if (shape->extent[d] != leader_shape->extent[d])
+            layout.cuts[d] = (Cuts){0};
+    return layout;
+}
+
+static Layout port_layout(const Plan *plan, const Stage *stage, const Port *port, int value,
+                          const Layout *leading, const Layout *const *layouts)
+{
+    const Shape *shape = &plan_value(plan, value)->shape;
+    if (value == stage_access_value(stage, 0) &&
+        port ==
+            (stage->reads.count ? stage->signature->operand_ports : stage->signature->result_ports))
+        return *leading;
+    if (port->follows || port->starts_as_leader) {
+        Layout leader = call_operand_layout(plan, stage, port->leader, leading, layouts);
+        return following(&leader, &plan_value(plan, stage->reads.at[port->leader].value)->shape,
+                         shape, port->whole);
+    }
+    Layout layout = layouts[value] ? layout_keep(layouts[value], ~port->whole) : (Layout){0};
+    if (!value_is_small(plan, value) && !(layouts[value] && layout_equal(&layout, layouts[value])))
+        layout_fill(&layout, plan->settings->mesh, shape, ~port->whole);
+    return layout;
+}
+
+Layout call_operand_layout(const Plan *plan, const Stage *stage, int operand, const Layout *leading,
+                           const Layout *const *layouts)
+{
+    return port_layout(plan, stage, &stage->signature->operand_ports[operand],
+                       stage->reads.at[operand].value, leading, layouts);
+}
+
+/* A large result is scattered over the ranks that hold its partial values, as its reader wants. */
+static Layout finished_layout(const Chooser *chooser, const Step *step, int value)
+{
+    const Plan *plan = chooser->plan;
+    const Stage *stage = &step->stage;
+    const Shape *shape = &plan_value(plan, value)->shape;
+    if (stage->writes.at[0].base != NONE || shape_equal(shape, &stage->domain))
+        return *step->layout;
+    Layout layout = layout_push(step->layout, &stage->domain, &stage->writes.at[0].map, shape);
+    FactorSet partial = layout_factors_of(step->layout, stage->reduced);
+    const Layout *hint = chooser->hints[value];
+    bool is_modest =
+        value_bytes(plan_value(plan, value)) / REDUCED_ALLOWANCE < plan->settings->split_threshold;
+    if (!partial || (hint ? !(layout_factors(hint) & partial) : is_modest))
+        return layout;
+    Layout scattered = layout;
+    for (int s = 0; hint && s < hint->count; s++)
+        if (partial >> hint->factor[s] & 1 && !layout.cuts[hint->dim[s]].table)
+            layout_split(&scattered, hint->dim[s], hint->factor[s]);
+    layout_spread(&scattered, plan->settings->mesh, shape, ALL_DIMS, partial, false);
+    return partial & ~layout_factors(&scattered) ? layout : scattered;
+}
+
+/* Replicas that an operand has already are not held against work, other than products, that keeps
+ * them. */
+static double replica_discount(const Chooser *chooser, const Stage *stage,
+                               const Layout *const *layouts, const Layout *layout)
+{
+    const Mesh *mesh = chooser->plan->settings->mesh;
+    const Write *write = &stage->writes.at[0];
+    bool familiar = layout == chooser->hints[write->value] && stage->reads.count == 0;
+    familiar |= write->base != NONE && layouts[write->base] == layout;
+    for (int r = 0; r < stage->reads.count && !stage_as_product(stage, &(Product){0}); r++)
+        familiar |= stage->reads.at[r].value != NONE && layout->count &&
+                    layout_factors(layouts[stage->reads.at[r].value]) == layout_factors(layout);
+    return familiar ? FAMILIAR * mesh_group_size(mesh, layout_factors(layout)) / mesh->size : 1;
+}
+
+void chooser_assess(Chooser *chooser, int stage_number, const Layout *const *layouts,
+                    Option *option)
+{
+    const Plan *plan = chooser->plan;
+    Step *step = &chooser->steps[stage_number];
+    const Stage *stage = &step->stage;
+    step->layout = option->layout;
+    int named = 0; /* of a reduction's tuple, the value that the graph has */
+    for (int w = 0; w < stage->writes.count; w++)
+        named = plan_value(plan, stage->writes.at[w].value)->node == NONE ? named : w;
+    for (int w = 0; w < stage->writes.count; w++) {
+        Layout layout = stage->signature
+                            ? port_layout(plan, stage, &stage->signature->result_ports[w],
+                                          stage->writes.at[w].value, option->layout, layouts)
+                            : finished_layout(chooser, step, stage->writes.at[named].value);
+        option->results[w] = chooser_intern(chooser, &layout);
+    }
+    int ranks[MAX_SAMPLES], count = sample_ranks(plan->settings->mesh, COST_SAMPLES, ranks);
+    option->seconds = 0;
+    for (int i = 0; i < count; i++)
+        option->seconds =
+            fmax(option->seconds, cost_on_rank(plan, step, layouts, option, ranks[i]));
+    /* The discount is on the work alone, not on the messages. */
+    Box box =
+        stage->signature ? BOX_NOTHING : step_box(step, plan->settings->mesh, ranks[count - 1]);
+    if (!box_is_empty(&box))
+        option->seconds -=
+            (1 - replica_discount(chooser, stage, layouts, option->layout)) *
+            (compute_cost(plan, step, &box) + finish_cost(plan, step, option, ranks[count - 1]));
+}

@@ -1,0 +1,198 @@
+/* Chooses shardings over the whole graph. Hints carry specs backwards; then a beam search goes
+ * forwards. Paths that leave the live values in the same layouts have the same future, so only the
+ * cheapest of them is kept: while few values are live, the search is exact. */
+#include "sharding/passes/passes.h"
+
+enum { BEAM = 12 };
+
+typedef struct Path {
+    const struct Path *before;
+    Option option;
+    double seconds;
+    uint64_t live; /* a hash of the layouts of the values that are still to be read */
+} Path;
+
+typedef struct {
+    const Path *path;
+    const Layout **layouts;
+} State;
+
+static void hint(Chooser *chooser, int value, const Layout *layout)
+{
+    if (value != NONE && !chooser->hints[value])
+        chooser->hints[value] = chooser_intern(chooser, layout);
+}
+
+/* A layout of the domain that the stage's result, or else one of its inputs, suggests. */
+static bool suggested_layout(const Chooser *chooser, const Stage *stage, Layout *layout)
+{
+    const Plan *plan = chooser->plan;
+    *layout = (Layout){0};
+    for (int access = stage_access_count(stage); access--;) {
+        int value = stage_access_value(stage, access);
+        if (value == NONE)
+            continue;
+        bool is_write = access >= stage->reads.count;
+        const Layout *known = is_write ? chooser->hints[value] : plan_layout(plan, value);
+        if (!known || !(is_write || known->count))
+            continue;
+        layout_pull(layout, &stage->domain, stage_access_map(stage, access),
+                    &plan_value(plan, value)->shape, known, true);
+        return layout->count || !stage->reduced;
+    }
+    return false;
+}
+
+static void hint_operands(Chooser *chooser, const Stage *stage)
+{
+    const Plan *plan = chooser->plan;
+    const Write *write = &stage->writes.at[0];
+    const Spec *spec = plan_value(plan, write->value)->placement;
+    if (spec && (spec->layout.count || !spec->open))
+        chooser->hints[write->value] = chooser_intern(chooser, &spec->layout);
+    if (write->base != NONE && chooser->hints[write->value])
+        hint(chooser, write->base, chooser->hints[write->value]);
+    Layout layout;
+    if (stage->signature || !suggested_layout(chooser, stage, &layout))
+        return;
+    for (int r = 0; r < stage->reads.count; r++) {
+        const Read *read = &stage->reads.at[r];
+        if (read->value == NONE || read->is_table)
+            continue;
+        const Shape *shape = &plan_value(plan, read->value)->shape;
+        Layout pushed = layout_push(&layout, &stage->domain, &read->map, shape);
+        /* A large value is not asked to be replicated just because it is broadcast. */
+        if (pushed.count == layout.count || value_is_small(plan, read->value))
+            hint(chooser, read->value, &pushed);
+    }
+}
+
+Chooser chooser_start(Plan *plan)
+{
+    const Program *program = &plan->program;
+    Chooser chooser = {.plan = plan,
+                       .steps = ARENA_NEW(plan->scratch, Step, program->stages.count),
+                       .hints = ARENA_NEW(plan->scratch, const Layout *, program->values.count)};
+    for (int v = 0; v < program->values.count; v++)
+        if (program->values.at[v].is_input)
+            plan->holdings.at[v].layout = chooser_intern(&chooser, plan_layout(plan, v));
+    for (int s = program->stages.count; s--;) {
+        chooser.steps[s] = step_from_stage(program, &program->stages.at[s]);
+        if (plan->settings->mesh->size > 1)
+            hint_operands(&chooser, &program->stages.at[s]);
+    }
+    return chooser;
+}
+
+/* The hash only tells states apart, so the layouts' addresses decide nothing. */
+static uint64_t holding_hash(int value, const Layout *layout)
+{
+    Hash hash = {(uint64_t)value, 0};
+    hash_word(&hash, (uintptr_t)layout << 16);
+    return hash.low;
+}
+
+typedef struct {
+    Chooser *chooser;
+    int *last_read;
+    State states[BEAM], spare[BEAM];
+    int state_count;
+    struct {
+        Path path;
+        int state;
+    } best[BEAM];
+    int best_count;
+} Search;
+
+static void consider(Search *search, int state, const Path *path)
+{
+    int at = 0;
+    while (at < search->best_count && search->best[at].path.live != path->live)
+        at++;
+    if (at == search->best_count && at < BEAM)
+        search->best_count++;
+    else if (path->seconds >= search->best[at = (int)min64(at, BEAM - 1)].path.seconds)
+        return;
+    for (; at > 0 && path->seconds < search->best[at - 1].path.seconds; at--)
+        search->best[at] = search->best[at - 1];
+    search->best[at].path = *path;
+    search->best[at].state = state;
+}
+
+static void extend(Search *search, int s, int state)
+{
+    const Stage *stage = &search->chooser->steps[s].stage;
+    const State *from = &search->states[state];
+    uint64_t live = from->path->live;
+    for (int v = 0; v < search->chooser->plan->program.values.count; v++)
+        if (search->last_read[v] == s && !plan_value(search->chooser->plan, v)->is_input)
+            live ^= holding_hash(v, from->layouts[v]);
+
+    Option options[MAX_OPTIONS];
+    int count = chooser_options(search->chooser, s, from->layouts, options);
+    for (int o = 0; o < count; o++) {
+        chooser_assess(search->chooser, s, from->layouts, &options[o]);
+        Path path = {from->path, options[o], from->path->seconds + options[o].seconds, live};
+        for (int w = 0; w < stage->writes.count; w++)
+            if (search->last_read[stage->writes.at[w].value] > s)
+                path.live ^= holding_hash(stage->writes.at[w].value, options[o].results[w]);
+        consider(search, state, &path);
+    }
+}
+
+static void advance(Search *search, const Stage *stage)
+{
+    Plan *plan = search->chooser->plan;
+    size_t size = (size_t)plan->program.values.count * sizeof(Layout *);
+    for (int i = 0; i < search->best_count; i++) {
+        State *next = &search->spare[i];
+        next->path = arena_copy(plan->scratch, &search->best[i].path, sizeof(Path));
+        memcpy(next->layouts, search->states[search->best[i].state].layouts, size);
+        for (int w = 0; w < stage->writes.count; w++)
+            next->layouts[stage->writes.at[w].value] = next->path->option.results[w];
+    }
+    for (int i = 0; i < BEAM; i++) {
+        State old = search->states[i];
+        search->states[i] = search->spare[i];
+        search->spare[i] = old;
+    }
+    search->state_count = search->best_count;
+    search->best_count = 0;
+}
+
+Option *chooser_search(Chooser *chooser)
+{
+    Plan *plan = chooser->plan;
+    int values = plan->program.values.count, stages = plan->program.stages.count;
+    Search search = {
+        .chooser = chooser, .last_read = ARENA_NEW(plan->scratch, int, values), .state_count = 1};
+    for (int i = 0; i < BEAM; i++) {
+        search.states[i].layouts = ARENA_NEW(plan->scratch, const Layout *, values);
+        search.spare[i].layouts = ARENA_NEW(plan->scratch, const Layout *, values);
+    }
+    search.states[0].path = ARENA_NEW(plan->scratch, Path, 1);
+    for (int v = 0; v < values; v++) {
+        search.states[0].layouts[v] = plan_layout(plan, v);
+        search.last_read[v] = NONE;
+    }
+    for (int s = 0; s < stages; s++) {
+        const Stage *stage = &chooser->steps[s].stage;
+        for (int r = 0; r < stage->reads.count; r++)
+            if (stage->reads.at[r].value != NONE)
+                search.last_read[stage->reads.at[r].value] = s;
+        if (stage->writes.at[0].base != NONE)
+            search.last_read[stage->writes.at[0].base] = s;
+    }
+
+    for (int s = 0; s < stages; s++) {
+        for (int state = 0; state < search.state_count; state++)
+            extend(&search, s, state);
+        advance(&search, &chooser->steps[s].stage);
+    }
+    Option *options = ARENA_NEW(plan->scratch, Option, stages);
+    const Path *path = search.states[0].path;
+    plan->seconds = path->seconds;
+    for (int s = stages; s--; path = path->before)
+        options[s] = path->option;
+    return options;
+}

@@ -1,0 +1,233 @@
+/* Brings together steps that can share work: loop nests over the same points become one, and small
+ * all-reduces wait for each other to share a message. */
+#include "sharding/passes/passes.h"
+
+enum {
+    MOST_ACCESSES = 48,
+    LOOK_BACK = 24,           /* steps that a merge may jump over */
+    MUCH_SMALLER = 16,        /* a step this much smaller than another goes before it */
+    SHARED_MESSAGE = 64 << 10 /* bytes up to which all-reduces are worth joining */
+};
+
+static bool writes_value(const Stage *stage, int value)
+{
+    for (int w = 0; w < stage->writes.count; w++)
+        if (stage->writes.at[w].value == value)
+            return true;
+    return false;
+}
+
+static bool depends_on(const Stage *later, const Stage *earlier)
+{
+    for (int r = 0; r < later->reads.count; r++)
+        if (writes_value(earlier, later->reads.at[r].value))
+            return true;
+    for (int w = 0; w < later->writes.count; w++)
+        if (writes_value(earlier, later->writes.at[w].base))
+            return true;
+    return false;
+}
+
+/* Whether `later` updates what `earlier` reads, and would lose its place by going first. */
+static bool overwrites_input_of(const Stage *later, const Stage *earlier)
+{
+    for (int w = 0; w < later->writes.count; w++)
+        for (int r = 0; later->writes.at[w].base != NONE && r < earlier->reads.count; r++)
+            if (earlier->reads.at[r].value == later->writes.at[w].base)
+                return true;
+    return false;
+}
+
+static bool may_pass(const Step *later, const Step *earlier)
+{
+    return !depends_on(&later->stage, &earlier->stage) &&
+           !overwrites_input_of(&later->stage, &earlier->stage);
+}
+
+static bool same_points(const Step *a, const Step *b)
+{
+    Layout first, second;
+    if (!shape_equal(&a->stage.domain, &b->stage.domain))
+        return false;
+    if (a->layout == b->layout && shape_equal(&a->frame, &b->frame) &&
+        map_equal(&a->to_frame, &b->to_frame))
+        return true;
+    return step_domain_layout(a, &first) && step_domain_layout(b, &second) &&
+           layout_equal(&first, &second);
+}
+
+static bool is_mergeable(const Step *step)
+{
+    return step->kind == STEP_LOOPS && !step->is_product && !stage_can_fail(&step->stage);
+}
+
+/* Whether each point of `later` needs only the same point of `earlier`, and some data is shared. */
+static bool can_share_loops(const Stage *earlier, const Step *step)
+{
+    const Stage *later = &step->stage;
+    bool shares = false;
+    for (int r = 0; r < later->reads.count; r++) {
+        const Read *read = &later->reads.at[r];
+        for (int a = 0; read->value != NONE && a < stage_access_count(earlier); a++) {
+            if (stage_access_value(earlier, a) != read->value)
+                continue;
+            bool is_same = map_equal(stage_access_map(earlier, a), &read->map);
+            if (a >= earlier->reads.count &&
+                (!is_same || earlier->writes.at[a - earlier->reads.count].reducer))
+                return false;
+            shares |= a >= earlier->reads.count || read->map.term_count > 0;
+        }
+    }
+    for (int w = 0; w < later->writes.count; w++) {
+        const Write *write = &later->writes.at[w];
+        if (write->base != NONE &&
+            (writes_value(earlier, write->base) ||
+             (update_is_small(step) && stage_reads_across(earlier, write->base, &write->map))))
+            return false;
+    }
+    return shares;
+}
+
+/* Even over no dimensions. */
+static bool reduces(const Stage *stage)
+{
+    for (int w = 0; w < stage->writes.count; w++)
+        if (stage->writes.at[w].reducer)
+            return true;
+    return false;
+}
+
+static bool can_merge(const Step *earlier, const Step *later)
+{
+    const Stage *a = &earlier->stage, *b = &later->stage;
+    return is_mergeable(earlier) && (!reduces(a) || !reduces(b) || a->reduced == b->reduced) &&
+           a->body.count + b->body.count <= FUSED_SIZE &&
+           stage_access_count(a) + stage_access_count(b) <= MOST_ACCESSES &&
+           same_points(earlier, later) && can_share_loops(a, later);
+}
+
+static bool is_much_smaller(const Step *a, const Step *b)
+{
+    return shape_count(&a->stage.domain) < shape_count(&b->stage.domain) / MUCH_SMALLER;
+}
+
+/* Whether `between` would only keep a large step from the one that it reads. */
+static bool separates(const Step *between, const Step *earlier, const Step *later)
+{
+    return is_much_smaller(between, earlier) && is_much_smaller(between, later) &&
+           depends_on(&later->stage, &earlier->stage);
+}
+
+/* Large steps stand together, so that they may form a band. A small step goes before them if it
+ * can, and otherwise after those that go on from the same data. */
+static int position_by_size(const Step *steps, int end, const Step *step)
+{
+    int first = step->kind == STEP_LOOPS ? (int)max64(0, end - LOOK_BACK) : end, at = end;
+    while (at > first && is_much_smaller(step, &steps[at - 1]) && may_pass(step, &steps[at - 1]))
+        at--;
+    if (at < end) {
+        while (at > 0 && at < end && separates(step, &steps[at - 1], &steps[at]))
+            at++;
+        return at;
+    }
+    while (at > first && may_pass(step, &steps[at - 1]))
+        at--;
+    for (int s = at; s < end; s++)
+        if (at == 0 || !separates(&steps[s], &steps[at - 1], step))
+            return end;
+    return at;
+}
+
+/* Takes a loop step into the steps kept so far, as early as is useful. */
+static void place(Plan *plan, int *kept, Step step)
+{
+    Step *steps = plan->steps.at;
+    for (int s = *kept; is_mergeable(&step) && s-- > max64(0, *kept - LOOK_BACK);) {
+        if (can_merge(&steps[s], &step)) {
+            stage_absorb(&steps[s].stage, plan->arena, &step.stage);
+            if (step.stage.writes.at[0].base != NONE) {
+                steps[s].frame = step.frame;
+                steps[s].to_frame = step.to_frame;
+                steps[s].layout = step.layout;
+            }
+            return;
+        }
+        if (!may_pass(&step, &steps[s]))
+            break;
+    }
+    int at = position_by_size(steps, *kept, &step);
+    memmove(&steps[at + 1], &steps[at], (size_t)(*kept - at) * sizeof step);
+    steps[at] = step;
+    ++*kept;
+}
+
+static bool is_small_all_reduce(const Plan *plan, const Step *step)
+{
+    return step->kind == STEP_REDUCE && step->stage.writes.at[0].base != NONE &&
+           value_bytes(plan_value(plan, step->stage.writes.at[0].value)) <= SHARED_MESSAGE;
+}
+
+static void join_reductions(Plan *plan, Stage *into, const Stage *from)
+{
+    for (int w = 0; w < from->writes.count; w++) {
+        *LIST_PUSH(plan->arena, into->reads) = from->reads.at[w];
+        *LIST_PUSH(plan->arena, into->writes) = from->writes.at[w];
+    }
+}
+
+/* Moves each reduction down to its first reader, or into a later one over the same ranks. */
+static void sink_reductions(Plan *plan)
+{
+    Step *steps = plan->steps.at;
+    for (int s = plan->steps.count; s--;) {
+        if (steps[s].kind != STEP_REDUCE)
+            continue;
+        Step step = steps[s];
+        bool is_small = is_small_all_reduce(plan, &step);
+        int at = s;
+        for (; at + 1 < plan->steps.count && !depends_on(&steps[at + 1].stage, &step.stage) &&
+               (is_small || at < s + 2);
+             at++) {
+            steps[at] = steps[at + 1];
+            if (is_small && is_small_all_reduce(plan, &steps[at]) &&
+                steps[at].factors == step.factors &&
+                stage_access_count(&steps[at].stage) < MOST_ACCESSES) {
+                join_reductions(plan, &step.stage, &steps[at].stage);
+                memmove(&steps[at], &steps[at + 1],
+                        (size_t)(--plan->steps.count - at) * sizeof step);
+                break;
+            }
+        }
+        steps[at] = step;
+    }
+}
+
+/* What was only passed on inside a merged step need not be stored. */
+static void drop_dead_writes(Plan *plan)
+{
+    plan_find_lifetimes(plan);
+    for (int s = 0; s < plan->steps.count; s++) {
+        Stage *stage = &plan->steps.at[s].stage;
+        int kept = 0;
+        for (int w = 0; plan->steps.at[s].kind == STEP_LOOPS && w < stage->writes.count; w++) {
+            const Write *write = &stage->writes.at[w];
+            if (write->reducer || plan_value(plan, write->value)->is_output ||
+                plan->holdings.at[write->value].last_use > s)
+                stage->writes.at[kept++] = *write;
+        }
+        if (kept > 0 && kept < stage->writes.count) {
+            stage->writes.count = kept;
+            stage_prune(stage, plan->arena);
+        }
+    }
+}
+
+void plan_merge(Plan *plan)
+{
+    int kept = 0;
+    for (int s = 0; s < plan->steps.count; s++)
+        place(plan, &kept, plan->steps.at[s]);
+    plan->steps.count = kept;
+    sink_reductions(plan);
+    drop_dead_writes(plan);
+}

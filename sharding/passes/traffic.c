@@ -1,0 +1,199 @@
+/* Names what each step moves and measures it, and bounds the memory of large fetches. */
+#include "sharding/plan/needs.h"
+#include "sharding/passes/passes.h"
+
+#include <math.h>
+
+/* BLIS runs at full speed on panels that are a multiple of this deep, or just under one. */
+enum { PANEL_DEPTH = 256, MOST_ROUNDS = 4096 };
+
+const char *pattern_name(Pattern pattern)
+{
+    static const char *const names[] = {"halo exchange", "all-gather",     "all-to-all",
+                                        "all-reduce",    "reduce-scatter", "exchange"};
+    return names[pattern];
+}
+
+static int64_t held_bytes(const Plan *plan, int value, int rank)
+{
+    Box held = plan_held(plan, value, rank);
+    return saturating_multiply(box_count(&held), type_size(plan_value(plan, value)->type));
+}
+
+static int64_t fetched_bytes(const Plan *plan, const Needs *needs, int value, int rank)
+{
+    Box held = plan_held(plan, value, rank);
+    int64_t count = 0;
+    for (int i = 0; i < needs->regions.count; i++) {
+        const Region *region = &needs->regions.at[i];
+        if (region->value != value)
+            continue;
+        Box own = region_part(region, &held);
+        Shape all = region_shape(region, &region->box), local = region_shape(region, &own);
+        count += shape_count(&all) - shape_count(&local);
+    }
+    return saturating_multiply(count, type_size(plan_value(plan, value)->type));
+}
+
+/* Factors that split the same dimension for the reader as for the holder leave only a rim to
+ * fetch. Those that the reader does not split by are gathered, and the rest change dimension. */
+static void name_pattern(const Plan *plan, const Step *step, const Read *read, Traffic *traffic)
+{
+    const Layout *held = plan_layout(plan, read->value);
+    const Shape *shape = &plan_value(plan, read->value)->shape;
+    Layout domain;
+    step_domain_layout(step, &domain);
+    Layout wanted = layout_push(&domain, &step->stage.domain, &read->map, shape);
+    FactorSet kept = 0;
+    for (int d = 0; d < shape->ndim; d++)
+        kept |= layout_factors_of(held, 1U << d) & layout_factors_of(&wanted, 1U << d);
+    FactorSet changed = traffic->factors & ~kept;
+    int64_t share = value_bytes(plan_value(plan, read->value)) /
+                    mesh_group_size(plan->settings->mesh, layout_factors(held));
+    bool is_thin = traffic->bytes <= share / 2;
+    for (int d = 0; d < shape->ndim; d++)
+        is_thin &= !changed || layout_parts(held, plan->settings->mesh, d) == 1 ||
+                   map_main_term(&read->map, d, &step->stage.domain) < 0;
+    bool is_shift = true;
+    for (int t = 0; t < read->map.term_count; t++)
+        is_shift &= read->map.step[t] > 0 && abs64(read->map.offset[read->map.to[t]]) <= 16;
+    traffic->pattern = !changed  ? (is_thin || is_shift ? HALO_EXCHANGE : EXCHANGE)
+                       : is_thin ? EXCHANGE
+                       : changed & ~layout_factors(&wanted) ? ALL_GATHER
+                                                            : ALL_TO_ALL;
+    traffic->factors = changed ? changed : traffic->factors;
+}
+
+static int64_t image_bytes(const Plan *plan, const Read *read, const Box *points)
+{
+    Box image = read_image(plan, read, points);
+    return saturating_multiply(box_count(&image), type_size(plan_value(plan, read->value)->type));
+}
+
+/* About how many ranks' blocks a read runs through by its term `t`. */
+static int owners_along(const Plan *plan, const Read *read, int t, const Box *points)
+{
+    int dim = read->map.to[t];
+    int parts = layout_parts(plan_layout(plan, read->value), plan->settings->mesh, dim);
+    Box image = read_image(plan, read, points);
+    double share =
+        (double)box_extent(&image, dim) / (double)plan_value(plan, read->value)->shape.extent[dim];
+    return (int)max64(1, lround(parts * share));
+}
+
+/* How many rounds to cut `extent` into, for `bytes` to come about a panel at a time. */
+static int64_t count_rounds(const Step *step, int64_t extent, int64_t bytes, int64_t panel)
+{
+    int64_t rounds = min64(ceil_div(bytes, panel), extent);
+    if (step->is_product) {
+        int64_t unit = min64(PANEL_DEPTH, ceil_div(panel, 4096));
+        rounds = ceil_div(extent, max64(1, extent / rounds / unit) * unit);
+    }
+    return min64(rounds, MOST_ROUNDS);
+}
+
+/* Rounds go along a dimension that every large fetch moves with, so nothing comes twice. */
+static void choose_rounds(const Plan *plan, Step *step, const Box *points)
+{
+    int64_t panel = plan->settings->panel_bytes, total = 0, largest = 0;
+    DimSet common = ALL_DIMS;
+    for (int r = 0; r < step->stage.reads.count; r++) {
+        const Read *read = &step->stage.reads.at[r];
+        for (int t = 0; t < step->traffic.count; t++) {
+            const Traffic *traffic = &step->traffic.at[t];
+            if (traffic->value != read->value || traffic->bytes <= panel / 2 || read->is_table ||
+                !step_remote_dims(plan, step, r) ||
+                traffic->bytes < image_bytes(plan, read, points) / 4)
+                continue;
+            int64_t bytes = image_bytes(plan, read, points);
+            common &= map_dims_used(&read->map);
+            total += bytes;
+            step->round_read = bytes > largest ? r : step->round_read;
+            largest = max64(largest, bytes);
+        }
+    }
+    int64_t best = 1;
+    const Map *map = &step->stage.reads.at[step->round_read].map;
+    /* The operand's leading dimension sends without packing. But a kernel that transposes it has
+     * longer streams if the rounds go along its own. */
+    bool is_crossed = !step->is_product && map_transposes(map);
+    for (int i = 0; total > panel && i < map->term_count; i++) {
+        int t = is_crossed ? map->term_count - 1 - i : i;
+        int dim = map->from[t];
+        int64_t rounds = count_rounds(step, box_extent(points, dim), total, panel);
+        if (common >> dim & 1 && (best == 1 ? rounds > 1 : rounds > 2 * best)) {
+            best = rounds;
+            step->round_dim = dim;
+            step->round_owners =
+                owners_along(plan, &step->stage.reads.at[step->round_read], t, points);
+        }
+    }
+    step->rounds = (int)best;
+}
+
+static void find_fetches(Plan *plan, Step *step, Needs *needs)
+{
+    const Mesh *mesh = plan->settings->mesh;
+    const Stage *stage = &step->stage;
+    int *first_read = ARENA_NEW(plan->scratch, int, stage->reads.count);
+    for (int r = 0; r < stage->reads.count; r++) {
+        DimSet remote = step_remote_dims(plan, step, r);
+        int value = stage->reads.at[r].value, t = 0;
+        if (!remote)
+            continue;
+        while (t < step->traffic.count && step->traffic.at[t].value != value)
+            t++;
+        if (t == step->traffic.count) {
+            *LIST_PUSH(plan->arena, step->traffic) = (Traffic){.value = value};
+            first_read[t] = r;
+        }
+        step->traffic.at[t].factors |= layout_factors_of(plan_layout(plan, value), remote);
+    }
+    if (step->traffic.count == 0)
+        return;
+    step->in_one_piece = stage->reduced && mesh_all(mesh) & ~layout_factors(step->layout);
+
+    int ranks[MAX_SAMPLES], count = sample_ranks(mesh, MAX_SAMPLES, ranks);
+    Box largest = BOX_NOTHING;
+    for (int i = 0; i < count; i++) {
+        step_needs(plan, step, ranks[i], 0, false, needs, plan->scratch);
+        largest = box_count(&needs->points) > box_count(&largest) ? needs->points : largest;
+        for (int t = 0; t < step->traffic.count; t++) {
+            Traffic *traffic = &step->traffic.at[t];
+            traffic->bytes =
+                max64(traffic->bytes, fetched_bytes(plan, needs, traffic->value, ranks[i]));
+        }
+    }
+    for (int t = 0; t < step->traffic.count; t++)
+        name_pattern(plan, step, &stage->reads.at[first_read[t]], &step->traffic.at[t]);
+    if (!box_is_empty(&largest))
+        choose_rounds(plan, step, &largest);
+}
+
+static Traffic collective_traffic(const Plan *plan, const Step *step)
+{
+    const Mesh *mesh = plan->settings->mesh;
+    const Write *writes = step->stage.writes.at;
+    int64_t bytes = 0, members = mesh_group_size(mesh, step->factors);
+    for (int w = 0; w < step->stage.writes.count; w++)
+        bytes += held_bytes(plan, writes[w].value, mesh->size - 1);
+    Traffic traffic = {ALL_GATHER, writes[0].value, step->factors, bytes - bytes / members};
+    if (step->kind == STEP_REDUCE) {
+        traffic.pattern = writes[0].base == NONE ? REDUCE_SCATTER : ALL_REDUCE;
+        traffic.bytes =
+            writes[0].base == NONE ? saturating_multiply(bytes, members - 1) : 2 * traffic.bytes;
+    }
+    return traffic;
+}
+
+void plan_find_traffic(Plan *plan)
+{
+    Needs needs = {0};
+    for (int s = 0; s < plan->steps.count; s++) {
+        Step *step = &plan->steps.at[s];
+        if (step->kind == STEP_LOOPS)
+            find_fetches(plan, step, &needs);
+        else if (step->kind != STEP_CALL)
+            *LIST_PUSH(plan->arena, step->traffic) = collective_traffic(plan, step);
+    }
+}

@@ -1,0 +1,219 @@
+/* Plans as text and as JSON. */
+#include "sharding/plan/plan.h"
+
+#include <inttypes.h>
+
+void location_print(Location location, Text *text)
+{
+    if (location.file)
+        text_add(text, "%s:%d", location.file, location.line);
+    else
+        text_add(text, "(no location)");
+}
+
+void plan_print_value(const Plan *plan, int value, Text *text)
+{
+    const Value *found = plan_value(plan, value);
+    text_add(text, "%s %s as \"", type_info[found->type].name, shape_text(&found->shape).text);
+    layout_print(plan_layout(plan, value), plan->settings->mesh, found->shape.ndim, text);
+    text_add(text, "\"");
+}
+
+static const char *step_name(const Plan *plan, const Step *step)
+{
+    if (step->kind == STEP_CALL)
+        return step->stage.signature->label[0] ? step->stage.signature->label
+                                               : step->stage.signature->routine->name;
+    if (step->kind == STEP_REDUCE)
+        return "finish";
+    if (step->is_product)
+        return "gemm";
+    return stage_is_copy(&plan->program, &step->stage) ? "copy" : "kernel";
+}
+
+/* The factors over which a routine communicates by itself. How much, only its data says. */
+static FactorSet call_factors(const Plan *plan, const Step *step)
+{
+    const Stage *stage = &step->stage;
+    FactorSet factors = 0;
+    for (int a = 0; step->kind == STEP_CALL && a < stage_access_count(stage); a++) {
+        const Port *port = a < stage->reads.count
+                               ? &stage->signature->operand_ports[a]
+                               : &stage->signature->result_ports[a - stage->reads.count];
+        factors |= layout_factors_of(plan_layout(plan, stage_access_value(stage, a)), port->across);
+    }
+    return factors;
+}
+
+static const char *keeping(const Plan *plan, int value)
+{
+    const Holding *holding = &plan->holdings.at[value];
+    if (holding->is_twin)
+        return "kept for later plans";
+    if (holding->is_tile)
+        return "one tile at a time";
+    if (holding->overwrites != NONE)
+        return plan_value(plan, value)->is_output ? "output, in place" : "in place";
+    return plan_value(plan, value)->is_output ? "output" : "temporary";
+}
+
+/* Ranks that are not sampled may still have something to fetch. */
+static bool is_shown(const Plan *plan, const Traffic *traffic)
+{
+    return traffic->bytes > 0 || plan->settings->mesh->size > 8;
+}
+
+static void print_step(const Plan *plan, const Graph *graph, int s, Text *text)
+{
+    const Step *step = &plan->steps.at[s];
+    const Stage *stage = &step->stage;
+    text_add(text, "%3d. ", s + 1);
+    location_print(graph->nodes[stage->node]->location, text);
+    text_add(text, "  %s", step_name(plan, step));
+    if (step->kind == STEP_LOOPS)
+        text_add(text, " over %s", shape_text(&stage->domain).text);
+    text_add(text, "; %s\n", step->reason);
+    for (int t = 0; t < step->traffic.count; t++) {
+        const Traffic *traffic = &step->traffic.at[t];
+        if (!is_shown(plan, traffic))
+            continue;
+        text_add(text, "       %s on ", pattern_name(traffic->pattern));
+        factors_print(traffic->factors, plan->settings->mesh, text);
+        text_add(text, ": %s for each rank, of v%d", bytes_text((double)traffic->bytes).text,
+                 traffic->value);
+        text_add(text, step->rounds > 1 ? ", in %d rounds\n" : "\n", step->rounds);
+    }
+    if (call_factors(plan, step)) {
+        text_add(text, "       %s on ", stage->signature->routine->collective);
+        factors_print(call_factors(plan, step), plan->settings->mesh, text);
+        text_add(text, ", within the routine\n");
+    }
+    for (int w = 0; w < stage->writes.count; w++) {
+        text_add(text, "       v%d = ", stage->writes.at[w].value);
+        plan_print_value(plan, stage->writes.at[w].value, text);
+        text_add(text, ", %s\n", keeping(plan, stage->writes.at[w].value));
+    }
+}
+
+/* Whether two steps would print alike but for their values' numbers. */
+static bool repeats(const Plan *plan, const Graph *graph, int a, int b)
+{
+    const Step *first = &plan->steps.at[a], *second = &plan->steps.at[b];
+    Location here = graph->nodes[first->stage.node]->location,
+             there = graph->nodes[second->stage.node]->location;
+    bool same = here.file == there.file && here.line == there.line && first->kind == second->kind &&
+                first->kernel == second->kernel && first->layout == second->layout &&
+                first->stage.signature == second->stage.signature &&
+                shape_equal(&first->stage.domain, &second->stage.domain) &&
+                first->traffic.count == second->traffic.count;
+    for (int t = 0; same && t < first->traffic.count; t++)
+        same = first->traffic.at[t].bytes == second->traffic.at[t].bytes;
+    return same;
+}
+
+/* How many steps from `s` on repeat those `*period` before them, if that is worth folding. */
+static int repeated_run(const Plan *plan, const Graph *graph, int s, int *period)
+{
+    enum { LONGEST_PERIOD = 16, FEWEST_REPEATS = 3 };
+    for (*period = 1; *period <= s && *period <= LONGEST_PERIOD; ++*period) {
+        int length = 0;
+        while (s + length < plan->steps.count &&
+               repeats(plan, graph, s + length - *period, s + length))
+            length++;
+        if (length >= FEWEST_REPEATS * *period)
+            return length - length % *period;
+    }
+    return 0;
+}
+
+void plan_print(const Plan *plan, const Graph *graph, int64_t peak, Text *text)
+{
+    text_add(text, "plan on %s: %d step%s, peak %s for each rank\n", plan->settings->mesh->text,
+             plan->steps.count, plan->steps.count == 1 ? "" : "s", bytes_text((double)peak).text);
+    for (int v = 0; v < plan->program.values.count; v++)
+        if (plan_value(plan, v)->is_input && plan_value(plan, v)->shape.ndim > 0) {
+            text_add(text, "       v%d = ", v);
+            plan_print_value(plan, v, text);
+            text_add(text, ", input\n");
+        }
+    for (int s = 0; s < plan->steps.count; s++) {
+        int period, run = repeated_run(plan, graph, s, &period);
+        if (run == 0)
+            print_step(plan, graph, s, text);
+        else if (period == 1)
+            text_add(text, "     steps %d to %d repeat step %d\n", s + 1, s + run, s);
+        else
+            text_add(text, "     steps %d to %d repeat steps %d to %d\n", s + 1, s + run,
+                     s + 1 - period, s);
+        s += run ? run - 1 : 0;
+    }
+}
+
+static void print_json_shape(const Shape *shape, Text *text)
+{
+    text_add(text, "\"shape\": [");
+    for (int d = 0; d < shape->ndim; d++)
+        text_add(text, "%s%" PRId64, d ? ", " : "", shape->extent[d]);
+    text_add(text, "]");
+}
+
+static void print_json_value(const Plan *plan, int value, Text *text)
+{
+    const Value *found = plan_value(plan, value);
+    text_add(text, "{\"value\": %d, \"dtype\": \"%s\", ", value, type_info[found->type].name);
+    print_json_shape(&found->shape, text);
+    text_add(text, ", \"spec\": \"");
+    layout_print(plan_layout(plan, value), plan->settings->mesh, found->shape.ndim, text);
+    text_add(text, "\", \"kept\": \"%s\"}", found->is_input ? "input" : keeping(plan, value));
+}
+
+static void print_json_step(const Plan *plan, const Graph *graph, const Step *step, Text *text)
+{
+    Location location = graph->nodes[step->stage.node]->location;
+    text_add(text, "\n  {\"file\": ");
+    text_add_json(text, location.file ? location.file : "");
+    text_add(text, ", \"line\": %d, \"kind\": ", location.line);
+    text_add_json(text, step_name(plan, step));
+    text_add(text, ", \"reason\": \"%s\", \"rounds\": %d, ", step->reason, step->rounds);
+    print_json_shape(&step->stage.domain, text);
+    text_add(text, ", \"collectives\": [");
+    for (int t = 0, shown = 0; t < step->traffic.count; t++) {
+        const Traffic *traffic = &step->traffic.at[t];
+        if (!is_shown(plan, traffic))
+            continue;
+        text_add(text, "%s{\"name\": \"%s\", \"axes\": \"", shown++ ? ", " : "",
+                 pattern_name(traffic->pattern));
+        factors_print(traffic->factors, plan->settings->mesh, text);
+        text_add(text, "\", \"value\": %d, \"bytes\": %" PRId64 "}", traffic->value,
+                 traffic->bytes);
+    }
+    if (call_factors(plan, step)) {
+        text_add(text, "{\"name\": \"%s\", \"axes\": \"",
+                 step->stage.signature->routine->collective);
+        factors_print(call_factors(plan, step), plan->settings->mesh, text);
+        text_add(text, "\", \"bytes\": null}");
+    }
+    text_add(text, "], \"results\": [");
+    for (int w = 0; w < step->stage.writes.count; w++) {
+        text_add(text, "%s", w ? ", " : "");
+        print_json_value(plan, step->stage.writes.at[w].value, text);
+    }
+    text_add(text, "]}");
+}
+
+void plan_print_json(const Plan *plan, const Graph *graph, int64_t peak, Text *text)
+{
+    text_add(text, "{\"peak_bytes\": %" PRId64 ", \"seconds\": %g, \"inputs\": [", peak,
+             plan->seconds);
+    for (int v = 0, shown = 0; v < plan->program.values.count; v++)
+        if (plan_value(plan, v)->is_input && plan_value(plan, v)->shape.ndim > 0) {
+            text_add(text, "%s", shown++ ? ", " : "");
+            print_json_value(plan, v, text);
+        }
+    text_add(text, "], \"steps\": [");
+    for (int s = 0; s < plan->steps.count; s++) {
+        text_add(text, "%s", s ? "," : "");
+        print_json_step(plan, graph, &plan->steps.at[s], text);
+    }
+    text_add(text, "]}");
+}

@@ -1,0 +1,134 @@
+#include "sharding/plan/needs.h"
+
+Box read_image(const Plan *plan, const Read *read, const Box *points)
+{
+    return read->is_table ? box_whole(&plan_value(plan, read->value)->shape)
+                          : map_image(&read->map, points);
+}
+
+Box region_part(const Region *region, const Box *box)
+{
+    Box part = box_intersect(&region->box, box);
+    for (int d = 0; d < part.ndim; d++)
+        part.start[d] =
+            region->box.start[d] +
+            ceil_div(part.start[d] - region->box.start[d], region->step[d]) * region->step[d];
+    return part;
+}
+
+Shape region_shape(const Region *region, const Box *part)
+{
+    Shape shape = box_shape(part);
+    for (int d = 0; d < shape.ndim; d++)
+        shape.extent[d] = ceil_div(shape.extent[d], region->step[d]);
+    return shape;
+}
+
+bool region_serves(const Region *region, const Read *read, const Box *image)
+{
+    bool serves = region->value == read->value && box_contains(&region->box, image);
+    for (int d = 0; serves && d < image->ndim; d++)
+        serves = (image->start[d] - region->box.start[d]) % region->step[d] == 0 &&
+                 (!read->is_table || region->step[d] == 1);
+    for (int t = 0; serves && t < read->map.term_count; t++)
+        serves = read->map.step[t] % region->step[read->map.to[t]] == 0;
+    return serves;
+}
+
+/* Regions are joined when that fetches no more, as for the rows under a nine-point stencil. */
+static bool join(Region *into, const Region *region)
+{
+    if (into->value != region->value)
+        return false;
+    for (int d = 0; d < region->box.ndim; d++)
+        if (into->step[d] != region->step[d] ||
+            (into->box.start[d] - region->box.start[d]) % region->step[d])
+            return false;
+    Box hull = box_hull(&into->box, &region->box), shared = box_intersect(&into->box, &region->box);
+    if (box_count(&hull) - box_count(&into->box) > box_count(&region->box) - box_count(&shared))
+        return false;
+    into->box = hull;
+    return true;
+}
+
+static void add_region(const Plan *plan, const Read *read, const Box *points, Needs *needs,
+                       Arena *arena)
+{
+    Region region = {.value = read->value, .box = read_image(plan, read, points)};
+    for (int d = 0; d < region.box.ndim; d++) {
+        int t = map_sole_term(&read->map, d);
+        region.step[d] = t < 0 ? 1 : abs64(read->map.step[t]);
+    }
+    for (int i = 0; i < needs->regions.count; i++)
+        if (join(&region, &needs->regions.at[i])) { /* and start again, since it has grown */
+            needs->regions.at[i] = needs->regions.at[--needs->regions.count];
+            i = -1;
+        }
+    *LIST_PUSH(arena, needs->regions) = region;
+}
+
+static void cut_pieces(Needs *needs, const Box *parts, int count, Arena *arena)
+{
+    for (int p = 0, uncut = needs->pieces.count; p < uncut; p++) {
+        Box piece = needs->pieces.at[p];
+        for (int i = 0, made = 0; i < count; i++)
+            if (box_overlaps(&piece, &parts[i]))
+                *(made++ ? LIST_PUSH(arena, needs->pieces) : &needs->pieces.at[p]) =
+                    box_intersect(&piece, &parts[i]);
+    }
+}
+
+/* A rank takes a slice of each owner's block in turn, starting with its own. So every owner has
+ * about one receiver at a time, and the rounds that need no message are spread among the others. */
+static Box round_points(const Plan *plan, const Step *step, Box points, int rank, int round)
+{
+    const Read *read = &step->stage.reads.at[step->round_read];
+    int dim = step->round_dim;
+    int64_t start = points.start[dim], extent = box_extent(&points, dim), first = 0;
+    Box held = plan_held(plan, read->value, rank);
+    for (int t = 0; t < read->map.term_count && !step->in_one_piece; t++)
+        if (read->map.from[t] == dim) {
+            int to = read->map.to[t];
+            int64_t own = clamp64(
+                (held.start[to] - read->map.offset[to]) / read->map.step[t] - start, 0, extent);
+            first = ceil_div(own * step->rounds, extent);
+        }
+    int owner = round % step->round_owners, slice = round / step->round_owners;
+    int64_t owner_start = (int64_t)owner * (step->rounds / step->round_owners) +
+                          min64(owner, step->rounds % step->round_owners);
+    int64_t part = (first + owner_start + slice) % step->rounds;
+    points.start[dim] = start + even_cut(extent, step->rounds, part);
+    points.stop[dim] = start + even_cut(extent, step->rounds, part + 1);
+    return points;
+}
+
+void step_needs(const Plan *plan, const Step *step, int rank, int round, bool with_pieces,
+                Needs *needs, Arena *arena)
+{
+    needs->regions.count = needs->pieces.count = 0;
+    needs->points = step_box(step, plan->settings->mesh, rank);
+    if (step->rounds > 1 && !box_is_empty(&needs->points))
+        needs->points = round_points(plan, step, needs->points, rank, round);
+    if (box_is_empty(&needs->points))
+        return;
+    if (with_pieces)
+        *LIST_PUSH(arena, needs->pieces) = needs->points;
+
+    for (int r = 0; r < step->stage.reads.count; r++) {
+        const Read *read = &step->stage.reads.at[r];
+        if (read->value == NONE || plan_layout(plan, read->value)->count == 0)
+            continue;
+        Box held = plan_held(plan, read->value, rank),
+            image = read_image(plan, read, &needs->points);
+        if (box_contains(&held, &image))
+            continue;
+        Box parts[2 * MAX_DIMS + 1];
+        parts[0] = step->in_one_piece || read->is_table
+                       ? BOX_NOTHING
+                       : map_preimage(&read->map, &needs->points, &held);
+        int slabs = box_subtract(&needs->points, &parts[0], parts + 1);
+        for (int i = 1; i <= slabs; i++)
+            add_region(plan, read, &parts[i], needs, arena);
+        cut_pieces(needs, parts, slabs + 1, arena);
+    }
+}

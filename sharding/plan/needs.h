@@ -1,0 +1,41 @@
+/* The one rule of communication: a rank fetches what its points read and it does not hold.
+ *
+ * No buffer has ghost cells. Instead a rank's box of points is cut into pieces, so that in each
+ * piece a read lies either in the rank's own block or in one fetched region. A stencil's interior
+ * is one piece and runs at once; its rim waits for the halo. */
+#ifndef SHARDING_PLAN_NEEDS_H
+#define SHARDING_PLAN_NEEDS_H
+
+#include "sharding/plan/plan.h"
+
+/* The elements of a value from box.start on, by `step`. */
+typedef struct {
+    int value;
+    Box box;
+    int64_t step[MAX_DIMS];
+} Region;
+
+typedef struct {
+    Box points;
+    LIST(Region) regions;
+    LIST(Box) pieces;
+} Needs;
+
+/* Fills `needs`, whose lists it reuses, for one round of a step. A sender calls it for its
+ * receivers, without pieces. */
+void step_needs(const Plan *plan, const Step *step, int rank, int round, bool with_pieces,
+                Needs *needs, Arena *arena);
+
+/* The part of a region that lies in `box`, with the same steps. */
+Box region_part(const Region *region, const Box *box);
+
+/* How many elements a part of a region has in each dimension. */
+Shape region_shape(const Region *region, const Box *part);
+
+/* Whether the region has all that `read` takes at `points`. */
+bool region_serves(const Region *region, const Read *read, const Box *image);
+
+/* The box of a value that `read` touches at `points`. */
+Box read_image(const Plan *plan, const Read *read, const Box *points);
+
+#endif

@@ -1,0 +1,101 @@
+/* A schedule is a plan bound to one rank: a flat list of actions on numbered buffers, with every
+ * offset worked out and every access proved in bounds. Running it decides and allocates nothing. */
+#ifndef SHARDING_SCHEDULE_SCHEDULE_H
+#define SHARDING_SCHEDULE_SCHEDULE_H
+
+#include "sharding/plan/plan.h"
+
+/* A buffer. Values with disjoint lives share one. */
+typedef struct {
+    int64_t size;
+    int input;  /* the value that it arrives with, or NONE: then it is allocated */
+    int output; /* the value that it leaves with, or NONE */
+} Slot;
+
+/* Slots 0 and 1 hold what is fetched and packed, by turns. */
+enum { STAGING_SLOTS = 2 };
+
+/* Where a value's local block is. */
+typedef struct {
+    int slot;
+    Box box;
+    int64_t strides[MAX_DIMS], count; /* in elements; `count` reaches the last one */
+} Store;
+
+typedef struct {
+    int slot;
+    int64_t offset; /* in bytes */
+} Place;
+
+typedef struct {
+    Shape shape;
+    int size;
+    Place to, from;
+    int64_t to_strides[MAX_DIMS], from_strides[MAX_DIMS];
+    const void *constant; /* if not NULL, it stands in for `from` */
+} Copy;
+
+typedef struct {
+    int peer;
+    Place place;
+    int64_t size;
+} Transfer;
+
+/* Between two ranks, transfers match in order, within an exchange and from one to the next. */
+typedef struct {
+    int turn; /* its staging slot: the other may still be in use */
+    LIST(Transfer) sends, receives;
+} Exchange;
+
+/* The same work again at even distances along one dimension, once for each thread. */
+typedef struct {
+    int count, dim; /* a count of 0 is no repeat */
+    int64_t spacing;
+} Repeat;
+
+/* One call of a step's kernel, or of BLIS. */
+typedef struct {
+    Place *buffers;
+    int64_t *arguments;
+    Repeat repeat;
+} Launch;
+
+typedef enum {
+    ACTION_LAUNCH,
+    ACTION_COPY,
+    ACTION_START, /* an exchange; one is under way at a time */
+    ACTION_POLL,  /* lets MPI move it on */
+    ACTION_WAIT,
+    ACTION_STEP /* a whole collective or call */
+} ActionKind;
+
+typedef struct {
+    ActionKind kind;
+    int step;
+    union {
+        Launch launch;
+        const Copy *copy;
+        const Exchange *exchange;
+    };
+} Action;
+
+typedef struct {
+    LIST(Slot) slots;
+    Store *stores; /* by value */
+    LIST(Action) actions;
+    double *work; /* for each kernel: about how many simple operations its launches make */
+} Schedule;
+
+/* Uses the plan's arenas. */
+bool schedule_bind(Schedule *schedule, const Plan *plan, int rank, Error *error);
+
+/* Makes only the slots, with a bound for the staging ones: cheap on any number of ranks. */
+void schedule_estimate(Schedule *schedule, const Plan *plan, int rank);
+
+/* The bytes that the schedule allocates. */
+int64_t schedule_bytes(const Schedule *schedule);
+
+/* All-reduces up to this many bytes exchange the whole of it; larger ones scatter and gather. */
+enum { SMALL_ALL_REDUCE = 64 << 10 };
+
+#endif

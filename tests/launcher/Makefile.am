@@ -1,0 +1,33 @@
+SERIAL_PYTESTS += tests/launcher/command/test_command.py
+SERIAL_PYTESTS += tests/launcher/command/test_planning.py
+
+MPI_PYTESTS += tests/launcher/python/test_array.py
+MPI_PYTESTS += tests/launcher/python/test_cases.py
+MPI_PYTESTS += tests/launcher/python/test_functions.py
+SERIAL_PYTESTS += tests/launcher/python/test_jobs.py
+
+SERIAL_SUITES += tests/launcher/mlir/test_reader
+MPI_SUITES += tests/launcher/mlir/test_generic
+MPI_SUITES += tests/launcher/mlir/test_programs
+MPI_SUITES += tests/launcher/mlir/test_vectors
+SERIAL_PYTESTS += tests/launcher/mlir/test_jax.py
+SERIAL_PYTESTS += tests/launcher/mlir/test_peer.py
+SCRIPT_TESTS += tests/launcher/mlir/test_command.sh
+mlir_test_libraries = tests/support/libsuite.la libshale-mlir.la libshale.la \
+                      $(CUNIT_LIBS) $(MPI_LIBS) -lm
+tests_launcher_mlir_test_reader_LDADD = $(mlir_test_libraries)
+tests_launcher_mlir_test_programs_LDADD = $(mlir_test_libraries)
+tests_launcher_mlir_test_vectors_LDADD = $(mlir_test_libraries)
+
+# tests/runtime/embed/test_hosts.py runs these.
+if HAVE_FORTRAN
+check_PROGRAMS += tests/launcher/fortran/cg tests/launcher/fortran/module
+tests_launcher_fortran_cg_SOURCES = examples/cg.f90
+# Flags of its own give cg.f90 a rule of its own. Make would otherwise build cg.o from cg.c.
+tests_launcher_fortran_cg_FCFLAGS = $(AM_FCFLAGS)
+tests_launcher_fortran_cg_LDADD = libshale-fortran.la libshale.la $(MPI_FCLIBS)
+tests_launcher_fortran_module_SOURCES = tests/launcher/fortran/module.f90
+tests_launcher_fortran_module_LDADD = $(tests_launcher_fortran_cg_LDADD)
+$(tests_launcher_fortran_cg_OBJECTS) $(tests_launcher_fortran_module_OBJECTS): shale.mod
+CLEANFILES += pressure.mod
+endif

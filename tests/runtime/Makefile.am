@@ -1,0 +1,89 @@
+# Some suites play a host program, and count what the library asks of malloc and of MPI.
+watched = tests/support/libhost.la $(LDADD)
+watch_flags = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=strdup \
+              -Wl,--wrap=free,--wrap=mmap,--wrap=munmap
+if HAVE_CUNIT
+check_LTLIBRARIES += tests/support/libhost.la
+tests_support_libhost_la_SOURCES = tests/runtime/embed/field.c tests/support/host.c \
+                                   tests/support/watch.c
+endif
+
+MPI_SUITES += tests/runtime/context/test_allocation
+tests_runtime_context_test_allocation_LDADD = $(watched)
+tests_runtime_context_test_allocation_LDFLAGS = $(watch_flags)
+MPI_SUITES += tests/runtime/context/test_contexts
+tests_runtime_context_test_contexts_LDADD = $(watched)
+tests_runtime_context_test_contexts_LDFLAGS = $(watch_flags)
+MPI_SUITES += tests/runtime/context/test_failures
+tests_runtime_context_test_failures_LDADD = $(watched)
+tests_runtime_context_test_failures_LDFLAGS = $(watch_flags)
+
+MPI_PYTESTS += tests/runtime/record/test_views.py
+
+MPI_SUITES += tests/runtime/jit/test_cache
+tests_runtime_jit_test_cache_LDADD = $(watched)
+tests_runtime_jit_test_cache_LDFLAGS = $(watch_flags)
+
+MPI_PYTESTS += tests/runtime/evaluate/test_planner.py
+
+MPI_SUITES += tests/runtime/embed/test_adopt
+tests_runtime_embed_test_adopt_LDADD = $(watched)
+tests_runtime_embed_test_adopt_LDFLAGS = $(watch_flags)
+MPI_SUITES += tests/runtime/embed/test_functions
+tests_runtime_embed_test_functions_LDADD = $(watched)
+tests_runtime_embed_test_functions_LDFLAGS = $(watch_flags)
+MPI_PYTESTS += tests/runtime/embed/test_python.py
+SERIAL_PYTESTS += tests/runtime/embed/test_hosts.py
+check_PROGRAMS += tests/runtime/embed/cg
+tests_runtime_embed_cg_SOURCES = examples/cg.c
+tests_runtime_embed_cg_LDADD = libshale.la $(MPI_LIBS) -lm
+
+MPI_SUITES += tests/runtime/routines/test_indexing
+MPI_PYTESTS += tests/runtime/routines/test_indexing.py
+MPI_PYTESTS += tests/runtime/routines/test_sorting.py
+MPI_PYTESTS += tests/runtime/routines/test_traffic_by_data.py
+
+MPI_SUITES += tests/runtime/api/test_custom_example
+MPI_SUITES += tests/runtime/api/test_from_c
+MPI_PYTESTS += tests/runtime/api/test_create.py
+MPI_PYTESTS += tests/runtime/api/test_elementwise.py
+MPI_PYTESTS += tests/runtime/api/test_products.py
+MPI_PYTESTS += tests/runtime/api/test_reduce.py
+
+# Files, linear algebra and FFT. Their tests need the optional libraries that they use.
+MPI_PYTESTS += tests/runtime/io/test_files.py
+if HAVE_HDF5
+MPI_PYTESTS += tests/runtime/io/test_hdf5.py
+endif
+if HAVE_FFTW
+MPI_PYTESTS += tests/runtime/fft/test_fft.py
+endif
+if HAVE_LAPACKE
+if HAVE_SCALAPACK
+MPI_PYTESTS += tests/runtime/linalg/test_linalg.py
+if HAVE_FFTW
+MPI_PYTESTS += tests/runtime/linalg/test_spread.py
+if HAVE_HDF5
+MPI_SUITES += tests/runtime/io/test_libraries
+SERIAL_PYTESTS += tests/runtime/io/test_jobs.py
+endif
+endif
+endif
+endif
+
+# Compiled code for every type, and matmul for every size under every pair of specs.
+.PHONY: test-operations
+test-operations: all
+	for name in elementwise reduce products; do \
+	  EXHAUSTIVE=1 SHALE_TEST_TIMEOUT=3600 tests/run tests/runtime/api/test_$$name.py || exit; \
+	done
+
+.PHONY: test-huge
+test-huge: all
+	. tests/environment && $(MPIRUN) -n 2 shale run $(srcdir)/tests/runtime/io/huge.py
+
+.PHONY: test-libraries
+test-libraries: all
+	for part in io/test_files io/test_hdf5 routines/test_sorting linalg/test_linalg fft/test_fft; do \
+	  EXHAUSTIVE=1 RANKS='1x1 1x2 1x3 2x3 1x7' tests/run tests/runtime/$$part.py || exit; \
+	done
