@@ -6,7 +6,7 @@
  * and a checksum. All of the arithmetic is done, but its time comes from a model, so that the
  * figures do not depend on the computer that runs the simulation. */
 #include "examples/cg_iteration.h"
-#include "runtime/context/state.h"
+#include "ops/kernel/backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,34 +18,30 @@ enum { STEPS = 4 };
 static double flops, memory_bandwidth;
 
 void smpi_execute_flops(double flops);
-int __real_launch_run(shale_context *, const Prepared *, const Step *, const Launch *);
+int __real_threads_launch(Queue *, const Task *, char *const *, const int64_t *, Repeat);
 void __real_strided_copy(const Shape *, int, void *, const int64_t *, const void *,
                          const int64_t *);
 
 /* An array that is read at several offsets passes through memory once. */
-static int bytes_at_each_point(const Plan *plan, const Stage *stage)
+static int bytes_at_each_point(const Task *task)
 {
+    const Stage *stage = task->stage;
     int bytes = 0;
-    for (int a = 0; a < stage_access_count(stage); a++) {
-        int value = stage_access_value(stage, a), first = 0;
-        while (stage_access_value(stage, first) != value)
-            first++;
-        if (first == a && value != NONE && map_dims_used(stage_access_map(stage, a)))
-            bytes += type_size(plan_value(plan, value)->type);
-    }
+    for (int a = 0; a < stage_access_count(stage); a++)
+        if (stage_access_value(stage, a) != NONE && stage_is_first_access(stage, a) &&
+            map_dims_used(stage_access_map(stage, a)))
+            bytes += type_size(task->executable->kernel->buffers[a].type);
     return bytes;
 }
 
-int __wrap_launch_run(shale_context *cx, const Prepared *prepared, const Step *step,
-                      const Launch *launch)
+int __wrap_threads_launch(Queue *queue, const Task *task, char *const *buffers,
+                          const int64_t *arguments, Repeat repeat)
 {
-    double seconds = step->is_product
-                         ? 2 / flops
-                         : bytes_at_each_point(&prepared->plan, &step->stage) / memory_bandwidth;
-    for (int d = 0; d < step->stage.domain.ndim; d++)
-        seconds *= (double)launch->arguments[ARGUMENT_EXTENTS + d];
+    double seconds = task->product ? 2 / flops : bytes_at_each_point(task) / memory_bandwidth;
+    for (int d = 0; d < task->stage->domain.ndim; d++)
+        seconds *= (double)arguments[ARGUMENT_EXTENTS + d];
     smpi_execute_flops(seconds * flops);
-    return __real_launch_run(cx, prepared, step, launch);
+    return __real_threads_launch(queue, task, buffers, arguments, repeat);
 }
 
 void __wrap_strided_copy(const Shape *shape, int size, void *to, const int64_t *to_strides,

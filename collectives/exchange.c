@@ -11,14 +11,14 @@ int64_t exchange_request_count(const Network *network, const Exchange *exchange)
 }
 
 static void post(Network *network, const Transfer *transfer, bool sends, char *const *slots,
-                 Flight *flight)
+                 Requests *requests)
 {
-    char *data = slots[transfer->place.slot] + transfer->place.offset;
+    char *data = slots[transfer->address.slot] + transfer->address.offset;
     for (int64_t done = 0; done < transfer->size; done += network->message_limit) {
         int size = (int)min64(transfer->size - done, network->message_limit);
-        MPI_Request *request = &flight->requests[flight->count++];
+        MPI_Request *request = &requests->at[requests->count++];
         if (sends) {
-            network_count(network, size);
+            sent_count(&network->data, size);
             MPI_Isend(data + done, size, MPI_BYTE, transfer->peer, TAG_EXCHANGE, network->comm,
                       request);
         } else {
@@ -30,22 +30,23 @@ static void post(Network *network, const Transfer *transfer, bool sends, char *c
 
 /* Sends go first. Then a peer hears of a long message before it is told to start its own, and its
  * reply is not queued behind that data, which would make the link half duplex. */
-void exchange_start(Network *network, const Exchange *exchange, char *const *slots, Flight *flight)
+void exchange_start(Network *network, const Exchange *exchange, char *const *slots,
+                    Requests *requests)
 {
-    flight->count = 0;
+    requests->count = 0;
     for (int t = 0; t < exchange->sends.count; t++)
-        post(network, &exchange->sends.at[t], true, slots, flight);
+        post(network, &exchange->sends.at[t], true, slots, requests);
     for (int t = 0; t < exchange->receives.count; t++)
-        post(network, &exchange->receives.at[t], false, slots, flight);
+        post(network, &exchange->receives.at[t], false, slots, requests);
 }
 
-void exchange_poll(Flight *flight)
+void exchange_poll(Requests *requests)
 {
     int done;
-    MPI_Testall(flight->count, flight->requests, &done, MPI_STATUSES_IGNORE);
+    MPI_Testall(requests->count, requests->at, &done, MPI_STATUSES_IGNORE);
 }
 
-void exchange_wait(Flight *flight)
+void exchange_wait(Requests *requests)
 {
-    MPI_Waitall(flight->count, flight->requests, MPI_STATUSES_IGNORE);
+    MPI_Waitall(requests->count, requests->at, MPI_STATUSES_IGNORE);
 }

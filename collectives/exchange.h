@@ -7,15 +7,16 @@
 #include "sharding/schedule/schedule.h"
 
 typedef struct {
-    MPI_Request *requests;
+    MPI_Request *at;
     int count;
-} Flight;
+} Requests;
 
 /* The requests that an exchange needs. */
 int64_t exchange_request_count(const Network *network, const Exchange *exchange);
 
-void exchange_start(Network *network, const Exchange *exchange, char *const *slots, Flight *flight);
-void exchange_poll(Flight *flight);
-void exchange_wait(Flight *flight);
+void exchange_start(Network *network, const Exchange *exchange, char *const *slots,
+                    Requests *requests);
+void exchange_poll(Requests *requests);
+void exchange_wait(Requests *requests);
 
 #endif

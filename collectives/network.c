@@ -2,17 +2,62 @@
 
 #include "ops/base/arithmetic.h"
 
-#include <limits.h>
 #include <stdlib.h>
+
+bool network_can_open(MPI_Comm comm)
+{
+    int is_ready;
+    MPI_Initialized(&is_ready);
+    return is_ready && comm != MPI_COMM_NULL;
+}
 
 bool network_open(Network *network, MPI_Comm comm, const Mesh *mesh)
 {
-    *network = (Network){.comm = comm, .mesh = mesh, .message_limit = LONGEST_MESSAGE};
-    int size;
+    *network = (Network){.mesh = mesh, .message_limit = LONGEST_MESSAGE};
+    MPI_Comm_dup(comm, &network->comm);
+    MPI_Comm_set_errhandler(network->comm, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(comm, &network->rank);
-    MPI_Comm_size(comm, &size);
-    network->counts = malloc(4 * (size_t)size * sizeof(int));
+    MPI_Comm_size(comm, &network->size);
+    network->counts = malloc(4 * (size_t)network->size * sizeof(int));
     return network->counts != NULL;
+}
+
+int network_grid(const Network *network, int room, int *sizes)
+{
+    int kind, count, periods[MAX_AXES + 1], coordinates[MAX_AXES + 1];
+    MPI_Topo_test(network->comm, &kind);
+    if (kind != MPI_CART)
+        return -1;
+    MPI_Cartdim_get(network->comm, &count);
+    count = (int)min64(count, min64(room, COUNT_OF(periods)));
+    MPI_Cart_get(network->comm, count, sizes, periods, coordinates);
+    return count;
+}
+
+int network_find_node(Network *network, int *neighbours)
+{
+    MPI_Comm node;
+    int lowest = network->rank;
+    MPI_Comm_split_type(network->comm, MPI_COMM_TYPE_SHARED, network->rank, MPI_INFO_NULL, &node);
+    MPI_Comm_size(node, neighbours);
+    MPI_Bcast(&lowest, 1, MPI_INT, 0, node);
+    if (lowest == network->rank)
+        sent_count(&network->control, (int64_t)sizeof lowest * (*neighbours - 1));
+    MPI_Comm_free(&node);
+    return lowest;
+}
+
+double network_time(void)
+{
+    return MPI_Wtime();
+}
+
+void network_print_library(Text *text)
+{
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    MPI_Get_library_version(version, &length);
+    text_add(text, "%.*s", (int)strcspn(version, ",\n"), version);
 }
 
 void network_forget_groups(Network *network)
@@ -57,110 +102,6 @@ Group network_group(Network *network, FactorSet factors)
         MPI_Comm_free(&kept->comm);
     MPI_Comm_split(network->comm, mesh_group_member(mesh, factors, network->rank, 0), group.index,
                    &group.comm);
-    return *kept = group;
-}
-
-bool network_agree(Network *network, Error *error)
-{
-    int first = error->code ? network->rank : INT_MAX;
-    MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, network->comm);
-    if (first != INT_MAX)
-        MPI_Bcast(error, sizeof *error, MPI_BYTE, first, network->comm);
-    return first == INT_MAX;
-}
-
-void network_count(Network *network, int64_t bytes)
-{
-    network->bytes_sent += bytes;
-    network->messages_sent += bytes > 0;
-}
-
-static int piece(const Network *network, int64_t size, int64_t done)
-{
-    return (int)clamp64(size - done, 0, network->message_limit);
-}
-
-void group_broadcast(const Group *group, void *data, int64_t size, int root)
-{
-    Network *network = group->network;
-    if (group->index == root)
-        network_count(network, size * (group->size - 1));
-    for (int64_t done = 0; done < size; done += network->message_limit)
-        MPI_Bcast((char *)data + done, piece(network, size, done), MPI_BYTE, root, group->comm);
-}
-
-void group_send_receive(const Group *group, const void *out, int64_t out_size, int to, void *in,
-                        int64_t in_size, int from)
-{
-    Network *network = group->network;
-    network_count(network, to == group->index ? 0 : out_size);
-    for (int64_t done = 0; done < out_size || done < in_size; done += network->message_limit) {
-        bool sends = done < out_size, receives = done < in_size;
-        MPI_Sendrecv(sends ? (const char *)out + done : NULL, piece(network, out_size, done),
-                     MPI_BYTE, sends ? to : MPI_PROC_NULL, TAG_GROUP,
-                     receives ? (char *)in + done : NULL, piece(network, in_size, done), MPI_BYTE,
-                     receives ? from : MPI_PROC_NULL, TAG_GROUP, group->comm, MPI_STATUS_IGNORE);
-    }
-}
-
-static int64_t total_before(const int64_t *sizes, int member)
-{
-    int64_t total = 0;
-    for (int m = 0; m < member; m++)
-        total += sizes[m];
-    return total;
-}
-
-/* Fills in MPI's counts and then its displacements. */
-static void describe(const Group *group, const int64_t *sizes, int *counts)
-{
-    for (int m = 0, at = 0; m < group->size; at += counts[m++]) {
-        counts[m] = (int)sizes[m];
-        counts[group->size + m] = at;
-    }
-}
-
-void group_all_gather(const Group *group, void *all, const int64_t *sizes)
-{
-    int size = group->size;
-    if (total_before(sizes, size) <= group->network->message_limit) {
-        describe(group, sizes, group->counts);
-        network_count(group->network, sizes[group->index] * (size - 1));
-        MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all, group->counts, group->counts + size,
-                       MPI_BYTE, group->comm);
-        return;
-    }
-    /* Too long for MPI's int displacements: pass the parts round a ring. */
-    for (int step = 0; step < size - 1; step++) {
-        int out = (group->index - step + size) % size, in = (out - 1 + size) % size;
-        group_send_receive(group, (char *)all + total_before(sizes, out), sizes[out],
-                           (group->index + 1) % size, (char *)all + total_before(sizes, in),
-                           sizes[in], (group->index - 1 + size) % size);
-    }
-}
-
-void group_all_to_all(const Group *group, const void *out, const int64_t *out_sizes, void *in,
-                      const int64_t *in_sizes)
-{
-    int size = group->size;
-    int64_t sent = total_before(out_sizes, size), most = max64(sent, total_before(in_sizes, size));
-    MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_INT64_T, MPI_MAX, group->comm);
-    if (most <= group->network->message_limit) {
-        int *outs = group->counts, *ins = outs + 2 * (size_t)size;
-        describe(group, out_sizes, outs);
-        describe(group, in_sizes, ins);
-        network_count(group->network, sent - out_sizes[group->index]);
-        MPI_Alltoallv(out, outs, outs + size, MPI_BYTE, in, ins, ins + size, MPI_BYTE, group->comm);
-        return;
-    }
-    for (int step = 0; step < size; step++) {
-        int to = (group->index + step) % size, from = (group->index - step + size) % size;
-        group_send_receive(group, (const char *)out + total_before(out_sizes, to), out_sizes[to],
-                           to, (char *)in + total_before(in_sizes, from), in_sizes[from], from);
-    }
-}
-
-void group_swap_sizes(const Group *group, const int64_t *out_sizes, int64_t *in_sizes)
-{
-    MPI_Alltoall(out_sizes, 1, MPI_INT64_T, in_sizes, 1, MPI_INT64_T, group->comm);
+    *kept = group;
+    return group;
 }

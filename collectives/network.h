@@ -2,7 +2,7 @@
 #ifndef COLLECTIVES_NETWORK_H
 #define COLLECTIVES_NETWORK_H
 
-#include "ops/base/error.h"
+#include "ops/base/arena.h"
 #include "sharding/layout/mesh.h"
 
 #include <mpi.h>
@@ -18,23 +18,43 @@ typedef struct {
     int *counts; /* room for MPI's counts and displacements, so that no collective allocates */
 } Group;
 
-enum { MAX_GROUPS = 32, LONGEST_MESSAGE = 1 << 30 };
+enum {
+    MAX_GROUPS = 32, /* communicators that are kept: each saves a split, and takes MPI's memory */
+    LONGEST_MESSAGE = 1 << 30 /* bytes, well within MPI's int */
+};
 enum { TAG_GROUP = 1, TAG_ROLL_CALL, TAG_EXCHANGE };
 
+/* What this rank has sent. A call of one of MPI's collectives counts as one message. */
+typedef struct {
+    int64_t bytes, messages;
+} Sent;
+
 struct Network {
-    MPI_Comm comm; /* its ranks are the mesh's */
+    MPI_Comm comm; /* its ranks are the mesh's; MPI_COMM_NULL if the job is only planned */
     const Mesh *mesh;
-    int rank;
+    int rank, size;
     int64_t message_limit; /* longer messages go in pieces, since MPI counts in int */
-    int64_t bytes_sent, messages_sent;
+    Sent data;             /* elements of arrays */
+    Sent control;          /* all else: agreements, sizes, options, compiled kernels */
+    int roll_calls;
     int groups_made;
     Group groups[MAX_GROUPS];
     int *counts;
 };
 
-/* Takes over `comm`. Fails, on this rank alone, if memory is short; it must still be closed. */
+/* Whether MPI is running, and `comm` is a communicator. */
+bool network_can_open(MPI_Comm comm);
+
+/* Collective. Opens a duplicate of `comm`, in its order. Fails, on this rank alone, if memory is
+ * short; it must still be closed. */
 bool network_open(Network *network, MPI_Comm comm, const Mesh *mesh);
 void network_close(Network *network);
+
+/* Fills in up to `room` sizes of a Cartesian communicator. Returns how many, or -1 for another. */
+int network_grid(const Network *network, int room, int *sizes);
+
+/* Collective. The lowest rank on this one's node, and how many are there. */
+int network_find_node(Network *network, int *neighbours);
 
 /* Collective. For when the mesh changes. */
 void network_forget_groups(Network *network);
@@ -42,14 +62,18 @@ void network_forget_groups(Network *network);
 /* Collective. Makes this process rank `rank` of the mesh. */
 void network_renumber(Network *network, int rank);
 
-/* Counts a message in the running totals. */
-void network_count(Network *network, int64_t bytes);
+/* MPI's clock, in seconds, and the name and version of its library. */
+double network_time(void);
+void network_print_library(Text *text);
+
+static inline void sent_count(Sent *sent, int64_t bytes)
+{
+    sent->bytes += bytes;
+    sent->messages += bytes > 0;
+}
 
 /* All ranks of the mesh must ask for the same factors together. */
 Group network_group(Network *network, FactorSet factors);
-
-/* Gives all ranks the error of the lowest rank that has one. True if none has. */
-bool network_agree(Network *network, Error *error);
 
 /* The operations below are collective over the group. `sizes` has an entry for each member, and
  * the members' parts lie end to end in their order. */
@@ -60,6 +84,9 @@ void group_all_gather(const Group *group, void *all, const int64_t *sizes);
 
 void group_all_to_all(const Group *group, const void *out, const int64_t *out_sizes, void *in,
                       const int64_t *in_sizes);
+
+/* In place: each member has zeros where the others have data, and gets all of it. */
+void group_overlay(const Group *group, void *data, int64_t size);
 
 /* Tells each member the size that this one will send it. */
 void group_swap_sizes(const Group *group, const int64_t *out_sizes, int64_t *in_sizes);

@@ -1,6 +1,6 @@
 #include "collectives/reduce.h"
 
-#include "sharding/schedule/schedule.h"
+#include "sharding/plan/plan.h"
 
 static int64_t padded(int64_t bytes)
 {

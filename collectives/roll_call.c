@@ -1,75 +1,74 @@
-/* With the option roll-call, ranks that have waited too long at an agreement tell each other, and
- * the lowest of them names those that it has not heard from. */
-#include "runtime/context/state.h"
+#include "collectives/roll_call.h"
 
-#include <stdio.h>
+#include "collectives/control.h"
+
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+/* How long ranks listen for each other: longer blames fewer wrongly, and reports later. */
 static const double GRACE_SECONDS = 1;
-enum { MOST_NAMED = 64, NAP_MICROSECONDS = 1000 };
+/* How long a rank spins before it starts to sleep, which would slow every agreement. */
+static const double SPIN_SECONDS = 0.1;
 
-/* Receives what has been sent. Each message numbers the agreement that its sender waits at. */
-static void take_calls(shale_context *cx, bool *heard, int agreement)
+/* Receives what has been sent. Each message numbers the roll call that its sender waits at. */
+static void take_calls(Network *network, bool *heard)
 {
-    for (int found = 1; found;) {
+    for (;;) {
         MPI_Status status;
-        MPI_Iprobe(MPI_ANY_SOURCE, TAG_ROLL_CALL, cx->network.comm, &found, &status);
-        int number = 0;
-        if (found)
-            MPI_Recv(&number, 1, MPI_INT, status.MPI_SOURCE, TAG_ROLL_CALL, cx->network.comm,
-                     MPI_STATUS_IGNORE);
-        if (found && heard && number == agreement)
+        int found, number;
+        MPI_Iprobe(MPI_ANY_SOURCE, TAG_ROLL_CALL, network->comm, &found, &status);
+        if (!found)
+            return;
+        MPI_Recv(&number, 1, MPI_INT, status.MPI_SOURCE, TAG_ROLL_CALL, network->comm,
+                 MPI_STATUS_IGNORE);
+        if (heard && number == network->roll_calls)
             heard[status.MPI_SOURCE] = true;
     }
 }
 
-static void report(const shale_context *cx, const bool *heard)
-{
-    int missing = 0;
-    for (int rank = 0; rank < cx->network.rank; rank++)
-        if (heard[rank])
-            return;
-    Location at = cx->recording.location;
-    fprintf(stderr, "shale: after %lld s at %s:%d, still waiting for rank",
-            (long long)cx->options.roll_call, at.file ? at.file : "?", at.line);
-    for (int rank = 0; rank < cx->size; rank++)
-        if (!heard[rank] && missing++ < MOST_NAMED)
-            fprintf(stderr, "%s %d", missing > 1 ? "," : "", cx->seats[rank].rank);
-    fprintf(stderr, missing > MOST_NAMED ? " and %d more\n" : "\n", missing - MOST_NAMED);
-}
-
-static bool wait_until(shale_context *cx, MPI_Request *request, double deadline, bool *heard)
+static bool wait_for(Network *network, MPI_Request *request, double seconds, bool *heard)
 {
     double began = MPI_Wtime();
-    for (int done = 0; MPI_Wtime() < deadline;) {
+    for (int done = 0; MPI_Wtime() < began + seconds;) {
         MPI_Test(request, &done, MPI_STATUS_IGNORE);
         if (done)
             return true;
         if (heard)
-            take_calls(cx, heard, cx->roll_calls);
-        if (MPI_Wtime() > began + GRACE_SECONDS / 10)
+            take_calls(network, heard);
+        if (MPI_Wtime() > began + SPIN_SECONDS)
             usleep(NAP_MICROSECONDS);
     }
     return false;
 }
 
-void roll_call_reduce(shale_context *cx, int64_t *ballot, int count)
+static void call_out(Network *network)
 {
-    MPI_Request request;
-    cx->roll_calls++;
-    MPI_Iallreduce(MPI_IN_PLACE, ballot, count, MPI_INT64_T, MPI_MAX, cx->network.comm, &request);
-    bool *heard = wait_until(cx, &request, MPI_Wtime() + (double)cx->options.roll_call, NULL)
-                      ? NULL
-                      : calloc((size_t)cx->size, sizeof *heard);
-    for (int rank = 0; heard && rank < cx->size; rank++) {
+    for (int rank = 0; rank < network->size; rank++) {
         MPI_Request sent;
-        MPI_Isend(&cx->roll_calls, 1, MPI_INT, rank, TAG_ROLL_CALL, cx->network.comm, &sent);
+        sent_count(&network->control, sizeof network->roll_calls);
+        MPI_Isend(&network->roll_calls, 1, MPI_INT, rank, TAG_ROLL_CALL, network->comm, &sent);
         MPI_Request_free(&sent); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
     }
-    if (heard && !wait_until(cx, &request, MPI_Wtime() + GRACE_SECONDS, heard))
-        report(cx, heard);
+}
+
+void roll_call_max(Network *network, int64_t *words, int count, double seconds, LateReport *report,
+                   void *user)
+{
+    MPI_Request request;
+    network->roll_calls++;
+    sent_count(&network->control, count * (int64_t)sizeof *words);
+    MPI_Iallreduce(MPI_IN_PLACE, words, count, MPI_INT64_T, MPI_MAX, network->comm, &request);
+    bool is_late = !wait_for(network, &request, seconds, NULL);
+    bool *heard = is_late ? calloc((size_t)network->size, sizeof *heard) : NULL;
+    if (heard) {
+        call_out(network);
+        bool is_over = wait_for(network, &request, GRACE_SECONDS, heard);
+        bool is_lowest = !memchr(heard, true, (size_t)network->rank);
+        if (!is_over && is_lowest)
+            report(heard, user);
+    }
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    take_calls(cx, NULL, 0);
+    take_calls(network, NULL);
     free(heard);
 }

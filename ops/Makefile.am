@@ -1,5 +1,6 @@
 libcore_la_SOURCES += ops/base/arena.c
 libcore_la_SOURCES += ops/base/error.c
+libcore_la_SOURCES += ops/base/file.c
 libcore_la_SOURCES += ops/base/target.c
 
 libcore_la_SOURCES += ops/scalar/blocks.c
@@ -13,6 +14,7 @@ libcore_la_SOURCES += ops/graph/node.c
 libcore_la_SOURCES += ops/graph/print.c
 libcore_la_SOURCES += ops/graph/simplify.c
 libcore_la_SOURCES += ops/graph/space.c
+libcore_la_SOURCES += ops/graph/store_policy.c
 libcore_la_SOURCES += ops/graph/verify.c
 
 libcore_la_SOURCES += ops/kernel/bounds.c
@@ -22,10 +24,13 @@ libcore_la_SOURCES += ops/kernel/product.c
 libcore_la_SOURCES += ops/kernel/stage.c
 libcore_la_SOURCES += ops/kernel/verify.c
 
-libcore_la_SOURCES += ops/cpu/blis.c
+libcore_la_SOURCES += ops/cpu/blis_gemm.c
+libcore_la_SOURCES += ops/cpu/cpu.c
 libcore_la_SOURCES += ops/cpu/emit.c
 libcore_la_SOURCES += ops/cpu/interpret.c
+libcore_la_SOURCES += ops/cpu/loader.c
 libcore_la_SOURCES += ops/cpu/lower.c
+libcore_la_SOURCES += ops/cpu/memory.c
 libcore_la_SOURCES += ops/cpu/order.c
 libcore_la_SOURCES += ops/cpu/threads.c
 libcore_la_SOURCES += ops/cpu/toolchain.c

@@ -1,10 +1,17 @@
 libcore_la_SOURCES += runtime/context/errors.c
+libcore_la_SOURCES += runtime/context/heap.c
 libcore_la_SOURCES += runtime/context/options.c
 libcore_la_SOURCES += runtime/context/pool.c
+libcore_la_SOURCES += runtime/context/ranks.c
+libcore_la_SOURCES += runtime/context/settings.c
+libcore_la_SOURCES += runtime/context/stats.c
+libcore_la_SOURCES += runtime/context/texts.c
+libcore_la_SOURCES += runtime/context/timing.c
 libcore_la_SOURCES += runtime/context/topology.c
 
 libcore_la_SOURCES += runtime/record/assign.c
 libcore_la_SOURCES += runtime/record/builder.c
+libcore_la_SOURCES += runtime/record/external.c
 libcore_la_SOURCES += runtime/record/handle.c
 libcore_la_SOURCES += runtime/record/inspect.c
 libcore_la_SOURCES += runtime/record/record.c
@@ -16,24 +23,30 @@ libcore_la_SOURCES += runtime/record/view.c
 
 libcore_la_SOURCES += runtime/jit/compile_kernels.c
 libcore_la_SOURCES += runtime/jit/disk_cache.c
+libcore_la_SOURCES += runtime/jit/kernel_cache.c
 
 libcore_la_SOURCES += runtime/evaluate/agree.c
+libcore_la_SOURCES += runtime/evaluate/describe.c
 libcore_la_SOURCES += runtime/evaluate/evaluate.c
 libcore_la_SOURCES += runtime/evaluate/execute.c
 libcore_la_SOURCES += runtime/evaluate/host.c
 libcore_la_SOURCES += runtime/evaluate/plan_cache.c
+libcore_la_SOURCES += runtime/evaluate/prepared.c
 libcore_la_SOURCES += runtime/evaluate/run_routine.c
+libcore_la_SOURCES += runtime/evaluate/scope.c
 libcore_la_SOURCES += runtime/evaluate/subgraph.c
 
 libcore_la_SOURCES += runtime/embed/adopt.c
 libcore_la_SOURCES += runtime/embed/function.c
 libcore_la_SOURCES += runtime/embed/halo.c
+libcore_la_SOURCES += runtime/embed/map.c
 libcore_la_SOURCES += runtime/embed/replay.c
 
 libcore_la_SOURCES += runtime/diagnose/calibrate.c
 libcore_la_SOURCES += runtime/diagnose/find_nan.c
 libcore_la_SOURCES += runtime/diagnose/profile.c
 libcore_la_SOURCES += runtime/diagnose/report.c
+libcore_la_SOURCES += runtime/diagnose/timeline.c
 
 libcore_la_SOURCES += runtime/routines/combine.c
 libcore_la_SOURCES += runtime/routines/compress.c

@@ -1,149 +1,145 @@
-/* Opening, configuring and closing contexts. */
+/* Opening, configuring and closing contexts: the one file that knows every part of one. */
+#include "collectives/control.h"
+#include "runtime/context/pool.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
 #include "runtime/context/state.h"
+#include "runtime/context/stats.h"
+#include "runtime/context/texts.h"
+#include "runtime/context/timing.h"
+#include "runtime/context/topology.h"
+#include "runtime/diagnose/find_nan.h"
+#include "runtime/diagnose/timeline.h"
+#include "runtime/embed/function.h"
+#include "runtime/evaluate/agree.h"
+#include "runtime/evaluate/evaluate.h"
+#include "runtime/evaluate/plan_cache.h"
+#include "runtime/record/external.h"
 
-#include "config.h"
-#include "ops/cpu/toolchain.h"
-
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_THREADS = 1024, LARGEST_TILE = 3 << 20, LARGEST_WAVE = 8 << 20 };
+typedef struct {
+    shale_context cx;
+    Errors errors;
+    Ranks ranks;
+    Configuration configuration;
+    Pool pool;
+    Texts texts;
+    Totals totals;
+    Timings timings;
+    Recording recording;
+    Handles handles;
+    KernelCache kernel_cache;
+    Subgraph subgraph;
+    PlanCache plan_cache;
+    Functions functions;
+} WholeContext;
 
-const char *shale_version(void)
+static shale_context *context_new(void)
 {
-    return PACKAGE_VERSION;
+    WholeContext *whole = calloc(1, sizeof *whole);
+    if (!whole)
+        return NULL;
+    whole->cx = (shale_context){.errors = &whole->errors,
+                                .ranks = &whole->ranks,
+                                .configuration = &whole->configuration,
+                                .pool = &whole->pool,
+                                .texts = &whole->texts,
+                                .totals = &whole->totals,
+                                .timings = &whole->timings,
+                                .recording = &whole->recording,
+                                .handles = &whole->handles,
+                                .kernel_cache = &whole->kernel_cache,
+                                .subgraph = &whole->subgraph,
+                                .plan_cache = &whole->plan_cache,
+                                .functions = &whole->functions};
+    whole->recording.flush = evaluate_worthwhile;
+    return &whole->cx;
 }
 
-static bool read_machine_file(void *user)
-{
-    shale_context *cx = user;
-    Blob file = blob_read(cx->options.machine, &cx->text);
-    if (!file.data)
-        return error_set(&cx->held, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_IO,
-                         "cannot read the machine file %.800s: %s", cx->options.machine,
-                         strerror(errno));
-    return machine_parse(&cx->settings.machine, file.data, &cx->held);
-}
-
-static void share_from_rank_0(shale_context *cx, void *data, size_t size)
-{
-    if (!cx->is_planning)
-        MPI_Bcast(data, (int)size, MPI_BYTE, context_mesh_rank(cx, 0), cx->network.comm);
-}
-
-/* Collective. An error is held. */
+/* Collective. An error is local. */
 static void configure(shale_context *cx)
 {
-    const Options *options = &cx->options;
-    Settings *settings = &cx->settings;
-    *settings = (Settings){.mesh = &cx->mesh, .machine = cx->machine};
-    if (options->machine[0] && cx->rank == 0)
-        arena_guard(&cx->text, read_machine_file, cx, &cx->held);
-    share_from_rank_0(cx, &settings->machine, sizeof settings->machine);
-
-    settings->threads =
-        options->threads ? (int)min64(options->threads, MOST_THREADS) : cx->own_cores;
-    settings->memory_limit = options->memory_limit ? options->memory_limit : cx->memory_share;
-    settings->split_threshold = options->split_threshold;
-    /* Threads meet after each launch, so their tiles are larger, and fit the shared cache. */
-    int64_t tile_bytes = (int64_t)settings->machine.core_cache / 2;
-    if (settings->threads > 1)
-        tile_bytes = clamp64((int64_t)settings->machine.shared_cache / 4, tile_bytes, LARGEST_TILE);
-    tile_bytes = min64(tile_bytes, ceil_div(settings->memory_limit / 16 + 1, settings->threads));
-    settings->tile_bytes = options->tile_bytes ? options->tile_bytes : tile_bytes;
-    /* A lowered tile size lowers this too, so that small arrays take the paths of large ones. */
-    settings->wave_bytes = min64(options->tile_bytes ? saturating_multiply(options->tile_bytes, 32)
-                                                     : (int64_t)settings->machine.shared_cache,
-                                 LARGEST_WAVE);
-    settings->panel_bytes = clamp64(options->panel_bytes, 1, settings->memory_limit / 32);
-    settings->strict = options->strict;
-    cx->network.message_limit = clamp64(options->message_limit, 1, LONGEST_MESSAGE);
-    cx->profile.is_on = options->profile || options->trace[0];
-    cx->configuration++;
-    plans_forget(&cx->plans);
-}
-
-/* A Cartesian communicator's dimensions are x, y, z and then d3, d4 and so on. */
-static void cartesian_mesh(MPI_Comm comm, char *text, size_t size)
-{
-    int count, sizes[MAX_AXES + 1], periods[MAX_AXES + 1], coordinates[MAX_AXES + 1];
-    MPI_Cartdim_get(comm, &count);
-    count = (int)min64(count, MAX_AXES + 1);
-    MPI_Cart_get(comm, count, sizes, periods, coordinates);
-    for (int d = 0, at = 0; d < count; d++)
-        at += snprintf(text + at, size - (size_t)at, d < 3 ? "%c=%d," : "d%d=%d,",
-                       d < 3 ? 'x' + d : d, sizes[d]);
+    const Options *options = context_options(cx);
+    settings_update(cx);
+    cx->timings->is_on = (options->profile || options->trace[0]) && !context_is_planning(cx);
+    cx->recording->check = options->find_nan ? find_nan : NULL;
 }
 
 static void choose_mesh(shale_context *cx, const char *text)
 {
+    Ranks *ranks = cx->ranks;
     char fallback[64];
-    seats_default_mesh(&cx->machine, cx->size, fallback, sizeof fallback);
-    Error error = {0};
-    if (!mesh_parse(&cx->mesh, text && *text ? text : fallback, cx->size, &error))
-        error_set(&cx->held, error.code, "%s", error.message);
-    hash_bytes(&cx->recording.calls, cx->mesh.text, strlen(cx->mesh.text));
+    locations_default_mesh(&ranks->machine, ranks->size, fallback, sizeof fallback);
+    mesh_parse(&ranks->mesh, text && *text ? text : fallback, ranks->size, &cx->errors->local);
+    hash_bytes(&cx->recording->calls, ranks->mesh.text, strlen(ranks->mesh.text));
 }
 
 static shale_context *start(shale_context *cx, const char *mesh)
 {
-    if (cx->rank == 0)
-        options_from_environment(&cx->options, &cx->held);
-    share_from_rank_0(cx, &cx->options, sizeof cx->options);
-    mesh_parse(&cx->mesh, "all=*", cx->size, &cx->held);
-    choose_mesh(cx, mesh ? mesh : cx->options.mesh);
+    Options *options = context_options(cx);
+    if (shale_rank(cx) == 0)
+        options_from_environment(options, &cx->errors->local);
     configure(cx);
+    mesh_parse(context_mesh(cx), "all=*", shale_size(cx),
+               &cx->errors->local); /* if all else fails */
+    choose_mesh(cx, mesh ? mesh : options->mesh);
     context_agree(cx, NULL);
     return cx;
 }
 
+/* A Cartesian communicator's dimensions are x, y, z and then d3, d4 and so on. */
+static bool name_grid(const Network *network, char *text, size_t size)
+{
+    int sizes[MAX_AXES + 1], count = network_grid(network, COUNT_OF(sizes), sizes);
+    for (int d = 0, at = 0; d < count; d++)
+        at += snprintf(text + at, size - (size_t)at, d < 3 ? "%c=%d," : "d%d=%d,",
+                       d < 3 ? 'x' + d : d, sizes[d]);
+    return count >= 0;
+}
+
 shale_context *shale_open(MPI_Comm comm, const char *mesh)
 {
-    int is_ready, size, kind;
-    MPI_Initialized(&is_ready);
-    if (!is_ready || comm == MPI_COMM_NULL)
+    if (!network_can_open(comm))
         return NULL;
-    MPI_Comm own;
-    MPI_Comm_dup(comm, &own);
-    MPI_Comm_set_errhandler(own, MPI_ERRORS_ARE_FATAL);
-    MPI_Comm_size(own, &size);
-    shale_context *cx = calloc(1, sizeof *cx);
-    Seat *seats = calloc((size_t)size, sizeof *seats);
-    int has_memory = cx && seats;
-    MPI_Allreduce(MPI_IN_PLACE, &has_memory, 1, MPI_INT, MPI_MIN, own);
-    if (!has_memory || !cx) {
+    shale_context *cx = context_new();
+    Network network;
+    bool is_open = network_open(&network, comm, cx ? context_mesh(cx) : NULL);
+    RankLocation *locations = calloc((size_t)network.size, sizeof *locations);
+    if (control_any(&network, !cx || !is_open || !locations) || !cx) {
         free(cx);
-        free(seats);
-        MPI_Comm_free(&own);
+        free(locations);
+        network_close(&network);
         return NULL;
     }
-    cx->size = size;
-    cx->seats = seats;
-    MPI_Comm_rank(own, &cx->rank);
-    MPI_Topo_test(own, &kind);
-    if (!network_open(&cx->network, topology_discover(cx, own, kind == MPI_CART), &cx->mesh))
-        context_out_of_memory(cx);
+    *cx->ranks = (Ranks){
+        .rank = network.rank, .size = network.size, .network = network, .locations = locations};
     char grid[MAX_AXES * 24] = "";
-    if (kind == MPI_CART)
-        cartesian_mesh(own, grid, sizeof grid);
-    MPI_Comm_free(&own);
+    bool is_grid = name_grid(&network, grid, sizeof grid);
+    topology_discover(cx, is_grid);
     return start(cx, mesh || !*grid ? mesh : grid);
 }
 
 shale_context *shale_open_planning(int ranks, const char *mesh)
 {
-    shale_context *cx = calloc(1, sizeof *cx);
+    shale_context *cx = context_new();
     if (!cx)
         return NULL;
-    cx->is_planning = true;
-    cx->size = (int)clamp64(ranks, 1, MAX_RANKS);
-    cx->network = (Network){.comm = MPI_COMM_NULL, .mesh = &cx->mesh, .rank = cx->size - 1};
-    cx->machine = machine_default(cx->size);
-    cx->own_cores = 1;
-    cx->memory_share = INT64_MAX;
-    if (ranks != cx->size)
-        error_set(&cx->held, ERROR_VALUE, "a job has from 1 to %d ranks, not %d", MAX_RANKS, ranks);
+    int size = (int)clamp64(ranks, 1, MAX_RANKS);
+    /* It stands in for the last rank, which has the largest even shares. */
+    Network network = {
+        .comm = MPI_COMM_NULL, .mesh = context_mesh(cx), .rank = size - 1, .size = size};
+    *cx->ranks = (Ranks){.is_planning = true,
+                         .size = size,
+                         .network = network,
+                         .machine = machine_default(size),
+                         .target = target_detect(),
+                         .cores = 1,
+                         .memory = INT64_MAX};
+    if (ranks != size)
+        error_set(&cx->errors->local, ERROR_VALUE, "a job has from 1 to %d ranks, not %d",
+                  MAX_RANKS, ranks);
     return start(cx, mesh);
 }
 
@@ -151,51 +147,44 @@ int shale_close(shale_context *cx)
 {
     if (!cx)
         return SHALE_ERROR_MEMORY;
-    if (cx->homes)
+    if (cx->handles->externals)
         evaluate_if_dirty(cx);
-    if (!cx->is_planning) {
+    if (!context_is_planning(cx)) {
         agree_to_close(cx);
-        profile_write_trace(cx);
+        timeline_write(cx);
     }
-    int status = (int)cx->error.code;
-    while (cx->functions)
-        shale_function_free(cx->functions);
+    int status = (int)shale_error(cx);
+    functions_free(cx);
     handles_release(cx, NULL, NULL);
-    homes_collect(cx, true);
-    if (!cx->is_planning)
-        network_close(&cx->network);
-    handles_free(&cx->handles);
-    for (int b = 0; b < INTERNED_BUCKETS; b++)
-        for (Interned *entry = cx->interned[b], *next; entry; entry = next) {
-            next = entry->next;
-            free(entry);
-        }
-    plans_close(&cx->plans);
-    pool_drain(&cx->pool);
-    recording_free(&cx->recording);
-    profile_free(&cx->profile);
-    arena_free(&cx->text);
-    void *blocks[] = {cx->selection.graph.nodes, cx->selection.graph.is_output, cx->selection.given,
-                      cx->seats, cx};
-    for (int b = 0; b < COUNT_OF(blocks); b++)
-        free(blocks[b]);
+    externals_collect(cx, true);
+    if (!context_is_planning(cx))
+        network_close(context_network(cx));
+    plan_cache_free(cx->plan_cache);
+    subgraph_free(cx->subgraph);
+    kernel_cache_clear(cx);
+    handles_free(cx->handles);
+    recording_free(cx->recording);
+    timings_free(cx->timings);
+    texts_free(cx->texts);
+    pool_drain(cx);
+    free(cx->ranks->locations);
+    free(cx);
     return status;
 }
 
 shale_status shale_set_mesh(shale_context *cx, const char *mesh)
 {
-    if (!record_active(cx))
+    if (!context_active(cx))
         return shale_error(cx);
-    Mesh old = cx->mesh;
-    if (cx->handles.live_count > 0)
-        error_set(&cx->held, ERROR_VALUE, "the mesh cannot change once arrays exist");
+    Mesh old = *context_mesh(cx);
+    if (cx->handles->live_count > 0)
+        error_set(&cx->errors->local, ERROR_VALUE, "the mesh cannot change once arrays exist");
     else
         choose_mesh(cx, mesh);
     if (!context_agree(cx, NULL))
-        cx->mesh = old;
-    plans_forget(&cx->plans);
-    cx->configuration++;
-    network_forget_groups(&cx->network);
+        *context_mesh(cx) = old;
+    cx->configuration->version++;
+    network_forget_groups(context_network(cx));
     return shale_error(cx);
 }
 
@@ -203,15 +192,14 @@ shale_status shale_set_option(shale_context *cx, const char *name, const char *v
 {
     if (!context_agree(cx, NULL))
         return shale_error(cx);
-    Options old = cx->options;
-    if (cx->rank == 0)
-        options_set(&cx->options, name ? name : "", value, &cx->held);
-    share_from_rank_0(cx, &cx->options, sizeof cx->options);
+    Options *options = context_options(cx), old = *options;
+    if (shale_rank(cx) == 0)
+        options_set(options, name ? name : "", value, &cx->errors->local);
     configure(cx);
     if (context_agree(cx, NULL) && name && !strcmp(name, "mesh"))
-        shale_set_mesh(cx, cx->options.mesh);
+        shale_set_mesh(cx, options->mesh);
     if (!shale_ok(cx)) {
-        cx->options = old;
+        *options = old;
         configure(cx);
     }
     return shale_error(cx);

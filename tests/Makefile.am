@@ -8,11 +8,15 @@ SCRIPT_TESTS =
 include tests/support/Makefile.am
 
 # These folders mirror the source.
+SERIAL_SUITES += tests/ops/scalar/test_blocks
 SERIAL_SUITES += tests/ops/graph/test_graph
+SERIAL_SUITES += tests/ops/kernel/test_fuse
 SERIAL_SUITES += tests/ops/kernel/test_loops
 SERIAL_PYTESTS += tests/ops/cpu/test_vector_code.py
 SERIAL_SUITES += tests/sharding/layout/test_layout
+SERIAL_SUITES += tests/sharding/machine/test_machine
 SERIAL_SUITES += tests/sharding/choose/test_choice
+SERIAL_SUITES += tests/sharding/passes/test_time_tiles
 MPI_SUITES += tests/collectives/test_collectives
 include tests/runtime/Makefile.am
 include tests/launcher/Makefile.am

@@ -13,16 +13,17 @@
 static const struct {
     const char *name, *operands, *help;
 } verbs[] = {
-    [VERB_RUN] = {"run", "PROGRAM [ARG...]", "run a .py or .mlir program on this job's ranks"},
-    [VERB_PLAN] = {"plan", "--ranks N PROGRAM [ARG...]", "print its plans, with no job or memory"},
-    [VERB_CHECK] = {"check", "PROGRAM.mlir", "parse and verify it"},
-    [VERB_INFO] = {"info", "", "show the versions, mesh, cores and kernels"},
-    [VERB_CALIBRATE] = {"calibrate", "[FILE]", "measure this machine, for --machine"},
+    [COMMAND_RUN] = {"run", "PROGRAM [ARG...]", "run a .py or .mlir program on this job's ranks"},
+    [COMMAND_PLAN] = {"plan", "--ranks N PROGRAM [ARG...]",
+                      "print its plans, with no job or memory"},
+    [COMMAND_CHECK] = {"check", "PROGRAM.mlir", "parse and verify it"},
+    [COMMAND_INFO] = {"info", "", "show the versions, mesh, cores and kernels"},
+    [COMMAND_CALIBRATE] = {"calibrate", "[FILE]", "measure this machine, for --machine"},
 };
 
 typedef enum { FLAG_RANKS, FLAG_JSON, FLAG_ALL_OUTPUT, FLAG_INPUT, FLAG_OUTPUT, FLAG_ENTRY } Flag;
 
-enum { RUN = 1 << VERB_RUN, PLAN = 1 << VERB_PLAN, CHECK = 1 << VERB_CHECK };
+enum { RUN = 1 << COMMAND_RUN, PLAN = 1 << COMMAND_PLAN, CHECK = 1 << COMMAND_CHECK };
 
 /* The command's own flags. The others are the library's options. */
 static const struct {
@@ -167,12 +168,12 @@ static bool has_suffix(const char *path, const char *suffix)
 
 static bool set_file(Command *command, const char *word)
 {
-    if (command->file || command->verb == VERB_INFO)
+    if (command->file || command->verb == COMMAND_INFO)
         return refuse(command, "unexpected argument '%s'", word);
     command->file = word;
-    if (command->verb == VERB_CALIBRATE || has_suffix(word, ".mlir"))
+    if (command->verb == COMMAND_CALIBRATE || has_suffix(word, ".mlir"))
         return true;
-    if (command->verb == VERB_CHECK)
+    if (command->verb == COMMAND_CHECK)
         return refuse(command, "'shale check' takes an .mlir program, not '%s'", word);
     command->is_python = has_suffix(word, ".py");
     return command->is_python || refuse(command, "'%s' is not a .py or .mlir program", word);
@@ -181,17 +182,17 @@ static bool set_file(Command *command, const char *word)
 static bool asks_about_shale(Command *command, const char *word)
 {
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
-        command->verb = VERB_HELP;
+        command->verb = COMMAND_HELP;
     else if (strcmp(word, "--version") == 0)
-        command->verb = VERB_VERSION;
-    return command->verb >= VERB_HELP;
+        command->verb = COMMAND_VERSION;
+    return command->verb >= COMMAND_HELP;
 }
 
 static bool set_verb(Command *command, const char *word)
 {
     for (int i = 0; i < COUNT(verbs); i++)
         if (strcmp(word, verbs[i].name) == 0) {
-            command->verb = (Verb)i;
+            command->verb = (Subcommand)i;
             return true;
         }
     if (has_suffix(word, ".py") || has_suffix(word, ".mlir"))
@@ -204,16 +205,16 @@ static bool set_verb(Command *command, const char *word)
 static bool check_complete(Command *command)
 {
     MlirRequest *mlir = &command->mlir;
-    if (command->verb <= VERB_CHECK && !command->file)
+    if (command->verb <= COMMAND_CHECK && !command->file)
         return refuse(command, "'shale %s' needs a program", verbs[command->verb].name);
-    if (command->verb == VERB_PLAN && !command->ranks)
+    if (command->verb == COMMAND_PLAN && !command->ranks)
         return refuse(command, "'shale plan' needs --ranks");
     if (command->is_python && (mlir->input_count || mlir->output_count || mlir->entry))
         return refuse(command, "--input, --output and --entry are for .mlir programs");
     const char *mesh = getenv("SHALE_MESH");
     mlir->path = command->file;
-    mlir->check_only = command->verb == VERB_CHECK;
-    mlir->plan_only = command->verb == VERB_PLAN;
+    mlir->check_only = command->verb == COMMAND_CHECK;
+    mlir->plan_only = command->verb == COMMAND_PLAN;
     mlir->mesh_given = mesh && *mesh;
     return true;
 }

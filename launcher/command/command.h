@@ -7,17 +7,17 @@
 enum { EXIT_USAGE = 2 };
 
 typedef enum {
-    VERB_RUN,
-    VERB_PLAN,
-    VERB_CHECK,
-    VERB_INFO,
-    VERB_CALIBRATE,
-    VERB_HELP,
-    VERB_VERSION
-} Verb;
+    COMMAND_RUN,
+    COMMAND_PLAN,
+    COMMAND_CHECK,
+    COMMAND_INFO,
+    COMMAND_CALIBRATE,
+    COMMAND_HELP,
+    COMMAND_VERSION
+} Subcommand;
 
 typedef struct {
-    Verb verb;
+    Subcommand verb;
     const char *file; /* the program, or where `calibrate` writes */
     bool is_python;
     char **arguments; /* a Python program's own, ended by NULL */

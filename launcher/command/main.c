@@ -49,8 +49,9 @@ static int run_job(const Command *command)
     if (shale_rank(cx) != 0 && !command->all_output && !freopen("/dev/null", "w", stdout))
         MPI_Abort(MPI_COMM_WORLD, fail_to_write("/dev/null"));
     int status = EXIT_SUCCESS;
-    if (command->verb != VERB_RUN) {
-        status = report_write(cx, command->verb == VERB_INFO ? "info" : "calibrate", command->file);
+    if (command->verb != COMMAND_RUN) {
+        status =
+            report_write(cx, command->verb == COMMAND_INFO ? "info" : "calibrate", command->file);
     } else if (shale_ok(cx)) {
         status = run_mlir(cx, &command->mlir);
         job_report(cx);
@@ -62,7 +63,7 @@ static int run_job(const Command *command)
 
 static int plan_mlir(const Command *command)
 {
-    bool planning = command->verb == VERB_PLAN;
+    bool planning = command->verb == COMMAND_PLAN;
     shale_context *cx = shale_open_planning(planning ? command->ranks : 1, NULL);
     int status = shale_ok(cx) ? run_mlir(cx, &command->mlir) : EXIT_FAILURE;
     /* Planning ends at the first value that the program needs. */
@@ -77,15 +78,15 @@ static int plan_mlir(const Command *command)
 
 static int command_run(const Command *command)
 {
-    Verb verb = command->verb;
-    if (verb == VERB_RUN || verb == VERB_INFO || verb == VERB_CALIBRATE)
+    Subcommand verb = command->verb;
+    if (verb == COMMAND_RUN || verb == COMMAND_INFO || verb == COMMAND_CALIBRATE)
         return command->is_python ? run_python(command) : run_job(command);
     /* The rest need no MPI job, so under a launcher one process does them. */
     if (job_launch_rank() != 0)
         return EXIT_SUCCESS;
-    if (verb == VERB_HELP)
+    if (verb == COMMAND_HELP)
         command_print_help();
-    else if (verb == VERB_VERSION)
+    else if (verb == COMMAND_VERSION)
         printf("shale %s\n", shale_version());
     else
         return command->is_python ? run_python(command) : plan_mlir(command);

@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "launcher/command/command.h"
-#include "launcher/mlir/shale-mlir.h"
 #include "launcher/command/print_array.h"
+#include "launcher/mlir/shale-mlir.h"
 
 typedef struct {
     shale_context *cx;
@@ -16,9 +16,9 @@ typedef struct {
     const shale_mlir_module *module;
     const char *entry;
     const shale_mlir_signature *signature;
-} Program;
+} MlirJob;
 
-__attribute__((format(printf, 2, 3))) static void program_refuse(const Program *program,
+__attribute__((format(printf, 2, 3))) static void program_refuse(const MlirJob *program,
                                                                  const char *format, ...)
 {
     char cause[700], message[1000];
@@ -50,7 +50,7 @@ static bool mesh_has_axes_of(const char *mesh, const char *other)
     return true;
 }
 
-static void program_fit_mesh(const Program *program)
+static void program_fit_mesh(const MlirJob *program)
 {
     shale_context *cx = program->cx;
     const char *own = shale_mlir_mesh(program->module);
@@ -76,7 +76,7 @@ static void program_fit_mesh(const Program *program)
 /* ---- Arguments and results ---- */
 
 /* A plan needs only types and shapes, which the signature may give in place of a file. */
-static shale_array argument_imagine(const Program *program, int index)
+static shale_array argument_imagine(const MlirJob *program, int index)
 {
     const shale_mlir_type *type = &program->signature->arguments[index];
     bool is_static = type->ndim >= 0;
@@ -93,7 +93,7 @@ static shale_array argument_imagine(const Program *program, int index)
     return array;
 }
 
-static shale_array argument_load(const Program *program, int index)
+static shale_array argument_load(const MlirJob *program, int index)
 {
     const shale_mlir_type *type = &program->signature->arguments[index];
     shale_array array = shale_load(program->cx, program->request->inputs[index], NULL);
@@ -103,7 +103,7 @@ static shale_array argument_load(const Program *program, int index)
     return array;
 }
 
-static void program_call(const Program *program, shale_array *arguments, shale_array *results)
+static void program_call(const MlirJob *program, shale_array *arguments, shale_array *results)
 {
     shale_context *cx = program->cx;
     const MlirRequest *request = program->request;
@@ -128,7 +128,7 @@ static void program_call(const Program *program, shale_array *arguments, shale_a
     }
 }
 
-static int program_run(const Program *program)
+static int program_run(const MlirJob *program)
 {
     const MlirRequest *request = program->request;
     const shale_mlir_signature *signature = program->signature;
@@ -163,7 +163,7 @@ int run_mlir(shale_context *cx, const MlirRequest *request)
     const bool is_job = !request->check_only && !request->plan_only;
     shale_mlir_module *module =
         shale_mlir_load(is_job ? MPI_COMM_WORLD : MPI_COMM_NULL, request->path);
-    Program program = {cx, request, module, request->entry ? request->entry : "main", NULL};
+    MlirJob program = {cx, request, module, request->entry ? request->entry : "main", NULL};
     program.entry += *program.entry == '@';
     program.signature = shale_mlir_find(module, program.entry);
     int status = EXIT_FAILURE;

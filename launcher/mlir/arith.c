@@ -6,7 +6,7 @@
 #define WHOLE (BOOLEAN | SIGNLESS | INDEX)
 #define FIXED (BOOLEAN | SIGNLESS)
 
-static void apply_cmpi(Step *step)
+static void apply_cmpi(OpRun *step)
 {
     static const char *const names[] = {"eq",  "ne",  "slt", "sle", "sgt", "sge",
                                         "ult", "ule", "ugt", "uge", NULL};
@@ -19,7 +19,7 @@ static void apply_cmpi(Step *step)
         comparison_run(step, predicate < 6 ? AS_SIGNED : AS_UNSIGNED, orders[(predicate - 2) % 4]);
 }
 
-static void apply_cmpf(Step *step)
+static void apply_cmpf(OpRun *step)
 {
     static const char *const names[] = {"false", "oeq", "ogt", "oge",  "olt", "ole",
                                         "one",   "ord", "ueq", "ugt",  "uge", "ult",
@@ -34,9 +34,9 @@ static void apply_cmpf(Step *step)
         comparison_run(step, AS_TYPED, outcomes[predicate]);
 }
 
-static void cast_verify(Step *step)
+static void cast_verify(OpRun *step)
 {
-    const Scalar *cast = step->op->opcode->scalar;
+    const ScalarRule *cast = step->op->opcode->scalar;
     const Element *from = step_operand(step, 0)->element, *to = step_result(step, 0)->element;
     const bool crosses = (from->kind == INDEX) != (to->kind == INDEX);
     REQUIRE(step,
@@ -47,14 +47,14 @@ static void cast_verify(Step *step)
     require_elementwise(step, 0);
 }
 
-static void apply_cast(Step *step)
+static void apply_cast(OpRun *step)
 {
     cast_verify(step);
     if (step->run)
         conversion_run(step, step->op->opcode->scalar->reading, true);
 }
 
-static void apply_truncation(Step *step)
+static void apply_truncation(OpRun *step)
 {
     cast_verify(step);
     const Element *to = step_result(step, 0)->element;
@@ -64,7 +64,7 @@ static void apply_truncation(Step *step)
                   array_as(step_array(step, 0), element_sized(kind, to->bits < 8 ? 8 : to->bits)));
 }
 
-static void apply_bitcast(Step *step)
+static void apply_bitcast(OpRun *step)
 {
     cast_verify(step);
     const Element *from = step_operand(step, 0)->element, *to = step_result(step, 0)->element;
@@ -73,7 +73,7 @@ static void apply_bitcast(Step *step)
         step_give(step, 0, shale_bitcast(step_array(step, 0), to->type));
 }
 
-static void apply_fpowi(Step *step)
+static void apply_fpowi(OpRun *step)
 {
     const Element *base = step_result(step, 0)->element;
     REQUIRE(step, base->kind == REAL && step_operand(step, 1)->element->kind & (SIGNLESS | INDEX),
@@ -111,12 +111,12 @@ static shale_array formula_clamp(shale_array a, shale_array low, shale_array hig
 #define UNARY(name, kinds, ...) SCALAR_ROW(name, 1, "% " FLAGS " : S", kinds, .unary = __VA_ARGS__)
 #define BINARY(name, kinds, ...) \
     SCALAR_ROW(name, 2, "% , % " FLAGS " : S", kinds, .binary = __VA_ARGS__)
-#define CAST(name, apply, from, to, how, change)                                       \
-    {                                                                                  \
-        name, 1, 1, 0, "% " FLAGS " : T to R", apply, LIFTS, .scalar = &(const Scalar) \
-        {                                                                              \
-            from, .reading = (how), .targets = (to), .growth = (change)                \
-        }                                                                              \
+#define CAST(name, apply, from, to, how, change)                                           \
+    {                                                                                      \
+        name, 1, 1, 0, "% " FLAGS " : T to R", apply, LIFTS, .scalar = &(const ScalarRule) \
+        {                                                                                  \
+            from, .reading = (how), .targets = (to), .growth = (change)                    \
+        }                                                                                  \
     }
 #define INTEGERS(name, function, how, on_host, by) \
     BINARY(name, WHOLE, function, .reading = (how), .fold = (on_host), .reducer = (by))

@@ -53,7 +53,7 @@ static shale_array elements_match(shale_array a, shale_array b, Kind kind, Nearn
     return shale_where(are_finite, are_near(a, b), shale_logical_or(are_equal, are_nan));
 }
 
-static Phrase element_phrase(Step *step, int operand, const View *place)
+static Phrase element_phrase(OpRun *step, int operand, const ViewTerms *place)
 {
     const Element *element = step_operand(step, operand)->element;
     shale_array value = view_apply(place, step_array(step, operand));
@@ -76,9 +76,9 @@ static Phrase element_phrase(Step *step, int operand, const View *place)
     return phrase;
 }
 
-static void check_run(Step *step, int check)
+static void check_run(OpRun *step, int check)
 {
-    const Type *type = step_operand(step, 0);
+    const MlirType *type = step_operand(step, 0);
     shale_array matches = elements_match(step_array(step, 0), step_array(step, 1),
                                          type->element->kind, checks[check].are_near);
     const bool passes = shale_item_int(shale_all(matches, NULL));
@@ -91,7 +91,7 @@ static void check_run(Step *step, int check)
         return;
     int64_t flat = shale_item_int(shale_argmin(matches, NULL));
     Dims index = type->shape;
-    View place = {0};
+    ViewTerms place = {0};
     for (int d = index.count; d-- > 0; flat /= type->shape.at[d])
         place.start[d] = index.at[d] = flat % type->shape.at[d];
     const Phrase actual = element_phrase(step, 0, &place),
@@ -100,7 +100,7 @@ static void check_run(Step *step, int check)
                 dims_phrase(&index).text, actual.text, expected.text);
 }
 
-static void apply_custom_call(Step *step)
+static void apply_custom_call(OpRun *step)
 {
     const Span target = step_attribute(step, "call_target_name", ATTRIBUTE_WORD)->text;
     int check = sizeof checks / sizeof *checks - 1;

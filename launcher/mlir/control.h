@@ -9,9 +9,9 @@
 void parse_assignments(Parser *parser, Operation *op, Parameters *parameters);
 
 /* Runs region 0 or 1, as operand 0 says. */
-void branch_run(Step *step);
+void branch_run(OpRun *step);
 
 /* Whether a loop goes on. It lets go of the condition. */
-bool condition_holds(Step *step, Value **condition);
+bool condition_holds(OpRun *step, MlirValue **condition);
 
 #endif

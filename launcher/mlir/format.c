@@ -76,7 +76,7 @@ static void parse_remaining_types(Parser *parser, Operation *op)
 static void parse_shared_type(Parser *parser, Operation *op, char form)
 {
     const char *at = lex_here(parser);
-    const Type *type = parse_type(parser);
+    const MlirType *type = parse_type(parser);
     if (form == 'W' && lex_accept(parser, ",")) {
         operation_match_type(parser, op, 0, type, at);
         at = lex_here(parser);

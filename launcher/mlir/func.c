@@ -9,7 +9,7 @@ static void parse_module(Parser *parser, Operation *op)
     parse_format(parser, op, "?( attributes {} )? ^");
 }
 
-static void apply_module(Step *step)
+static void apply_module(OpRun *step)
 {
     REQUIRE(step, step->op->regions[0]->arguments.count == 0, "its region takes no arguments");
 }
@@ -21,9 +21,9 @@ static Types parse_ports(Parser *parser, Operation *op, const char *key, Paramet
     Attribute *dictionaries = attribute_new(parser, ATTRIBUTE_LIST);
     lex_expect(parser, "(");
     while (lex_next(parser, types.count, ")")) {
-        const Type *type = parameters && lex_peek(parser) == '%'
-                               ? parse_typed_parameter(parser, parameters)->type
-                               : parse_type(parser);
+        const MlirType *type = parameters && lex_peek(parser) == '%'
+                                   ? parse_typed_parameter(parser, parameters)->type
+                                   : parse_type(parser);
         APPEND(parser->module, types, type);
         attribute_append(parser, dictionaries,
                          lex_peek(parser) == '{' ? parse_attribute(parser)
@@ -53,10 +53,10 @@ static void parse_function(Parser *parser, Operation *op)
         operation_add_region(parser, op);
 }
 
-static void apply_function(Step *step)
+static void apply_function(OpRun *step)
 {
     const Attribute *type = step_attribute(step, "function_type", ATTRIBUTE_SIGNATURE);
-    const Region *body = step->op->regions[0];
+    const MlirRegion *body = step->op->regions[0];
     int visibility = 0;
     if (operation_attribute(step->op, "sym_visibility"))
         visibility =
@@ -69,7 +69,7 @@ static void apply_function(Step *step)
     require_types(step, "result", step_types(step, body->last->operands, 0), type->outputs);
 }
 
-static void apply_call(Step *step)
+static void apply_call(OpRun *step)
 {
     const Span name = step_attribute(step, "callee", ATTRIBUTE_WORD)->text;
     const Operation *callee = module_function(step->module, name);

@@ -11,7 +11,7 @@ typedef struct {
     bool is_total;
 } Comparison;
 
-Comparison comparison_read(Step *step);
+Comparison comparison_read(OpRun *step);
 
 /* For each dimension: how much goes before and after, which may be negative, and the distance
  * between the places of neighbouring elements. */
@@ -19,14 +19,14 @@ typedef struct {
     Dims low, high, dilation;
 } Padding;
 
-Dims padding_shape(Step *step, const Padding *padding, const Dims *shape);
-shale_array padding_apply(Step *step, const Padding *padding, int operand, shale_array value);
+Dims padding_shape(OpRun *step, const Padding *padding, const Dims *shape);
+shale_array padding_apply(OpRun *step, const Padding *padding, int operand, shale_array value);
 
 /* How many windows fit in `extent`. */
-int64_t window_count(Step *step, int64_t extent, int64_t size, int64_t stride, int64_t dilation);
+int64_t window_count(OpRun *step, int64_t extent, int64_t size, int64_t stride, int64_t dilation);
 
 /* Region 0 takes two lists of 0-d tensors, and yields one, of the elements of the first `count`
  * results. Those may be wider than the elements of the first `count` operands. */
-void require_combiner(Step *step, int count);
+void require_combiner(OpRun *step, int count);
 
 #endif

@@ -11,18 +11,18 @@ static void parse_while(Parser *parser, Operation *op)
     parse_region(parser, op, &parameters);
 }
 
-static void apply_while(Step *step)
+static void apply_while(OpRun *step)
 {
     const Operation *op = step->op;
     if (!step->run) {
         const Types carried = step_types(step, op->operands, 0);
-        const Type *truth = &(Type){element_of(SHALE_BOOL), true, {0}};
+        const MlirType *truth = &(MlirType){element_of(SHALE_BOOL), true, {0}};
         require_types(step, "result", step_types(step, op->results, 0), carried);
         require_region(step, 0, carried, (Types){1, &truth});
         require_region(step, 1, carried, carried);
         return;
     }
-    Value **shown = step_take(step, op->operands.count + 1, sizeof(void *));
+    MlirValue **shown = step_take(step, op->operands.count + 1, sizeof(void *));
     for (;;) {
         for (int i = 0; i < op->operands.count; i++)
             shown[i] = value_share(step->operands[i]);
@@ -35,7 +35,7 @@ static void apply_while(Step *step)
         step_give_operand(step, i, i);
 }
 
-static void branches_verify(Step *step, shale_type selector)
+static void branches_verify(OpRun *step, shale_type selector)
 {
     require_single(step, 0, element_of(selector));
     REQUIRE(step, step->op->region_count > 0, "it needs a branch");
@@ -44,7 +44,7 @@ static void branches_verify(Step *step, shale_type selector)
         require_region(step, i, (Types){0}, results);
 }
 
-static void apply_if(Step *step)
+static void apply_if(OpRun *step)
 {
     if (step->run)
         branch_run(step);
@@ -52,7 +52,7 @@ static void apply_if(Step *step)
         branches_verify(step, SHALE_BOOL);
 }
 
-static void apply_case(Step *step)
+static void apply_case(OpRun *step)
 {
     if (!step->run) {
         branches_verify(step, SHALE_INT32);
@@ -64,7 +64,7 @@ static void apply_case(Step *step)
 }
 
 /* It holds back an optimiser that Shale does not have. */
-static void apply_barrier(Step *step)
+static void apply_barrier(OpRun *step)
 {
     if (!step->run)
         require_types(step, "result", step_types(step, step->op->results, 0),

@@ -17,9 +17,9 @@ typedef struct {
     Dims spanned, window;   /* the dimensions that a window keeps: in the operand, and in `outer` */
     Dims index_axes, batch; /* the indices' other dimensions: there, and in `outer` */
     Dims sizes;             /* of a window, in each of the operand's dimensions */
-} Windows;
+} IndexWindows;
 
-static void batches_verify(Step *step, const Windows *w, const Vocabulary *names)
+static void batches_verify(OpRun *step, const IndexWindows *w, const Vocabulary *names)
 {
     require_axes(step, names->batched, &w->batched, w->extents.count);
     require_axes(step, names->index_batched, &w->index_batched, w->index_extents.count);
@@ -33,9 +33,9 @@ static void batches_verify(Step *step, const Windows *w, const Vocabulary *names
 }
 
 /* Reads all but the sizes and the outer shape. */
-static Windows windows_read(Step *step, int indices, const Vocabulary *names)
+static IndexWindows windows_read(OpRun *step, int indices, const Vocabulary *names)
 {
-    Windows w = {.indices = indices, .extents = *step_shape(step, 0)};
+    IndexWindows w = {.indices = indices, .extents = *step_shape(step, 0)};
     w.index_extents = *step_shape(step, indices);
     REQUIRE(step, step_operand(step, indices)->element->kind & INTEGER,
             "its indices must be integers");
@@ -72,7 +72,7 @@ static Windows windows_read(Step *step, int indices, const Vocabulary *names)
     return w;
 }
 
-static void windows_set_sizes(Step *step, Windows *w, const Dims *sizes)
+static void windows_set_sizes(OpRun *step, IndexWindows *w, const Dims *sizes)
 {
     w->sizes = *sizes;
     for (int i = 0; i < w->window.count; i++) {
@@ -86,11 +86,11 @@ static void windows_set_sizes(Step *step, Windows *w, const Dims *sizes)
 
 /* The coordinate in dimension `d` of the operand, over the `axes` of the outer tensor. A start is
  * first brought between `least` and `most`. */
-static shale_array windows_coordinate(Step *step, const Windows *w, int d, const Dims *axes,
+static shale_array windows_coordinate(OpRun *step, const IndexWindows *w, int d, const Dims *axes,
                                       int64_t least, int64_t most)
 {
     shale_context *cx = step->cx;
-    View view = {.shape = dims_pick(&w->outer, axes)};
+    ViewTerms view = {.shape = dims_pick(&w->outer, axes)};
     const int part = dims_find(&w->indexed, d), batch = dims_find(&w->batched, d);
     const int span = dims_find(&w->spanned, d);
     const int64_t along = span >= 0 ? w->window.at[span]
@@ -118,7 +118,7 @@ static shale_array windows_coordinate(Step *step, const Windows *w, int d, const
 
 /* Dimensions in which every window starts at 0 are carried along whole, so that a gather of rows
  * moves rows and not single elements. */
-static shale_array gather_record(Step *step, const Windows *w)
+static shale_array gather_record(OpRun *step, const IndexWindows *w)
 {
     Dims carried = {0}, carried_outer = {0};
     for (int i = 0; i < w->spanned.count; i++) {
@@ -130,7 +130,7 @@ static shale_array gather_record(Step *step, const Windows *w)
     }
     const Dims picked = dims_others(&carried, w->extents.count);
     const Dims axes = dims_others(&carried_outer, w->outer.count);
-    View source = {.shape = w->extents}, result = {.shape = w->outer};
+    ViewTerms source = {.shape = w->extents}, result = {.shape = w->outer};
     shale_array coordinates[SHALE_MAX_DIMS];
     for (int i = 0; i < w->extents.count; i++) {
         const int d = (int)(i < picked.count ? picked.at[i] : carried.at[i - picked.count]);
@@ -148,11 +148,11 @@ static shale_array gather_record(Step *step, const Windows *w)
         &result, array_gather(view_apply(&source, step_array(step, 0)), picked.count, coordinates));
 }
 
-static void apply_gather(Step *step)
+static void apply_gather(OpRun *step)
 {
     static const Vocabulary names = {"offset_dims", "collapsed_slice_dims", "operand_batching_dims",
                                      "start_indices_batching_dims", "start_index_map"};
-    Windows w = windows_read(step, 1, &names);
+    IndexWindows w = windows_read(step, 1, &names);
     const Dims sizes = step_dims_or(step, "slice_sizes", w.extents.count, DYNAMIC);
     windows_set_sizes(step, &w, &sizes);
     const bool is_empty = dims_find(&w.outer, 0) >= 0;
@@ -173,13 +173,13 @@ static void apply_gather(Step *step)
  */
 
 typedef struct {
-    Step *step;
+    OpRun *step;
     int count;
     shale_array *targets, *updates;
     shale_array *arguments; /* for the combiner: the elements in place, and then the updates */
-} Scatter;
+} HloScatter;
 
-static bool region_replaces(const Region *region)
+static bool region_replaces(const MlirRegion *region)
 {
     const Variables yielded = region->last->operands;
     for (int i = 0; i < yielded.count; i++)
@@ -189,9 +189,9 @@ static bool region_replaces(const Region *region)
 }
 
 /* Leaves the combined values in the updates' half of the arguments. */
-static shale_array *scatter_combine(const Scatter *scatter)
+static shale_array *scatter_combine(const HloScatter *scatter)
 {
-    const Region *region = scatter->step->op->regions[0];
+    const MlirRegion *region = scatter->step->op->regions[0];
     shale_array *combined = scatter->arguments + scatter->count;
     if (!region_replaces(region))
         region_lift(scatter->step, region, scatter->arguments, combined);
@@ -199,9 +199,10 @@ static shale_array *scatter_combine(const Scatter *scatter)
 }
 
 /* One window at a known start is a plain update, as JAX's `.at[1:-1].set(...)` should be. */
-static void scatter_window(const Scatter *scatter, const Windows *w, const Value *starts)
+static void scatter_window(const HloScatter *scatter, const IndexWindows *w,
+                           const MlirValue *starts)
 {
-    View place = {.shape = w->outer}, part = {.shape = w->outer};
+    ViewTerms place = {.shape = w->outer}, part = {.shape = w->outer};
     for (int d = 0; d < w->extents.count; d++) {
         const int index = dims_find(&w->indexed, d), span = dims_find(&w->spanned, d);
         const int64_t start = index >= 0 ? starts->integers[index] : 0;
@@ -228,7 +229,7 @@ static void scatter_window(const Scatter *scatter, const Windows *w, const Value
 }
 
 /* For each update, the flat index of its element, or -1. */
-static shale_array scatter_places(Step *step, const Windows *w)
+static shale_array scatter_places(OpRun *step, const IndexWindows *w)
 {
     const Dims axes = dims_others(&(Dims){0}, w->outer.count);
     shale_array flat = shale_zeros(step->cx, SHALE_INT64, w->outer.count, w->outer.at);
@@ -243,7 +244,7 @@ static shale_array scatter_places(Step *step, const Windows *w)
     return shale_where(is_inside, flat, formula_integer(flat, -1));
 }
 
-static void scatter_distinct(const Scatter *scatter, shale_array places)
+static void scatter_distinct(const HloScatter *scatter, shale_array places)
 {
     for (int i = 0; i < scatter->count; i++) {
         scatter->arguments[i] =
@@ -256,7 +257,7 @@ static void scatter_distinct(const Scatter *scatter, shale_array places)
 }
 
 /* Any combiner, with places that may repeat: each round applies the first update left at each. */
-static void scatter_in_rounds(const Scatter *scatter, const Windows *w, shale_array places)
+static void scatter_in_rounds(const HloScatter *scatter, const IndexWindows *w, shale_array places)
 {
     shale_context *cx = scatter->step->cx;
     const int64_t total = dims_product(&w->outer);
@@ -276,14 +277,14 @@ static void scatter_in_rounds(const Scatter *scatter, const Windows *w, shale_ar
     }
 }
 
-static void scatter_anywhere(const Scatter *scatter, const Windows *w)
+static void scatter_anywhere(const HloScatter *scatter, const IndexWindows *w)
 {
     static const char *const reducers[] = {[SHALE_UPDATE_ADD] = "add",
                                            [SHALE_UPDATE_MULTIPLY] = "multiply",
                                            [SHALE_UPDATE_MINIMUM] = "minimum",
                                            [SHALE_UPDATE_MAXIMUM] = "maximum"};
-    Step *step = scatter->step;
-    const Region *region = step->op->regions[0];
+    OpRun *step = scatter->step;
+    const MlirRegion *region = step->op->regions[0];
     shale_array places = scatter_places(step, w);
     shale_update update = SHALE_UPDATE_MAXIMUM;
     while (update != SHALE_UPDATE_SET &&
@@ -298,11 +299,11 @@ static void scatter_anywhere(const Scatter *scatter, const Windows *w)
         scatter_in_rounds(scatter, w, places);
 }
 
-static void scatter_record(Step *step, const Windows *w)
+static void scatter_record(OpRun *step, const IndexWindows *w)
 {
     const int count = step->op->results.count;
     shale_array *arrays = step_take(step, 4 * count, sizeof *arrays);
-    const Scatter scatter = {step, count, arrays, arrays + count, arrays + count + count};
+    const HloScatter scatter = {step, count, arrays, arrays + count, arrays + count + count};
     for (int i = 0; i < count; i++) {
         const Element *element = step_result(step, i)->element;
         scatter.updates[i] = array_as(step_array(step, count + 1 + i), element);
@@ -318,7 +319,7 @@ static void scatter_record(Step *step, const Windows *w)
         step_give(step, i, scatter.targets[i]);
 }
 
-static void apply_scatter(Step *step)
+static void apply_scatter(OpRun *step)
 {
     static const Vocabulary names = {"update_window_dims", "inserted_window_dims",
                                      "input_batching_dims", "scatter_indices_batching_dims",
@@ -326,7 +327,7 @@ static void apply_scatter(Step *step)
     const int count = step->op->results.count;
     REQUIRE(step, count > 0, "it needs a result");
     require_operand_count(step, 2 * count + 1);
-    Windows w = windows_read(step, count, &names);
+    IndexWindows w = windows_read(step, count, &names);
     const Dims *updates = step_shape(step, count + 1);
     REQUIRE(step, updates->count == w.outer.count, "its updates should have rank %d",
             w.outer.count);

@@ -3,7 +3,7 @@
 #include "launcher/mlir/parser.h"
 
 /* Contracts two arrays whose axes, like the result's, are labelled with loops. */
-static shale_array product_record(Step *step, shale_array *factors, const Dims *loops)
+static shale_array product_record(OpRun *step, shale_array *factors, const Dims *loops)
 {
     const Element *element = step_result(step, 0)->element;
     int labels[3][SHALE_MAX_DIMS];
@@ -23,7 +23,7 @@ static shale_array product_record(Step *step, shale_array *factors, const Dims *
 /* ---- dot_general and dot ---- */
 
 /* `paired` has each side's batch dimensions, and after them its contracted ones. */
-static void dot_apply(Step *step, const Dims *paired, int batch_count)
+static void dot_apply(OpRun *step, const Dims *paired, int batch_count)
 {
     const Dims *shapes[2] = {step_shape(step, 0), step_shape(step, 1)};
     for (int side = 0; side < 2; side++)
@@ -54,7 +54,7 @@ static void dot_apply(Step *step, const Dims *paired, int batch_count)
             product_record(step, (shale_array[]){step_array(step, 0), step_array(step, 1)}, loops));
 }
 
-static void apply_dot_general(Step *step)
+static void apply_dot_general(OpRun *step)
 {
     static const char *const keys[2][2] = {
         {"lhs_batching_dimensions", "lhs_contracting_dimensions"},
@@ -72,7 +72,7 @@ static void apply_dot_general(Step *step)
     dot_apply(step, paired, batch_count);
 }
 
-static void apply_dot(Step *step)
+static void apply_dot(OpRun *step)
 {
     const int rank = step_shape(step, 0)->count;
     REQUIRE(step, rank <= 2 && step_shape(step, 1)->count <= 2, "it takes vectors and matrices");
@@ -143,7 +143,7 @@ typedef struct {
     Dims shape;
 } Convolution;
 
-static void convolution_read(Step *step, Convolution *c)
+static void convolution_read(OpRun *step, Convolution *c)
 {
     const int rank = step_shape(step, 0)->count, spatial = rank - SPATIAL;
     REQUIRE(step, spatial >= 0 && step_shape(step, 1)->count == rank,
@@ -170,7 +170,7 @@ static void convolution_read(Step *step, Convolution *c)
     }
 }
 
-static void convolution_measure(Step *step, Convolution *c)
+static void convolution_measure(OpRun *step, Convolution *c)
 {
     const Dims padded = padding_shape(step, &c->padding, step_shape(step, 0));
     const Dims input = dims_pick(&padded, &c->input),
@@ -199,7 +199,7 @@ static void convolution_measure(Step *step, Convolution *c)
 
 /* A view whose axes are labelled with loops. */
 typedef struct {
-    View view;
+    ViewTerms view;
     Dims loops;
 } Factor;
 
@@ -210,7 +210,7 @@ static void factor_add(Factor *factor, int loop, int64_t extent, int64_t axis, i
     factor->loops.at[factor->loops.count++] = loop;
 }
 
-static shale_array convolution_record(Step *step, const Convolution *c)
+static shale_array convolution_record(OpRun *step, const Convolution *c)
 {
     /* The loops over the result's dimensions have those dimensions' roles for numbers. */
     enum { GROUP = SHALE_MAX_DIMS, CHANNEL, TAP };
@@ -248,7 +248,7 @@ static shale_array convolution_record(Step *step, const Convolution *c)
                          &c->shape);
 }
 
-static void apply_convolution(Step *step)
+static void apply_convolution(OpRun *step)
 {
     Convolution convolution = {0};
     convolution_read(step, &convolution);

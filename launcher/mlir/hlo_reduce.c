@@ -39,8 +39,8 @@ static void parse_reduce(Parser *parser, Operation *op)
 {
     parse_pairs(parser, op);
     if (lex_accept(parser, "applies")) {
-        const Type *type = op->operands.at[op->operands.count - 1]->type;
-        parse_implied_region(parser, op, (Types){2, (const Type *[]){type, type}}, type);
+        const MlirType *type = op->operands.at[op->operands.count - 1]->type;
+        parse_implied_region(parser, op, (Types){2, (const MlirType *[]){type, type}}, type);
     }
     parse_format(parser, op, "across dimensions = $dimensions {} : F");
     if (op->region_count == 0)
@@ -49,24 +49,24 @@ static void parse_reduce(Parser *parser, Operation *op)
 
 /* ---- What both have ---- */
 
-void require_combiner(Step *step, int count)
+void require_combiner(OpRun *step, int count)
 {
-    Type *singles = step_take(step, count, sizeof *singles);
-    const Type **types = step_take(step, 2 * count, sizeof(void *));
+    MlirType *singles = step_take(step, count, sizeof *singles);
+    const MlirType **types = step_take(step, 2 * count, sizeof(void *));
     for (int i = 0; i < count; i++) {
         const Element *from = step_operand(step, i)->element, *to = step_result(step, i)->element;
         REQUIRE(step,
                 (from->kind == to->kind || (from->kind & INTEGER && to->kind & INTEGER)) &&
                     from->bits <= to->bits,
                 "it cannot make %s from %s", to->name, from->name);
-        singles[i] = (Type){to, true, {0}};
+        singles[i] = (MlirType){to, true, {0}};
         types[i] = types[count + i] = &singles[i];
     }
     require_region(step, 0, (Types){2 * count, types}, (Types){count, types});
 }
 
 /* Checks the inputs and their initial values, and returns how many there are of each. */
-static int inputs_verify(Step *step)
+static int inputs_verify(OpRun *step)
 {
     const int count = step->op->results.count;
     REQUIRE(step, count > 0, "it needs a result");
@@ -82,19 +82,19 @@ static int inputs_verify(Step *step)
     return count;
 }
 
-static void require_results(Step *step, const Dims *shape)
+static void require_results(OpRun *step, const Dims *shape)
 {
     for (int i = 0; i < step->op->results.count; i++)
         require_result(step, i, step_result(step, i)->element, shape);
 }
 
-static shale_array step_initial(Step *step, int index)
+static shale_array step_initial(OpRun *step, int index)
 {
     return array_as(step_array(step, step->op->results.count + index),
                     step_result(step, index)->element);
 }
 
-static void step_give_initials(Step *step, const Dims *shape)
+static void step_give_initials(OpRun *step, const Dims *shape)
 {
     for (int i = 0; i < step->op->results.count; i++)
         step_give(step, i, array_broadcast(step_initial(step, i), shape));
@@ -103,7 +103,7 @@ static void step_give_initials(Step *step, const Dims *shape)
 static void combine_by_region(const shale_array *left, const shale_array *right,
                               shale_array *combined, void *user)
 {
-    Step *step = user;
+    OpRun *step = user;
     const int count = step->op->results.count;
     shale_array arguments[2 * SHALE_MAX_REDUCED];
     for (int i = 0; i < count; i++) {
@@ -118,7 +118,7 @@ static void combine_by_region(const shale_array *left, const shale_array *right,
 static void combine_by_position(const shale_array *left, const shale_array *right,
                                 shale_array *combined, void *user)
 {
-    const int count = ((Step *)user)->op->results.count;
+    const int count = ((OpRun *)user)->op->results.count;
     shale_array is_swapped = shale_greater(left[count - 1], right[count - 1]);
     shale_array earlier[SHALE_MAX_REDUCED], later[SHALE_MAX_REDUCED];
     for (int i = 0; i < count; i++) {
@@ -135,9 +135,9 @@ static bool inputs_end_with_position(const Operation *op)
 }
 
 /* A traced combiner's identities must come from the host. */
-static shale_array identity_fetch(Step *step, int index)
+static shale_array identity_fetch(OpRun *step, int index)
 {
-    const Value *value = step->operands[step->op->results.count + index];
+    const MlirValue *value = step->operands[step->op->results.count + index];
     const Element *element = step_result(step, index)->element;
     shale_array initial = step_initial(step, index);
     if (value->is_literal && value->type.element == element)
@@ -148,7 +148,7 @@ static shale_array identity_fetch(Step *step, int index)
 }
 
 /* Reduces the `axes` of `view` of each of the `inputs`. */
-static void reduction_record(Step *step, const shale_array *inputs, const View *view,
+static void reduction_record(OpRun *step, const shale_array *inputs, const ViewTerms *view,
                              const Dims *axes)
 {
     const int count = step->op->results.count;
@@ -177,7 +177,7 @@ static void reduction_record(Step *step, const shale_array *inputs, const View *
 }
 
 /* The same, one step of the `axes` at a time, starting from the initial values. */
-static void reduction_unroll(Step *step, const shale_array *inputs, const View *view,
+static void reduction_unroll(OpRun *step, const shale_array *inputs, const ViewTerms *view,
                              const Dims *axes)
 {
     const int count = step->op->results.count;
@@ -186,7 +186,7 @@ static void reduction_unroll(Step *step, const shale_array *inputs, const View *
     for (int i = 0; i < count; i++)
         totals[i] = step_initial(step, i);
     Dims point = dims_filled(trips.count, 0);
-    View part;
+    ViewTerms part;
     do {
         part = *view;
         Dims held = dims_filled(view->shape.count, DYNAMIC);
@@ -204,10 +204,10 @@ static void reduction_unroll(Step *step, const shale_array *inputs, const View *
 
 /* ---- The operations ---- */
 
-static void apply_reduce(Step *step)
+static void apply_reduce(OpRun *step)
 {
     const int count = inputs_verify(step);
-    View view = {.shape = *step_shape(step, 0)};
+    ViewTerms view = {.shape = *step_shape(step, 0)};
     const Dims axes = step_dims(step, "dimensions");
     require_axes(step, "its dimensions", &axes, view.shape.count);
     const Dims kept = dims_others(&axes, view.shape.count), shape = dims_pick(&view.shape, &kept);
@@ -232,7 +232,7 @@ typedef struct {
 
 /* JAX writes a running total as windows that reach back to the start, which would take quadratic
  * time. Returns false if these are anything else. */
-static bool windows_scan(Step *step, const Windows *windows, const Dims *shape)
+static bool windows_scan(OpRun *step, const Windows *windows, const Dims *shape)
 {
     const shale_ufunc *reducer = region_reducer(step->op->regions[0]);
     const Padding *padding = &windows->padding;
@@ -259,12 +259,12 @@ static bool windows_scan(Step *step, const Windows *windows, const Dims *shape)
     return true;
 }
 
-static void windows_reduce(Step *step, const Windows *windows, const Dims *shape)
+static void windows_reduce(OpRun *step, const Windows *windows, const Dims *shape)
 {
     const bool unrolls = (uint64_t)dims_product(&windows->sizes) <= MAX_UNROLLED_WINDOW;
     if (!unrolls && windows_scan(step, windows, step_shape(step, 0)))
         return;
-    View view = {.shape = *shape};
+    ViewTerms view = {.shape = *shape};
     Dims axes = {0};
     for (int d = 0; d < shape->count; d++) {
         view_add(&view, d, d, windows->strides.at[d]);
@@ -283,7 +283,7 @@ static void windows_reduce(Step *step, const Windows *windows, const Dims *shape
     (unrolls ? reduction_unroll : reduction_record)(step, inputs, &view, &axes);
 }
 
-static void apply_reduce_window(Step *step)
+static void apply_reduce_window(OpRun *step)
 {
     inputs_verify(step);
     const int rank = step_shape(step, 0)->count;

@@ -45,7 +45,7 @@ static void parse_complex(Parser *parser, Operation *op)
     parse_format(parser, op, lex_peek(parser) == '(' ? "F" : "R");
 }
 
-Comparison comparison_read(Step *step)
+Comparison comparison_read(OpRun *step)
 {
     static const char *const directions[] = {"EQ", "NE", "GE", "GT", "LE", "LT", NULL};
     static const int outcomes[] = {IF_EQUAL,   15 & ~IF_EQUAL,     IF_GREATER | IF_EQUAL,
@@ -60,7 +60,7 @@ Comparison comparison_read(Step *step)
                         kinds[type], kinds[type] == REAL};
 }
 
-static void apply_compare(Step *step)
+static void apply_compare(OpRun *step)
 {
     const Comparison comparison = comparison_read(step);
     comparison_verify(step, comparison.kinds);
@@ -73,16 +73,16 @@ static void apply_compare(Step *step)
     }
 }
 
-static void apply_convert(Step *step)
+static void apply_convert(OpRun *step)
 {
     require_elementwise(step, 0);
     if (step->run)
         conversion_run(step, AS_TYPED, false);
 }
 
-static void apply_clamp(Step *step)
+static void apply_clamp(OpRun *step)
 {
-    const Type *type = step_operand(step, 1);
+    const MlirType *type = step_operand(step, 1);
     require_result(step, 0, type->element, &type->shape);
     bool is_known = step->run && type->shape.count == 0 && type->element->type != SHALE_UINT64;
     for (int i = 0; i < 3; i++) {
@@ -92,7 +92,7 @@ static void apply_clamp(Step *step)
         is_known = is_known && step->operands[i]->is_known;
     }
     if (is_known) {
-        Value *const *in = step->operands;
+        MlirValue *const *in = step->operands;
         const int larger = in[0]->integers[0] > in[1]->integers[0] ? 0 : 1;
         step_give_operand(step, 0, in[larger]->integers[0] > in[2]->integers[0] ? 2 : larger);
     } else if (step->run) {
@@ -102,7 +102,7 @@ static void apply_clamp(Step *step)
 }
 
 /* Between widths, the narrow side has a last dimension of pieces, the least significant first. */
-static void apply_bitcast(Step *step)
+static void apply_bitcast(OpRun *step)
 {
     const Element *from = step_operand(step, 0)->element, *to = step_result(step, 0)->element;
     const bool splits = from->bits > to->bits;
@@ -153,7 +153,7 @@ const Opcode hlo_scalar_opcodes[] = {
     {"stablehlo.bitcast_convert", 1, 1, 0, "% {} : F", apply_bitcast,
      .traits = LIFTS | NEEDS_SHAPES},
     {"stablehlo.complex", 2, 1, 0, "% , % {} : &", apply_scalar, LIFTS, .parse = parse_complex,
-     .scalar = &(const Scalar){REAL, .binary = shale_make_complex, .yield = YIELDS_PAIR}},
+     .scalar = &(const ScalarRule){REAL, .binary = shale_make_complex, .yield = YIELDS_PAIR}},
 
     BINARY("add", ANY_KIND, shale_add, .fold = FOLD_ADD, .reducer = "add"),
     BINARY("subtract", NUMBER, shale_subtract, .fold = FOLD_SUBTRACT),

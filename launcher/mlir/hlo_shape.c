@@ -2,20 +2,20 @@
 #include "launcher/mlir/hlo.h"
 #include "launcher/mlir/parser.h"
 
-static const Dims *step_static_result(Step *step)
+static const Dims *step_static_result(OpRun *step)
 {
     REQUIRE(step, type_is_static(step_result(step, 0)), "its result must have a static shape");
     return step_result_shape(step, 0);
 }
 
-static void step_finish_view(Step *step, const View *view)
+static void step_finish_view(OpRun *step, const ViewTerms *view)
 {
     require_result(step, 0, step_operand(step, 0)->element, &view->shape);
     if (step->run)
         step_give_view(step, 0, view);
 }
 
-static void apply_iota(Step *step)
+static void apply_iota(OpRun *step)
 {
     const Dims *shape = step_static_result(step);
     const int axis = step_axis(step, "iota_dimension", shape->count);
@@ -25,7 +25,7 @@ static void apply_iota(Step *step)
         step_give(step, 0, shale_iota(step->cx, SHALE_INT64, shape->count, shape->at, axis));
 }
 
-static void apply_dimension_size(Step *step)
+static void apply_dimension_size(OpRun *step)
 {
     const Dims *shape = step_shape(step, 0);
     const int axis = step_axis(step, "dimension", shape->count);
@@ -35,11 +35,11 @@ static void apply_dimension_size(Step *step)
         step->results[0] = value_integer(step, element_of(SHALE_INT32), shape->at[axis]);
 }
 
-static void apply_broadcast_in_dim(Step *step)
+static void apply_broadcast_in_dim(OpRun *step)
 {
     const Dims *shape = step_shape(step, 0);
     const Dims places = step_dims_or(step, "broadcast_dimensions", shape->count, DYNAMIC);
-    View view = {.shape = *step_static_result(step)};
+    ViewTerms view = {.shape = *step_static_result(step)};
     require_axes(step, "its dimensions", &places, view.shape.count);
     for (int d = 0; d < shape->count; d++) {
         const bool matches = shape->at[d] == view.shape.at[places.at[d]];
@@ -51,7 +51,7 @@ static void apply_broadcast_in_dim(Step *step)
     step_finish_view(step, &view);
 }
 
-static void apply_reshape(Step *step)
+static void apply_reshape(OpRun *step)
 {
     const Dims *from = step_shape(step, 0), *to = step_static_result(step);
     require_element(step, 0, step_result(step, 0)->element);
@@ -62,12 +62,12 @@ static void apply_reshape(Step *step)
         step_give_reshaped(step, 0, to);
 }
 
-static void apply_transpose(Step *step)
+static void apply_transpose(OpRun *step)
 {
     const Dims *shape = step_shape(step, 0);
     const Dims order = step_dims_or(step, "permutation", shape->count, DYNAMIC);
     require_axes(step, "its permutation", &order, shape->count);
-    View view = {.shape = *shape};
+    ViewTerms view = {.shape = *shape};
     for (int d = 0; d < shape->count; d++) {
         view.shape.at[d] = shape->at[order.at[d]];
         view_add(&view, order.at[d], d, 1);
@@ -75,9 +75,9 @@ static void apply_transpose(Step *step)
     step_finish_view(step, &view);
 }
 
-static void apply_reverse(Step *step)
+static void apply_reverse(OpRun *step)
 {
-    View view = {.shape = *step_shape(step, 0)};
+    ViewTerms view = {.shape = *step_shape(step, 0)};
     const Dims axes = step_dims(step, "dimensions");
     require_axes(step, "its dimensions", &axes, view.shape.count);
     for (int d = 0; d < view.shape.count; d++) {
@@ -109,13 +109,13 @@ static void parse_ranges(Parser *parser, Operation *op)
     }
 }
 
-static void apply_slice(Step *step)
+static void apply_slice(OpRun *step)
 {
     const Dims *shape = step_shape(step, 0);
     const Dims starts = step_dims_or(step, "start_indices", shape->count, DYNAMIC);
     const Dims limits = step_dims_or(step, "limit_indices", shape->count, DYNAMIC);
     const Dims strides = step_dims_or(step, "strides", shape->count, DYNAMIC);
-    View view = {.shape = *shape};
+    ViewTerms view = {.shape = *shape};
     for (int d = 0; d < shape->count; d++) {
         const int64_t start = starts.at[d], limit = limits.at[d], stride = strides.at[d];
         REQUIRE(step, start >= 0 && start <= limit && limit <= shape->at[d] && stride > 0,
@@ -129,7 +129,7 @@ static void apply_slice(Step *step)
 }
 
 /* A window of operand 0 whose starts, the operands from `first` on, are clamped so that it fits. */
-static void window_place(Step *step, int first, View *view)
+static void window_place(OpRun *step, int first, ViewTerms *view)
 {
     const Dims *shape = step_shape(step, 0);
     require_operand_count(step, first + shape->count);
@@ -147,16 +147,16 @@ static void window_place(Step *step, int first, View *view)
     }
 }
 
-static void apply_dynamic_slice(Step *step)
+static void apply_dynamic_slice(OpRun *step)
 {
-    View view = {.shape = step_dims(step, "slice_sizes")};
+    ViewTerms view = {.shape = step_dims(step, "slice_sizes")};
     window_place(step, 1, &view);
     step_finish_view(step, &view);
 }
 
-static void apply_dynamic_update_slice(Step *step)
+static void apply_dynamic_update_slice(OpRun *step)
 {
-    View view = {.shape = *step_shape(step, 1)};
+    ViewTerms view = {.shape = *step_shape(step, 1)};
     window_place(step, 2, &view);
     require_element(step, 1, step_operand(step, 0)->element);
     require_result(step, 0, step_operand(step, 0)->element, step_shape(step, 0));
@@ -170,7 +170,7 @@ static void apply_dynamic_update_slice(Step *step)
 /* ---- Padding ---- */
 
 /* The extent of `size` elements that are `dilation` apart. */
-static int64_t extent_dilated(Step *step, int64_t size, int64_t dilation)
+static int64_t extent_dilated(OpRun *step, int64_t size, int64_t dilation)
 {
     REQUIRE(step, dilation > 0, "a dilation must be positive, and interior padding not negative");
     if (size > 1 && dilation > MAX_EXTENT / (size - 1))
@@ -178,14 +178,14 @@ static int64_t extent_dilated(Step *step, int64_t size, int64_t dilation)
     return size == 0 ? 0 : (size - 1) * dilation + 1;
 }
 
-int64_t window_count(Step *step, int64_t extent, int64_t size, int64_t stride, int64_t dilation)
+int64_t window_count(OpRun *step, int64_t extent, int64_t size, int64_t stride, int64_t dilation)
 {
     REQUIRE(step, size >= 0 && stride > 0, "a window's size and stride must be positive");
     const int64_t reach = extent_dilated(step, size, dilation);
     return extent <= 0 || reach > extent ? 0 : (extent - reach) / stride + 1;
 }
 
-Dims padding_shape(Step *step, const Padding *padding, const Dims *shape)
+Dims padding_shape(OpRun *step, const Padding *padding, const Dims *shape)
 {
     Dims padded = *shape;
     for (int d = 0; d < shape->count; d++)
@@ -194,10 +194,10 @@ Dims padding_shape(Step *step, const Padding *padding, const Dims *shape)
     return padded;
 }
 
-shale_array padding_apply(Step *step, const Padding *padding, int operand, shale_array value)
+shale_array padding_apply(OpRun *step, const Padding *padding, int operand, shale_array value)
 {
     const Dims *shape = step_shape(step, operand), padded = padding_shape(step, padding, shape);
-    View source = {.shape = *shape}, target = {0};
+    ViewTerms source = {.shape = *shape}, target = {0};
     bool is_covered = true;
     for (int d = 0; d < shape->count; d++) {
         const int64_t apart = shape->at[d] > 1 ? padding->dilation.at[d] : 1;
@@ -222,7 +222,7 @@ shale_array padding_apply(Step *step, const Padding *padding, int operand, shale
     return result;
 }
 
-static void apply_pad(Step *step)
+static void apply_pad(OpRun *step)
 {
     const Dims *shape = step_shape(step, 0);
     const Element *element = step_operand(step, 0)->element;

@@ -14,8 +14,8 @@ typedef struct {
 } Key;
 
 typedef struct {
-    Step *step;
-    const Region *region;
+    OpRun *step;
+    const MlirRegion *region;
     int visits, key_count;
     Key keys[MAX_KEYS];
 } Comparator;
@@ -56,7 +56,7 @@ static bool variables_mirror(Comparator *comparator, const Variable *a, const Va
 /* The comparison that makes `variable` in the comparator; it has no outcomes if there is none. */
 static Comparison comparison_of(Comparator *comparator, const Variable *variable)
 {
-    Step *step = comparator->step;
+    OpRun *step = comparator->step;
     const Operation *sort = step->op;
     if (!variable_is_made_by(variable, "stablehlo.compare") || variable->definer->parent != sort)
         return (Comparison){0};
@@ -102,7 +102,7 @@ static bool keys_read(Comparator *comparator, const Variable *order)
 
 static void sort_record(const Comparator *comparator, int axis)
 {
-    Step *step = comparator->step;
+    OpRun *step = comparator->step;
     const int count = step->op->operands.count;
     shale_array *arguments = step_take(step, 2 * count, sizeof *arguments), order = {0};
     for (int i = 0; i < 2 * count; i++)
@@ -110,7 +110,7 @@ static void sort_record(const Comparator *comparator, int axis)
     /* Stable sorts, from the least significant key to the most. */
     for (int k = comparator->key_count; k-- > 0;) {
         const Key *key = &comparator->keys[k];
-        Region formula = *comparator->region;
+        MlirRegion formula = *comparator->region;
         formula.last = key->compare;
         shale_array sides[2];
         region_lift(step, &formula, arguments, sides);
@@ -125,22 +125,22 @@ static void sort_record(const Comparator *comparator, int axis)
         step_give(step, i, shale_take_along_axis(step_array(step, i), order, axis));
 }
 
-static void apply_sort(Step *step)
+static void apply_sort(OpRun *step)
 {
     const int count = step->op->operands.count;
     const Dims *shape = step_shape(step, 0);
     const int64_t axis = step_integer_or(step, "dimension", -1);
     REQUIRE(step, axis >= -shape->count && axis < shape->count, "its dimension is out of range");
     REQUIRE(step, step->op->results.count == count, "it needs a result for each operand");
-    Type *singles = step_take(step, count, sizeof *singles);
-    const Type **types = step_take(step, 2 * count, sizeof(void *));
+    MlirType *singles = step_take(step, count, sizeof *singles);
+    const MlirType **types = step_take(step, 2 * count, sizeof(void *));
     for (int i = 0; i < 2 * count; i++) {
         require_shape(step, i / 2, shape);
-        singles[i / 2] = (Type){step_operand(step, i / 2)->element, true, {0}};
+        singles[i / 2] = (MlirType){step_operand(step, i / 2)->element, true, {0}};
         require_result(step, i / 2, singles[i / 2].element, shape);
         types[i] = &singles[i / 2];
     }
-    const Type *truth = &(Type){element_of(SHALE_BOOL), true, {0}};
+    const MlirType *truth = &(MlirType){element_of(SHALE_BOOL), true, {0}};
     require_region(step, 0, (Types){2 * count, types}, (Types){1, &truth});
     Comparator comparator = {.step = step, .region = step->op->regions[0]};
     if (!keys_read(&comparator, comparator.region->last->operands.at[0]))
@@ -149,7 +149,7 @@ static void apply_sort(Step *step)
         sort_record(&comparator, (int)axis);
 }
 
-static void apply_top_k(Step *step)
+static void apply_top_k(OpRun *step)
 {
     Dims shape = *step_shape(step, 0);
     const Element *element = step_operand(step, 0)->element;

@@ -1,7 +1,7 @@
 /* The index maps of a loop nest, and the extents that they and the operands imply. */
 #include "launcher/mlir/linalg_ops.h"
 
-Nest nest_begin(Step *step, int loop_count)
+Nest nest_begin(OpRun *step, int loop_count)
 {
     const Operation *op = step->op;
     Nest nest = {step, op->operands.count - op->results.count, op->results.count,
@@ -85,8 +85,8 @@ static bool index_stays_below(const IndexMap *map, int d, const Dims *extents, i
 
 static void nest_check_bounds(const Nest *nest)
 {
-    Step *step = nest->step;
-    if (!type_is_static(&(Type){.shape = nest->extents}) || dims_find(&nest->extents, 0) >= 0)
+    OpRun *step = nest->step;
+    if (!type_is_static(&(MlirType){.shape = nest->extents}) || dims_find(&nest->extents, 0) >= 0)
         return;
     for (int i = 0; i < step->op->operands.count; i++) {
         const Dims *shape = &step_operand(step, i)->shape;
@@ -101,10 +101,10 @@ static void nest_check_bounds(const Nest *nest)
 
 void nest_measure(Nest *nest)
 {
-    Step *step = nest->step;
+    OpRun *step = nest->step;
     unsigned measured = 0;
     for (int i = 0; i < step->op->operands.count; i++) {
-        const Type *type = step_operand(step, i);
+        const MlirType *type = step_operand(step, i);
         const Dims *shape = type->is_tensor ? step_shape(step, i) : &type->shape;
         REQUIRE(step, shape->count == nest->maps[i].rank, "operand %d should have rank %d, not %d",
                 i, nest->maps[i].rank, shape->count);
@@ -126,7 +126,7 @@ void nest_measure(Nest *nest)
     nest_check_bounds(nest);
 }
 
-void nest_view(const Nest *nest, int operand, View *view)
+void nest_view(const Nest *nest, int operand, ViewTerms *view)
 {
     const IndexMap *map = &nest->maps[operand];
     view->shape = nest->extents;

@@ -16,20 +16,20 @@ struct Sweep {
 typedef struct {
     Nest *nest;
     shale_array *sources, *arguments;
-    View *views;
+    ViewTerms *views;
     shale_nest_result *results;
     Dims *reduced; /* for each output, the loops that it leaves out */
     bool is_unsigned;
-} Plan;
+} NestForm;
 
-void apply_loop_index(Step *step)
+void apply_loop_index(OpRun *step)
 {
     const Operation *parent = step->op->parent;
     REQUIRE(step,
             parent->opcode->terminator &&
                 span_is(span_of(parent->opcode->terminator), "linalg.yield"),
             "it must be directly inside a linalg operation");
-    REQUIRE(step, types_equal(step_result(step, 0), &(Type){.element = element_index()}),
+    REQUIRE(step, types_equal(step_result(step, 0), &(MlirType){.element = element_index()}),
             "its result must be an index");
     const Sweep *sweep = step->run ? step->run->sweep : NULL;
     const int loop = step_axis(step, "dim", sweep ? sweep->extents.count : SHALE_MAX_DIMS);
@@ -67,7 +67,7 @@ static shale_array affine_evaluate(const Nest *nest, const Affine *node)
 }
 
 /* An operand with an irregular map is gathered, and then has the loops' own shape. */
-static shale_array operand_gather(const Nest *nest, int operand, View *view)
+static shale_array operand_gather(const Nest *nest, int operand, ViewTerms *view)
 {
     const AffineMap *map = nest->maps[operand].irregular;
     shale_array indices[SHALE_MAX_DIMS];
@@ -93,11 +93,11 @@ static bool map_separates(const IndexMap *map, int loop)
     return false;
 }
 
-static Plan plan_begin(Nest *nest)
+static NestForm plan_begin(Nest *nest)
 {
-    Step *step = nest->step;
+    OpRun *step = nest->step;
     const int count = step->op->operands.count;
-    Plan plan = {.nest = nest};
+    NestForm plan = {.nest = nest};
     plan.sources = step_take(step, count, sizeof *plan.sources);
     plan.arguments = step_take(step, count, sizeof *plan.arguments);
     plan.views = step_take(step, count, sizeof *plan.views);
@@ -121,9 +121,9 @@ static Plan plan_begin(Nest *nest)
 
 /* ---- All loops at once ---- */
 
-static bool output_ignores_reduced(const Plan *plan, int output)
+static bool output_ignores_reduced(const NestForm *plan, int output)
 {
-    const View *view = &plan->views[plan->nest->input_count + output];
+    const ViewTerms *view = &plan->views[plan->nest->input_count + output];
     for (int i = 0; i < view->term_count; i++)
         if (dims_find(&plan->reduced[output], view->terms[i].view_axis) >= 0)
             return false;
@@ -131,19 +131,19 @@ static bool output_ignores_reduced(const Plan *plan, int output)
 }
 
 /* The output's view, without the loops that it leaves out. */
-static View output_view(const Plan *plan, int output)
+static ViewTerms output_view(const NestForm *plan, int output)
 {
-    View view = plan->views[plan->nest->input_count + output];
+    ViewTerms view = plan->views[plan->nest->input_count + output];
     view_drop(&view, &plan->reduced[output]);
     return view;
 }
 
-static void output_give(const Plan *plan, int output, shale_array values)
+static void output_give(const NestForm *plan, int output, shale_array values)
 {
-    Step *step = plan->nest->step;
+    OpRun *step = plan->nest->step;
     const int operand = plan->nest->input_count + output;
     const Dims *shape = step_shape(step, operand);
-    const View view = output_view(plan, output);
+    const ViewTerms view = output_view(plan, output);
     bool only_permutes = view.term_count == shape->count && view.shape.count == shape->count;
     int axes[SHALE_MAX_DIMS] = {0};
     for (int d = 0; only_permutes && d < shape->count; d++) {
@@ -160,10 +160,10 @@ static void output_give(const Plan *plan, int output, shale_array values)
     step_give(step, output, target);
 }
 
-static void plan_record(Plan *plan, shale_nest_body *body)
+static void plan_record(NestForm *plan, shale_nest_body *body)
 {
     const Nest *nest = plan->nest;
-    Step *step = nest->step;
+    OpRun *step = nest->step;
     const int count = step->op->operands.count;
     shale_nest_operand *operands = step_take(step, count, sizeof *operands);
     int(*axes)[SHALE_MAX_DIMS] = step_take(step, nest->output_count, sizeof *axes);
@@ -178,7 +178,7 @@ static void plan_record(Plan *plan, shale_nest_body *body)
         const bool adds_to_zero = step->operands[nest->input_count + i]->is_zero &&
                                   result->reducer == shale_ufunc_find("add");
         if (result->reducer && !adds_to_zero) {
-            const View view = output_view(plan, i);
+            const ViewTerms view = output_view(plan, i);
             result->initial = view_apply(&view, plan->sources[nest->input_count + i]);
         }
     }
@@ -192,10 +192,10 @@ static void plan_record(Plan *plan, shale_nest_body *body)
 
 /* ---- Bodies that are regions ---- */
 
-static void sweep_run(const Plan *plan, const Sweep *sweep, const shale_array *elements,
+static void sweep_run(const NestForm *plan, const Sweep *sweep, const shale_array *elements,
                       shale_array *values)
 {
-    Step *step = plan->nest->step;
+    OpRun *step = plan->nest->step;
     const Sweep *outer = step->run->sweep;
     step->run->sweep = sweep;
     region_lift(step, step->op->regions[0], elements, values);
@@ -204,7 +204,7 @@ static void sweep_run(const Plan *plan, const Sweep *sweep, const shale_array *e
 
 static void body_of_region(const shale_array *elements, shale_array *values, void *user)
 {
-    const Plan *plan = user;
+    const NestForm *plan = user;
     const Nest *nest = plan->nest;
     for (int i = 0; i < nest->input_count + nest->output_count; i++) {
         const bool is_absent =
@@ -218,7 +218,7 @@ static void body_of_region(const shale_array *elements, shale_array *values, voi
 /* The reducer, if the body folds a value into this output and has no other use for the output. */
 static const shale_ufunc *output_reducer(const Nest *nest, int output)
 {
-    const Region *body = nest->step->op->regions[0];
+    const MlirRegion *body = nest->step->op->regions[0];
     const Variable *yielded = body->last->operands.at[output];
     const int place = nest->input_count + output;
     if (place >= body->arguments.count || yielded->use_count != 1 ||
@@ -228,12 +228,12 @@ static const shale_ufunc *output_reducer(const Nest *nest, int output)
     return operation_reducer(yielded->definer);
 }
 
-static void sweep_apply(const Plan *plan, const Sweep *sweep, shale_array *values)
+static void sweep_apply(const NestForm *plan, const Sweep *sweep, shale_array *values)
 {
     const Nest *nest = plan->nest;
     shale_scope scope = shale_enter(nest->step->cx);
     for (int i = 0; i < nest->input_count + nest->output_count; i++) {
-        View view = plan->views[i];
+        ViewTerms view = plan->views[i];
         view.shape = sweep->extents;
         view_hold(&view, &sweep->steps);
         plan->arguments[i] = view_apply(&view, plan->sources[i]);
@@ -244,10 +244,10 @@ static void sweep_apply(const Plan *plan, const Sweep *sweep, shale_array *value
     shale_leave(scope);
 }
 
-static void plan_run_in_order(Plan *plan)
+static void plan_run_in_order(NestForm *plan)
 {
     const Nest *nest = plan->nest;
-    Step *step = nest->step;
+    OpRun *step = nest->step;
     Sweep sweep = {nest->extents, dims_filled(nest->extents.count, DYNAMIC)};
     Dims trips = dims_filled(nest->extents.count, 1);
     shale_array *targets = plan->sources + nest->input_count;
@@ -273,10 +273,10 @@ static void plan_run_in_order(Plan *plan)
 
 static void body_verify(const Nest *nest)
 {
-    Step *step = nest->step;
-    const Region *body = step->op->regions[0];
+    OpRun *step = nest->step;
+    const MlirRegion *body = step->op->regions[0];
     Types elements = step_types(step, step->op->operands, 0);
-    Type *scalars = step_take(step, elements.count, sizeof *scalars);
+    MlirType *scalars = step_take(step, elements.count, sizeof *scalars);
     for (int i = 0; i < elements.count; i++) {
         scalars[i].element = elements.at[i]->element;
         elements.at[i] = &scalars[i];
@@ -311,7 +311,7 @@ void nest_apply_region(Nest *nest)
     }
     if (nest_skip(nest))
         return;
-    Plan plan = plan_begin(nest);
+    NestForm plan = plan_begin(nest);
     for (int i = 0; i < nest->output_count; i++) {
         if (plan.reduced[i].count == 0)
             continue;
@@ -328,8 +328,8 @@ void nest_apply_region(Nest *nest)
 
 static void body_of_product(const shale_array *elements, shale_array *values, void *user)
 {
-    const Plan *plan = user;
-    Step *step = plan->nest->step;
+    const NestForm *plan = user;
+    OpRun *step = plan->nest->step;
     shale_array factors[2];
     for (int i = 0; i < 2; i++) {
         const Element *from = step->operands[i]->type.element;
@@ -344,7 +344,7 @@ void nest_contract(Nest *nest, bool is_unsigned)
 {
     if (nest_skip(nest))
         return;
-    Plan plan = plan_begin(nest);
+    NestForm plan = plan_begin(nest);
     if (!output_ignores_reduced(&plan, 0))
         step_lack(nest->step, "its output's indexing map must only pick loops");
     plan.is_unsigned = is_unsigned;

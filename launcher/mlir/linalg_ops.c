@@ -56,7 +56,7 @@ static void parse_payload(Parser *parser, Operation *op, bool reduces)
         parser_refuse(parser, parser->at, "the short form does not fit these operands");
     Types types = {0};
     for (int i = 0; i < count; i++) {
-        const Type *type = parser_scalar_type(parser, op->operands.at[i]->type->element);
+        const MlirType *type = parser_scalar_type(parser, op->operands.at[i]->type->element);
         APPEND(parser->module, types, type);
     }
     lex_expect(parser, "{");
@@ -102,7 +102,7 @@ static void parse_reduce(Parser *parser, Operation *op)
 
 static void nest_read_maps(Nest *nest)
 {
-    Step *step = nest->step;
+    OpRun *step = nest->step;
     const Attribute *maps = step_attribute(step, "indexing_maps", ATTRIBUTE_LIST);
     REQUIRE(step, maps->count == step->op->operands.count, "it needs %d indexing maps, not %d",
             step->op->operands.count, maps->count);
@@ -111,7 +111,7 @@ static void nest_read_maps(Nest *nest)
 }
 
 /* What a loop does follows from the maps, so its iterator type is only checked. */
-static void apply_generic(Step *step)
+static void apply_generic(OpRun *step)
 {
     const Attribute *loops = step_attribute(step, "iterator_types", ATTRIBUTE_LIST);
     if (loops->count > SHALE_MAX_DIMS)
@@ -129,7 +129,7 @@ static void apply_generic(Step *step)
 }
 
 /* A nest over the dimensions of operand `model`, whose maps leave out some of the loops. */
-static Nest nest_like(Step *step, int model, const Dims *input_drops, const Dims *output_drops)
+static Nest nest_like(OpRun *step, int model, const Dims *input_drops, const Dims *output_drops)
 {
     const int rank = step_shape(step, model)->count;
     require_axes(step, "its dimensions", input_drops, rank);
@@ -142,13 +142,13 @@ static Nest nest_like(Step *step, int model, const Dims *input_drops, const Dims
     return nest;
 }
 
-static void apply_map(Step *step)
+static void apply_map(OpRun *step)
 {
     Nest nest = nest_like(step, 0, &(Dims){0}, &(Dims){0});
     nest_apply_region(&nest);
 }
 
-static void apply_reduce(Step *step)
+static void apply_reduce(OpRun *step)
 {
     const Dims axes = step_dims(step, "dimensions");
     REQUIRE(step, dims_rise(&axes), "its dimensions must be in rising order");
@@ -162,17 +162,17 @@ static void apply_reduce(Step *step)
 
 static void nest_give_input(Nest *nest)
 {
-    Step *step = nest->step;
+    OpRun *step = nest->step;
     nest_measure(nest);
     require_element(step, 0, step_result(step, 0)->element);
     if (!step->run)
         return;
-    View view;
+    ViewTerms view;
     nest_view(nest, 0, &view);
     step_give_view(step, 0, &view);
 }
 
-static void apply_broadcast(Step *step)
+static void apply_broadcast(OpRun *step)
 {
     const Dims added = step_dims(step, "dimensions");
     step_shape(step, 0);
@@ -180,7 +180,7 @@ static void apply_broadcast(Step *step)
     nest_give_input(&nest);
 }
 
-static void apply_transpose(Step *step)
+static void apply_transpose(OpRun *step)
 {
     const int rank = step_shape(step, 1)->count;
     const Dims order = step_dims_or(step, "permutation", rank, DYNAMIC);
@@ -195,13 +195,13 @@ static void apply_transpose(Step *step)
     nest_give_input(&nest);
 }
 
-static bool step_casts_unsigned(Step *step)
+static bool step_casts_unsigned(OpRun *step)
 {
     return operation_attribute(step->op, "cast") &&
            step_choice(step, "cast", (const char *[]){"cast_signed", "cast_unsigned", NULL});
 }
 
-static void apply_copy(Step *step)
+static void apply_copy(OpRun *step)
 {
     Nest nest = nest_like(step, 1, &(Dims){0}, &(Dims){0});
     nest_measure(&nest);
@@ -210,13 +210,13 @@ static void apply_copy(Step *step)
         conversion_run(step, reading, true);
 }
 
-static void apply_fill(Step *step)
+static void apply_fill(OpRun *step)
 {
     const Nest nest = nest_begin(step, 0);
     require_scalar(step, 0, step_operand(step, 0)->element);
     if (!step->run)
         return;
-    const View view = {.shape = *step_shape(step, nest.input_count)};
+    const ViewTerms view = {.shape = *step_shape(step, nest.input_count)};
     conversion_run(step, AS_SIGNED, true);
     value_drop(step->run, &step->operands[0]);
     step->operands[0] = step->results[0];
@@ -224,7 +224,7 @@ static void apply_fill(Step *step)
 }
 
 /* The row's detail has a letter for each operand's loops, as in "ac cb ab". */
-static void apply_product(Step *step)
+static void apply_product(OpRun *step)
 {
     const char *letters = step->op->opcode->detail;
     Dims loops[3] = {{0}};

@@ -12,14 +12,14 @@ typedef struct {
 } IndexMap;
 
 typedef struct {
-    Step *step;
+    OpRun *step;
     int input_count, output_count; /* the outputs are the last operands */
     Dims extents;                  /* of the loops */
     IndexMap *maps;
 } Nest;
 
 /* Checks the outputs against the results. The maps start out empty. */
-Nest nest_begin(Step *step, int loop_count);
+Nest nest_begin(OpRun *step, int loop_count);
 
 /* Gives `operand` the map whose indices are these loops, or the one that an attribute spells. */
 void nest_project(Nest *nest, int operand, const Dims *loops);
@@ -29,7 +29,7 @@ void nest_map(Nest *nest, int operand, const Attribute *map);
 void nest_measure(Nest *nest);
 
 /* The operand over all of the loops. */
-void nest_view(const Nest *nest, int operand, View *view);
+void nest_view(const Nest *nest, int operand, ViewTerms *view);
 
 /* Verifies or runs a nest whose body is the operation's region. */
 void nest_apply_region(Nest *nest);
@@ -37,6 +37,6 @@ void nest_apply_region(Nest *nest);
 /* Runs a nest that adds the products of two inputs to its output. */
 void nest_contract(Nest *nest, bool is_unsigned);
 
-void apply_loop_index(Step *step);
+void apply_loop_index(OpRun *step);
 
 #endif

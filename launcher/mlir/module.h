@@ -23,12 +23,12 @@ enum {
 typedef struct Attribute Attribute;
 typedef struct Operation Operation;
 typedef struct Parser Parser;
-typedef struct Step Step;
-typedef struct Scalar Scalar;
+typedef struct OpRun OpRun;
+typedef struct ScalarRule ScalarRule;
 
 typedef struct {
     int count;
-    const Type **at;
+    const MlirType **at;
 } Types;
 
 /* ---- Attributes ---- */
@@ -75,7 +75,7 @@ struct Attribute {
     union {
         struct {
             int64_t integer;
-            const Type *type;
+            const MlirType *type;
             const void *data;
             bool is_splat; /* `data` is one element */
         };
@@ -96,7 +96,7 @@ const Attribute *attribute_entry(const Attribute *dictionary, const char *key);
 /* ---- Operations ---- */
 
 typedef struct {
-    const Type *type;
+    const MlirType *type;
     const Operation *definer; /* NULL for a region's argument */
     const char *spec;         /* the sharding that it is given, or NULL */
     int slot;                 /* in its function's frame */
@@ -114,7 +114,7 @@ typedef struct {
 typedef struct {
     Variables arguments;
     Operation *first, *last;
-} Region;
+} MlirRegion;
 
 enum { MANY = -1 };
 
@@ -131,12 +131,12 @@ typedef struct {
     const char *name;
     int operands, results, regions; /* each may be MANY */
     const char *format;             /* see format.c; NULL if there is only the generic syntax */
-    void (*apply)(Step *step);      /* see step.h */
+    void (*apply)(OpRun *step);     /* see step.h */
     unsigned traits;
     const char *terminator;                       /* of its regions */
     const char *first_terminator;                 /* where the first region's is another */
     void (*parse)(Parser *parser, Operation *op); /* for "&" in the format */
-    const Scalar *scalar;                         /* for an element-wise operation */
+    const ScalarRule *scalar;                     /* for an element-wise operation */
     const char *detail;                           /* for `apply`, where rows share one */
 } Opcode;
 
@@ -151,7 +151,7 @@ struct Operation {
     const char *at; /* in the source */
     int line;
     int region_count;
-    Region **regions;
+    MlirRegion **regions;
     Variables operands, results;
     Attribute attributes;
     Operation *parent, *next;
@@ -176,12 +176,12 @@ typedef struct {
 } Diagnostic;
 
 struct shale_mlir_module {
-    Storage storage;
+    ChunkList storage;
     const char *name;
     char *text; /* with a NUL after its `size` bytes */
     size_t size;
     Names names;
-    Region body;
+    MlirRegion body;
     const char *mesh;
     Diagnostic diagnostic;
     locale_t locale; /* "C", for reading floats whatever the host program has set */

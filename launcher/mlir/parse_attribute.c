@@ -11,7 +11,7 @@ Attribute *attribute_new(Parser *parser, AttributeKind kind)
 
 const Attribute *attribute_integer(Parser *parser, int64_t value)
 {
-    static const Type untyped = {0};
+    static const MlirType untyped = {0};
     Attribute *attribute = attribute_new(parser, ATTRIBUTE_INTEGER);
     attribute->integer = value;
     attribute->type = &untyped;

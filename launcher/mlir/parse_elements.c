@@ -73,7 +73,7 @@ const Attribute *parse_scalar(Parser *parser, bool may_have_type)
     if (lex_word(parser).length == 0) {
         element = element_of(lex_number(parser).is_real ? SHALE_FLOAT64 : SHALE_INT64);
         if (may_have_type && lex_accept(parser, ":")) {
-            const Type *type = parse_type(parser);
+            const MlirType *type = parse_type(parser);
             if (type->is_tensor)
                 parser_refuse(parser, start, "a tensor's value is written dense<...>");
             element = type->element;
@@ -93,7 +93,7 @@ const Attribute *parse_scalar(Parser *parser, bool may_have_type)
 }
 
 /* Reads the lists from dimension `axis` inwards, and returns the end of what it stored. */
-static char *parse_lists(Parser *parser, const Type *type, int axis, char *bytes)
+static char *parse_lists(Parser *parser, const MlirType *type, int axis, char *bytes)
 {
     const char *at = lex_here(parser);
     if ((axis < type->shape.count) != (*at == '['))
@@ -157,7 +157,7 @@ const Attribute *parse_dense(Parser *parser)
     const size_t length = (size_t)(parser->at - start);
     lex_expect(parser, ":");
     Attribute *dense = attribute_new(parser, ATTRIBUTE_ELEMENTS);
-    const Type *type = dense->type = parse_type(parser);
+    const MlirType *type = dense->type = parse_type(parser);
     if (!type->is_tensor || !type_is_static(type))
         parser_refuse(parser, start, "a dense constant needs a tensor type of static shape");
     const char *end = parser->at;

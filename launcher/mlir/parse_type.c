@@ -2,17 +2,17 @@
 
 #include <stdlib.h>
 
-const Type *parser_retype(Parser *parser, const Type *type, const Element *element)
+const MlirType *parser_retype(Parser *parser, const MlirType *type, const Element *element)
 {
-    Type *result = module_take(parser->module, 1, sizeof *result);
+    MlirType *result = module_take(parser->module, 1, sizeof *result);
     *result = *type;
     result->element = element;
     return result;
 }
 
-const Type *parser_scalar_type(Parser *parser, const Element *element)
+const MlirType *parser_scalar_type(Parser *parser, const Element *element)
 {
-    return parser_retype(parser, &(Type){0}, element);
+    return parser_retype(parser, &(MlirType){0}, element);
 }
 
 bool parser_at_type(Parser *parser)
@@ -24,11 +24,11 @@ bool parser_at_type(Parser *parser)
            element_named(word);
 }
 
-static const Type *parse_alias(Parser *parser)
+static const MlirType *parse_alias(Parser *parser)
 {
     const char *at = lex_here(parser);
     Span name = lex_name(parser, '!');
-    const Type *type = names_find(&parser->module->names, '!', name);
+    const MlirType *type = names_find(&parser->module->names, '!', name);
     if (!type)
         parser_lack(parser, at, "the type '!%.*s' is neither an alias nor supported",
                     SPAN_ARGUMENTS(name));
@@ -39,7 +39,7 @@ static const Element *parse_element(Parser *parser)
 {
     const char *at = lex_here(parser);
     if (*at == '!') {
-        const Type *type = parse_alias(parser);
+        const MlirType *type = parse_alias(parser);
         if (type->is_tensor)
             parser_refuse(parser, at, "a tensor's elements cannot be tensors");
         return type->element;
@@ -85,14 +85,14 @@ static Dims parse_shape(Parser *parser)
     return shape;
 }
 
-const Type *parse_type(Parser *parser)
+const MlirType *parse_type(Parser *parser)
 {
     if (lex_peek(parser) == '!')
         return parse_alias(parser);
     if (!lex_accept(parser, "tensor"))
         return parser_scalar_type(parser, parse_element(parser));
     lex_expect(parser, "<");
-    Type type = {.is_tensor = true, .shape = parse_shape(parser)};
+    MlirType type = {.is_tensor = true, .shape = parse_shape(parser)};
     const Element *element = parse_element(parser);
     if (lex_peek(parser) == ',')
         parser_lack(parser, parser->at, "a tensor's encoding is not supported");
@@ -105,7 +105,7 @@ Types parse_result_types(Parser *parser)
     Types types = {0};
     bool is_list = lex_accept(parser, "(");
     while (is_list ? lex_next(parser, types.count, ")") : types.count == 0) {
-        const Type *type = parse_type(parser);
+        const MlirType *type = parse_type(parser);
         APPEND(parser->module, types, type);
     }
     return types;

@@ -34,7 +34,7 @@ static void parser_define(Parser *parser, Span name, int count, Variable **varia
     module_bind(parser->module, '%', name, definition);
 }
 
-static void variables_add(Parser *parser, Variables *list, const Type *type, Operation *definer)
+static void variables_add(Parser *parser, Variables *list, const MlirType *type, Operation *definer)
 {
     Variable *variable = module_take(parser->module, 1, sizeof *variable);
     variable->type = type;
@@ -42,7 +42,7 @@ static void variables_add(Parser *parser, Variables *list, const Type *type, Ope
     APPEND(parser->module, *list, variable);
 }
 
-void operation_add_result(Parser *parser, Operation *op, const Type *type)
+void operation_add_result(Parser *parser, Operation *op, const MlirType *type)
 {
     variables_add(parser, &op->results, type, op);
 }
@@ -63,12 +63,12 @@ void parse_operand(Parser *parser, Operation *op)
     APPEND(parser->module, op->operands, definition->variables[index]);
 }
 
-void operation_match_type(Parser *parser, const Operation *op, int index, const Type *type,
+void operation_match_type(Parser *parser, const Operation *op, int index, const MlirType *type,
                           const char *at)
 {
     if (index >= op->operands.count)
         parser_refuse(parser, at, "there are more types than operands");
-    const Type *actual = op->operands.at[index]->type;
+    const MlirType *actual = op->operands.at[index]->type;
     if (!types_equal(actual, type))
         parser_refuse(parser, at, "operand %d is %s, not %s", index, type_phrase(actual).text,
                       type_phrase(type).text);
@@ -86,16 +86,16 @@ void parse_operation_signature(Parser *parser, Operation *op)
         operation_add_result(parser, op, signature->outputs.at[i]);
 }
 
-Parameter *parse_parameter(Parser *parser, Parameters *parameters)
+NamedArgument *parse_parameter(Parser *parser, Parameters *parameters)
 {
-    Parameter *parameter = module_take(parser->module, 1, sizeof *parameter);
+    NamedArgument *parameter = module_take(parser->module, 1, sizeof *parameter);
     parameter->name = lex_name(parser, '%');
     return APPEND(parser->module, *parameters, parameter);
 }
 
-Parameter *parse_typed_parameter(Parser *parser, Parameters *parameters)
+NamedArgument *parse_typed_parameter(Parser *parser, Parameters *parameters)
 {
-    Parameter *parameter = parse_parameter(parser, parameters);
+    NamedArgument *parameter = parse_parameter(parser, parameters);
     lex_expect(parser, ":");
     parameter->type = parse_type(parser);
     lex_skip_location(parser);
@@ -123,7 +123,7 @@ static const Opcode *parse_opcode(Parser *parser)
     return opcode;
 }
 
-static Operation *region_add_operation(Parser *parser, Region *region, const Opcode *opcode,
+static Operation *region_add_operation(Parser *parser, MlirRegion *region, const Opcode *opcode,
                                        const char *at)
 {
     for (; parser->counted < at; parser->counted++)
@@ -164,7 +164,7 @@ static Definition *parse_result_names(Parser *parser, int64_t *total)
     return first;
 }
 
-static void parse_operation(Parser *parser, Region *region)
+static void parse_operation(Parser *parser, MlirRegion *region)
 {
     int64_t named = 0;
     const Definition *names = parse_result_names(parser, &named);
@@ -193,13 +193,13 @@ static void parse_operation(Parser *parser, Region *region)
 
 /* ---- Regions ---- */
 
-Region *operation_add_region(Parser *parser, Operation *op)
+MlirRegion *operation_add_region(Parser *parser, Operation *op)
 {
     op->regions = module_grow(parser->module, op->regions, op->region_count, sizeof(void *));
-    return op->regions[op->region_count++] = module_take(parser->module, 1, sizeof(Region));
+    return op->regions[op->region_count++] = module_take(parser->module, 1, sizeof(MlirRegion));
 }
 
-static Operation *region_add_terminator(Parser *parser, Region *region, const Operation *owner)
+static Operation *region_add_terminator(Parser *parser, MlirRegion *region, const Operation *owner)
 {
     Span name = span_of(owner->opcode->terminator);
     return region_add_operation(parser, region, names_find(&parser->module->names, OPCODE, name),
@@ -220,7 +220,7 @@ static Parameters parse_label(Parser *parser)
 
 void parse_region(Parser *parser, Operation *op, const Parameters *parameters)
 {
-    Region *region = operation_add_region(parser, op);
+    MlirRegion *region = operation_add_region(parser, op);
     Definition *outer = parser->definitions;
     parser_descend(parser);
     lex_expect(parser, "{");
@@ -246,9 +246,9 @@ void parse_region(Parser *parser, Operation *op, const Parameters *parameters)
     parser_ascend(parser);
 }
 
-Operation *parse_implied_region(Parser *parser, Operation *op, Types types, const Type *result)
+Operation *parse_implied_region(Parser *parser, Operation *op, Types types, const MlirType *result)
 {
-    Region *region = operation_add_region(parser, op);
+    MlirRegion *region = operation_add_region(parser, op);
     const char *at = lex_here(parser);
     Operation *inner = region_add_operation(parser, region, parse_opcode(parser), at);
     for (int i = 0; i < types.count; i++) {

@@ -70,15 +70,15 @@ void parser_ascend(Parser *parser);
 /* ---- parse_type.c ---- */
 
 bool parser_at_type(Parser *parser);
-const Type *parse_type(Parser *parser);
+const MlirType *parse_type(Parser *parser);
 
 /* One type, or any number in parentheses; and "(inputs) -> outputs". */
 Types parse_result_types(Parser *parser);
 const Attribute *parse_signature(Parser *parser);
 
 /* `type` with another element, or that element alone. */
-const Type *parser_retype(Parser *parser, const Type *type, const Element *element);
-const Type *parser_scalar_type(Parser *parser, const Element *element);
+const MlirType *parser_retype(Parser *parser, const MlirType *type, const Element *element);
+const MlirType *parser_scalar_type(Parser *parser, const Element *element);
 
 /* ---- parse_attribute.c, parse_elements.c and parse_affine.c ---- */
 
@@ -118,26 +118,26 @@ const Attribute *parse_sharding(Parser *parser);
 /* A region's argument that is named before the region opens. */
 typedef struct {
     Span name;
-    const Type *type;
-} Parameter;
+    const MlirType *type;
+} NamedArgument;
 
 typedef struct {
     int count;
-    Parameter **at;
+    NamedArgument **at;
 } Parameters;
 
 /* "%name", which is added to `parameters`; and "%name: type". */
-Parameter *parse_parameter(Parser *parser, Parameters *parameters);
-Parameter *parse_typed_parameter(Parser *parser, Parameters *parameters);
+NamedArgument *parse_parameter(Parser *parser, Parameters *parameters);
+NamedArgument *parse_typed_parameter(Parser *parser, Parameters *parameters);
 
 /* These add to `op`. `parameters` is NULL if the region names its own. */
 void parse_operand(Parser *parser, Operation *op);
 void parse_region(Parser *parser, Operation *op, const Parameters *parameters);
-void operation_add_result(Parser *parser, Operation *op, const Type *type);
-Region *operation_add_region(Parser *parser, Operation *op);
+void operation_add_result(Parser *parser, Operation *op, const MlirType *type);
+MlirRegion *operation_add_region(Parser *parser, Operation *op);
 
 /* Refuses unless `type`, which was spelled at `at`, is that of operand `index`. */
-void operation_match_type(Parser *parser, const Operation *op, int index, const Type *type,
+void operation_match_type(Parser *parser, const Operation *op, int index, const MlirType *type,
                           const char *at);
 
 /* Reads "(types) -> types" for all of the operands and results. */
@@ -145,7 +145,7 @@ void parse_operation_signature(Parser *parser, Operation *op);
 
 /* Reads an operation's name, and gives `op` a region that applies that operation to arguments of
  * `types` and yields a `result`. The inner operation is returned. */
-Operation *parse_implied_region(Parser *parser, Operation *op, Types types, const Type *result);
+Operation *parse_implied_region(Parser *parser, Operation *op, Types types, const MlirType *result);
 
 /* ---- format.c ---- */
 

@@ -7,17 +7,17 @@
 #include <stdio.h>
 #include <string.h>
 
-static void variable_bind(Step *step, const Variable *variable, Value **value)
+static void variable_bind(OpRun *step, const Variable *variable, MlirValue **value)
 {
-    const Type *declared = variable->type, *actual = &(*value)->type;
+    const MlirType *declared = variable->type, *actual = &(*value)->type;
     REQUIRE(step,
             shapes_agree(&declared->shape, &actual->shape) ||
                 (step->run->lifted && declared->shape.count == 0),
             "a value of shape %s is not a %s", dims_phrase(&actual->shape).text,
             type_phrase(declared).text);
     if (variable->spec) {
-        Value *placed = value_new(step, declared->element,
-                                  shale_shard(value_array(step, *value), variable->spec));
+        MlirValue *placed = value_new(step, declared->element,
+                                      shale_shard(value_array(step, *value), variable->spec));
         value_drop(step->run, value);
         *value = placed;
     }
@@ -27,13 +27,13 @@ static void variable_bind(Step *step, const Variable *variable, Value **value)
     *value = NULL;
 }
 
-static void variables_drop(Run *run, Variables variables)
+static void variables_drop(ModuleRun *run, Variables variables)
 {
     for (int i = 0; i < variables.count; i++)
         value_drop(run, &run->frame[variables.at[i]->slot]);
 }
 
-static void operands_fetch(Run *run, const Operation *op, Value **operands)
+static void operands_fetch(ModuleRun *run, const Operation *op, MlirValue **operands)
 {
     for (int i = 0; i < op->operands.count; i++)
         operands[i] = value_share(run->frame[op->operands.at[i]->slot]);
@@ -42,7 +42,7 @@ static void operands_fetch(Run *run, const Operation *op, Value **operands)
             value_drop(run, &run->frame[op->dying.at[i]->slot]);
 }
 
-static void require_uniform(Step *step)
+static void require_uniform(OpRun *step)
 {
     for (int i = 0; i < step->op->operands.count; i++)
         if (step->op->operands.at[i]->type->shape.count == 0 &&
@@ -50,12 +50,12 @@ static void require_uniform(Step *step)
             step_lack(step, "in a scalar body, operand %d must not vary between elements", i);
 }
 
-static void operation_apply(Step *step)
+static void operation_apply(OpRun *step)
 {
     const Operation *op = step->op;
-    Run *run = step->run;
+    ModuleRun *run = step->run;
     enum { FEW = 8 };
-    Value *few[FEW] = {0};
+    MlirValue *few[FEW] = {0};
     const int count = op->operands.count + op->results.count;
     step->operands = count <= FEW ? few : step_take(step, count, sizeof(void *));
     step->results = step->operands + op->operands.count;
@@ -73,7 +73,7 @@ static void operation_apply(Step *step)
 }
 
 /* Gives an error that came from the runtime the place of this step. */
-static void error_place(Step *step)
+static void error_place(OpRun *step)
 {
     char cause[sizeof step->diagnostic->message];
     const shale_status status = shale_error(step->cx);
@@ -82,9 +82,10 @@ static void error_place(Step *step)
     step_fail(step, status, "%s", cause);
 }
 
-static bool operation_run(Run *run, const Operation *op, void (*apply)(Step *step), void *user)
+static bool operation_run(ModuleRun *run, const Operation *op, void (*apply)(OpRun *step),
+                          void *user)
 {
-    Step step; /* not cleared, since its jump buffer is large */
+    OpRun step; /* not cleared, since its jump buffer is large */
     step.module = run->module;
     step.op = op;
     step.run = run;
@@ -100,9 +101,9 @@ static bool operation_run(Run *run, const Operation *op, void (*apply)(Step *ste
     return done && shale_ok(run->cx);
 }
 
-void region_run(Step *step, const Region *region, Value **arguments, Value **results)
+void region_run(OpRun *step, const MlirRegion *region, MlirValue **arguments, MlirValue **results)
 {
-    Run *run = step->run;
+    ModuleRun *run = step->run;
     if (++run->depth > MAX_CALL_DEPTH)
         step_lack(step, "calls and regions are nested deeper than the limit of %d", MAX_CALL_DEPTH);
     for (int i = 0; i < region->arguments.count; i++)
@@ -115,9 +116,10 @@ void region_run(Step *step, const Region *region, Value **arguments, Value **res
     run->depth--;
 }
 
-void function_run(Step *step, const Operation *function, Value **arguments, Value **results)
+void function_run(OpRun *step, const Operation *function, MlirValue **arguments,
+                  MlirValue **results)
 {
-    Value **caller = step->run->frame;
+    MlirValue **caller = step->run->frame;
     step->run->frame = step_take(step, function->slot_count, sizeof(void *));
     region_run(step, function->regions[0], arguments, results);
     step->run->frame = caller;
@@ -125,8 +127,8 @@ void function_run(Step *step, const Operation *function, Value **arguments, Valu
         const char *spec = function->signature->results[i].spec;
         if (!spec)
             continue;
-        Value *placed = value_new(step, results[i]->type.element,
-                                  shale_shard(value_array(step, results[i]), spec));
+        MlirValue *placed = value_new(step, results[i]->type.element,
+                                      shale_shard(value_array(step, results[i]), spec));
         value_drop(step->run, &results[i]);
         results[i] = placed;
     }
@@ -135,17 +137,17 @@ void function_run(Step *step, const Operation *function, Value **arguments, Valu
 /* ---- Scalar regions on whole arrays ---- */
 
 typedef struct {
-    const Region *region;
+    const MlirRegion *region;
     const shale_array *arguments;
     shale_array *results;
 } Lift;
 
-static void lift_apply(Step *step)
+static void lift_apply(OpRun *step)
 {
     const Lift *lift = step->user;
     const Variables arguments = lift->region->arguments;
     const int count = lift->region->last->operands.count;
-    Value **values = step_take(step, arguments.count + count, sizeof(void *));
+    MlirValue **values = step_take(step, arguments.count + count, sizeof(void *));
     for (int i = 0; i < arguments.count; i++)
         values[i] = value_borrow(step, arguments.at[i]->type->element, lift->arguments[i]);
     step->run->lifted++;
@@ -161,11 +163,11 @@ static void lift_apply(Step *step)
     }
 }
 
-void region_lift(Step *step, const Region *region, const shale_array *arguments,
+void region_lift(OpRun *step, const MlirRegion *region, const shale_array *arguments,
                  shale_array *results)
 {
     Lift lift = {region, arguments, results};
-    Step inner = {.module = step->module, .op = step->op, .run = step->run, .cx = step->cx};
+    OpRun inner = {.module = step->module, .op = step->op, .run = step->run, .cx = step->cx};
     inner.user = &lift;
     /* After an error the frame may be gone. */
     if (!shale_ok(step->cx) || !step_try(&inner, lift_apply))
@@ -178,17 +180,17 @@ void region_lift(Step *step, const Region *region, const shale_array *arguments,
 typedef struct {
     int argument_count, result_count;
     const shale_array *arguments;
-    Value **results;
-} Call;
+    MlirValue **results;
+} EntryCall;
 
-static Value *argument_admit(Step *step, int index, shale_array array)
+static MlirValue *argument_admit(OpRun *step, int index, shale_array array)
 {
-    const Type *declared = step->op->regions[0]->arguments.at[index]->type;
+    const MlirType *declared = step->op->regions[0]->arguments.at[index]->type;
     if (array.context != step->cx)
         step_fail(step, SHALE_ERROR_HANDLE, "argument %d is not an array of this context", index);
     const shale_type type = shale_dtype(array);
-    Value *value = value_new(step, declared->element, shale_copy(array));
-    const Type actual = {element_of(type), true, value->type.shape};
+    MlirValue *value = value_new(step, declared->element, shale_copy(array));
+    const MlirType actual = {element_of(type), true, value->type.shape};
     const bool fits = type == declared->element->type;
     if (!fits || !shapes_agree(&declared->shape, &actual.shape))
         step_fail(step, fits ? SHALE_ERROR_VALUE : SHALE_ERROR_TYPE,
@@ -197,9 +199,9 @@ static Value *argument_admit(Step *step, int index, shale_array array)
     return value;
 }
 
-static void call_apply(Step *step)
+static void call_apply(OpRun *step)
 {
-    Call *call = step->user;
+    EntryCall *call = step->user;
     const shale_mlir_signature *signature = step->op->signature;
     REQUIRE(step,
             call->argument_count == signature->argument_count &&
@@ -207,7 +209,7 @@ static void call_apply(Step *step)
             "it has %d arguments and %d results, but was called with %d and %d",
             signature->argument_count, signature->result_count, call->argument_count,
             call->result_count);
-    Value **values = storage_take(
+    MlirValue **values = storage_take(
         &step->run->storage, (size_t)call->argument_count + call->result_count, sizeof(void *));
     if (!values)
         step_fail(step, SHALE_ERROR_MEMORY, "out of memory");
@@ -232,13 +234,13 @@ shale_status shale_mlir_call(shale_context *cx, const shale_mlir_module *module,
                        module->name, name);
         shale_raise(cx, SHALE_ERROR_VALUE, message);
     }
-    Run run = {.cx = cx, .module = module};
-    Call call = {argument_count, result_count, arguments, NULL};
+    ModuleRun run = {.cx = cx, .module = module};
+    EntryCall call = {argument_count, result_count, arguments, NULL};
     /* The function's scope is outside all of its operations', whose ends so evaluate nothing. */
     const bool done = function && shale_ok(cx) && operation_run(&run, function, call_apply, &call);
     for (int i = 0; i < result_count; i++)
         results[i] = done ? shale_copy(call.results[i]->array) : (shale_array){.context = cx};
-    for (Value *value = run.made_values; value; value = value->next_made)
+    for (MlirValue *value = run.made_values; value; value = value->next_made)
         if (value->references > 0 && value->array.context && !value->is_borrowed)
             shale_release(value->array);
     storage_free(&run.storage);

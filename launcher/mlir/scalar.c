@@ -13,7 +13,7 @@ static const Element *element_read_as(const Element *element, Reading reading)
     return element_sized(reading == AS_UNSIGNED ? UNSIGNED : SIGNLESS, element->bits);
 }
 
-static shale_array operand_read(Step *step, int index, Reading reading)
+static shale_array operand_read(OpRun *step, int index, Reading reading)
 {
     const Element *element = step->operands[index]->type.element;
     shale_array array = step_array(step, index);
@@ -23,7 +23,7 @@ static shale_array operand_read(Step *step, int index, Reading reading)
     return element->kind == BOOLEAN && reading == AS_SIGNED ? shale_negative(array) : array;
 }
 
-static int64_t operand_read_known(Step *step, int index, Reading reading)
+static int64_t operand_read_known(OpRun *step, int index, Reading reading)
 {
     const Element *element = step->operands[index]->type.element;
     const uint64_t bits = (uint64_t)step->operands[index]->integers[0];
@@ -31,12 +31,12 @@ static int64_t operand_read_known(Step *step, int index, Reading reading)
                         element->kind == BOOLEAN && reading == AS_SIGNED ? -bits : bits);
 }
 
-static bool value_is_known_single(const Value *value)
+static bool value_is_known_single(const MlirValue *value)
 {
     return value->is_known && dims_product(&value->type.shape) == 1;
 }
 
-static bool operands_are_known(Step *step)
+static bool operands_are_known(OpRun *step)
 {
     for (int i = 0; i < step->op->operands.count; i++)
         if (!value_is_known_single(step->operands[i]))
@@ -44,7 +44,7 @@ static bool operands_are_known(Step *step)
     return true;
 }
 
-static void step_give_known(Step *step, int64_t integer)
+static void step_give_known(OpRun *step, int64_t integer)
 {
     step->results[0] =
         value_known(step, step_result(step, 0)->element, &step->operands[0]->type.shape, &integer);
@@ -86,11 +86,11 @@ static bool fold(Fold kind, const Element *element, int64_t a, int64_t b, int64_
     return true;
 }
 
-void require_elementwise(Step *step, int first)
+void require_elementwise(OpRun *step, int first)
 {
-    const Type *result = step_result(step, 0), *model = step_operand(step, first);
+    const MlirType *result = step_result(step, 0), *model = step_operand(step, first);
     for (int i = first; i < step->op->operands.count; i++) {
-        const Type *type = step_operand(step, i);
+        const MlirType *type = step_operand(step, i);
         REQUIRE(step,
                 type->is_tensor == result->is_tensor && shapes_agree(&type->shape, &result->shape),
                 "operand %d is %s, but the result is %s", i, type_phrase(type).text,
@@ -100,7 +100,7 @@ void require_elementwise(Step *step, int first)
     }
 }
 
-static void operands_verify(Step *step, Kind kinds, const Element *result)
+static void operands_verify(OpRun *step, Kind kinds, const Element *result)
 {
     const Element *element = step_operand(step, 0)->element;
     REQUIRE(step, element->kind & kinds, "it does not take %s", element->name);
@@ -111,7 +111,7 @@ static void operands_verify(Step *step, Kind kinds, const Element *result)
             step_result(step, 0)->element->name, element->name);
 }
 
-static const Element *scalar_yield(const Scalar *scalar, const Element *element)
+static const Element *scalar_yield(const ScalarRule *scalar, const Element *element)
 {
     if (scalar->yield == YIELDS_TRUTH)
         return element_of(SHALE_BOOL);
@@ -127,9 +127,9 @@ static shale_array array_lowest_bit(shale_array a)
     return shale_bitwise_and(a, formula_integer(a, 1));
 }
 
-void apply_scalar(Step *step)
+void apply_scalar(OpRun *step)
 {
-    const Scalar *scalar = step->op->opcode->scalar;
+    const ScalarRule *scalar = step->op->opcode->scalar;
     const Element *element = step_operand(step, 0)->element;
     const Reading reading = scalar->reading;
     const int arity = step->op->operands.count;
@@ -160,7 +160,7 @@ void apply_scalar(Step *step)
 
 const shale_ufunc *operation_reducer(const Operation *op)
 {
-    const Scalar *scalar = op->opcode->scalar;
+    const ScalarRule *scalar = op->opcode->scalar;
     if (!scalar || !scalar->reducer)
         return NULL;
     const Element *element = op->operands.at[0]->type->element;
@@ -168,7 +168,7 @@ const shale_ufunc *operation_reducer(const Operation *op)
                                                                 : NULL;
 }
 
-const shale_ufunc *region_reducer(const Region *region)
+const shale_ufunc *region_reducer(const MlirRegion *region)
 {
     const Operation *op = region->first;
     Variable *const *arguments = region->arguments.at;
@@ -181,7 +181,7 @@ const shale_ufunc *region_reducer(const Region *region)
 
 /* ---- Conversions, comparisons and choices ---- */
 
-void conversion_run(Step *step, Reading reading, bool wraps)
+void conversion_run(OpRun *step, Reading reading, bool wraps)
 {
     const Element *target = step_result(step, 0)->element;
     if (target == step->operands[0]->type.element) {
@@ -214,13 +214,13 @@ shale_array arrays_compare(shale_array a, shale_array b, int outcomes)
     return shale_logical_or(shale_less(a, b), arrays_compare(a, b, outcomes & ~IF_LESS));
 }
 
-void comparison_verify(Step *step, Kind kinds)
+void comparison_verify(OpRun *step, Kind kinds)
 {
     if (!step->run || step->op->is_dynamic)
         operands_verify(step, kinds, element_of(SHALE_BOOL));
 }
 
-void comparison_run(Step *step, Reading reading, int outcomes)
+void comparison_run(OpRun *step, Reading reading, int outcomes)
 {
     if (!operands_are_known(step)) {
         shale_array a = operand_read(step, 0, reading), b = operand_read(step, 1, reading);
@@ -235,7 +235,7 @@ void comparison_run(Step *step, Reading reading, int outcomes)
     step_give_known(step, (outcomes & (a == b ? IF_EQUAL : is_less ? IF_LESS : IF_GREATER)) != 0);
 }
 
-void apply_select(Step *step)
+void apply_select(OpRun *step)
 {
     if (!step->run || step->op->is_dynamic) {
         require_element(step, 0, element_of(SHALE_BOOL));
@@ -245,7 +245,7 @@ void apply_select(Step *step)
     }
     if (!step->run)
         return;
-    const Value *condition = step->operands[0];
+    const MlirValue *condition = step->operands[0];
     if (value_is_known_single(condition)) {
         step_give_operand(step, 0, condition->integers[0] ? 1 : 2);
         return;

@@ -36,7 +36,7 @@ typedef enum {
 
 typedef enum { YIELDS_SAME, YIELDS_TRUTH, YIELDS_PART, YIELDS_PAIR } Yield;
 
-struct Scalar {
+struct ScalarRule {
     Kind kinds;
     shale_array (*unary)(shale_array a);
     shale_array (*binary)(shale_array a, shale_array b);
@@ -51,36 +51,36 @@ struct Scalar {
 };
 
 /* A row whose operands all have one element. The rest of the arguments fill a Scalar. */
-#define SCALAR_ROW(name, arity, format, ...)                                      \
-    {                                                                             \
-        name, arity, 1, 0, format, apply_scalar, LIFTS, .scalar = &(const Scalar) \
-        {                                                                         \
-            __VA_ARGS__                                                           \
-        }                                                                         \
+#define SCALAR_ROW(name, arity, format, ...)                                          \
+    {                                                                                 \
+        name, arity, 1, 0, format, apply_scalar, LIFTS, .scalar = &(const ScalarRule) \
+        {                                                                             \
+            __VA_ARGS__                                                               \
+        }                                                                             \
     }
 
-void apply_scalar(Step *step);
-void apply_select(Step *step);
+void apply_scalar(OpRun *step);
+void apply_select(OpRun *step);
 
 /* All operands have the shape of the result, and are tensors if it is one. */
-void require_elementwise(Step *step, int first);
+void require_elementwise(OpRun *step, int first);
 
 /* Gives operand 0, read as `reading` says, in the result's element. With `wraps`, an i1 result is
  * the lowest bit; without, it says whether the number is not zero. */
-void conversion_run(Step *step, Reading reading, bool wraps);
+void conversion_run(OpRun *step, Reading reading, bool wraps);
 
 /* The outcomes for which a comparison is true. */
 enum { IF_LESS = 1, IF_EQUAL = 2, IF_GREATER = 4, IF_UNORDERED = 8 };
 
-void comparison_verify(Step *step, Kind kinds);
-void comparison_run(Step *step, Reading reading, int outcomes);
+void comparison_verify(OpRun *step, Kind kinds);
+void comparison_run(OpRun *step, Reading reading, int outcomes);
 shale_array arrays_compare(shale_array a, shale_array b, int outcomes);
 
 /* The ufunc that reduces as `op` combines, or NULL. */
 const shale_ufunc *operation_reducer(const Operation *op);
 
 /* The same for a region that does nothing but combine its two arguments. */
-const shale_ufunc *region_reducer(const Region *region);
+const shale_ufunc *region_reducer(const MlirRegion *region);
 
 /* ---- Formulas that two dialects use ---- */
 

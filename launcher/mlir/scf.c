@@ -7,7 +7,7 @@ void parse_assignments(Parser *parser, Operation *op, Parameters *parameters)
 {
     lex_expect(parser, "(");
     for (int i = 0; lex_next(parser, i, ")"); i++) {
-        Parameter *parameter = parse_parameter(parser, parameters);
+        NamedArgument *parameter = parse_parameter(parser, parameters);
         parse_format(parser, op, "= %");
         parameter->type = op->operands.at[op->operands.count - 1]->type;
     }
@@ -20,7 +20,7 @@ enum { BOUND_COUNT = 3 };
 static void parse_for(Parser *parser, Operation *op)
 {
     Parameters parameters = {0};
-    Parameter *counter = parse_parameter(parser, &parameters);
+    NamedArgument *counter = parse_parameter(parser, &parameters);
     parse_format(parser, op, "= % to % step %");
     if (lex_accept(parser, "iter_args")) {
         parse_assignments(parser, op, &parameters);
@@ -31,7 +31,7 @@ static void parse_for(Parser *parser, Operation *op)
     parse_region(parser, op, &parameters);
 }
 
-static void for_verify(Step *step)
+static void for_verify(OpRun *step)
 {
     const Operation *op = step->op;
     const Element *counter = step_operand(step, 0)->element;
@@ -45,7 +45,7 @@ static void for_verify(Step *step)
     require_region(step, 0, step_types(step, op->operands, BOUND_COUNT - 1), carried);
 }
 
-static void apply_for(Step *step)
+static void apply_for(OpRun *step)
 {
     if (!step->run) {
         for_verify(step);
@@ -55,7 +55,7 @@ static void apply_for(Step *step)
     const int64_t lower = step_offset(step, 0), upper = step_offset(step, 1);
     const int64_t stride = step_offset(step, 2);
     REQUIRE(step, stride > 0, "its step must be positive, not %" PRId64, stride);
-    Value **arguments = step->operands + BOUND_COUNT - 1, **carried = arguments + 1;
+    MlirValue **arguments = step->operands + BOUND_COUNT - 1, **carried = arguments + 1;
     value_drop(step->run, arguments);
     for (int64_t i = lower; i < upper;) {
         arguments[0] = value_integer(step, counter, i);
@@ -77,19 +77,19 @@ static void parse_else(Parser *parser, Operation *op)
         operation_add_region(parser, op);
 }
 
-void branch_run(Step *step)
+void branch_run(OpRun *step)
 {
-    Region *const *regions = step->op->regions;
+    MlirRegion *const *regions = step->op->regions;
     if (step->operands[0]->type.shape.count == 0 &&
         (step->operands[0]->is_known || !step->run->lifted)) {
-        const Region *taken = regions[!step_offset(step, 0)];
+        const MlirRegion *taken = regions[!step_offset(step, 0)];
         if (taken->first)
             region_run(step, taken, NULL, step->results);
         return;
     }
     /* In a scalar body each element chooses for itself, so both branches run. */
     const int count = step->op->results.count;
-    Value **values = step_take(step, 2 * count, sizeof(void *));
+    MlirValue **values = step_take(step, 2 * count, sizeof(void *));
     step->run->speculating++;
     for (int i = 0; i < 2 && count > 0; i++)
         region_run(step, regions[i], NULL, values + (ptrdiff_t)i * count);
@@ -103,7 +103,7 @@ void branch_run(Step *step)
     }
 }
 
-static void apply_if(Step *step)
+static void apply_if(OpRun *step)
 {
     if (step->run) {
         branch_run(step);
@@ -127,7 +127,7 @@ static void parse_while(Parser *parser, Operation *op)
     parse_region(parser, op, &parameters);
 }
 
-bool condition_holds(Step *step, Value **condition)
+bool condition_holds(OpRun *step, MlirValue **condition)
 {
     if ((*condition)->type.shape.count > 0)
         step_lack(step, "in a scalar body, its condition must not vary between elements");
@@ -136,7 +136,7 @@ bool condition_holds(Step *step, Value **condition)
     return holds;
 }
 
-static void apply_while(Step *step)
+static void apply_while(OpRun *step)
 {
     const Operation *op = step->op;
     if (!step->run) {
@@ -144,13 +144,13 @@ static void apply_while(Step *step)
         const Types results = step_types(step, op->results, 0);
         require_region(step, 1, results, carried);
         REQUIRE(step, op->regions[0]->first, "region 0 is empty");
-        const Region *before = op->regions[0];
+        const MlirRegion *before = op->regions[0];
         require_types(step, "region argument", step_types(step, before->arguments, 0), carried);
         require_types(step, "forwarded value", step_types(step, before->last->operands, 1),
                       results);
         return;
     }
-    Value **forwarded = step_take(step, 1 + op->results.count, sizeof(void *));
+    MlirValue **forwarded = step_take(step, 1 + op->results.count, sizeof(void *));
     for (;;) {
         region_run(step, op->regions[0], step->operands, forwarded);
         if (!condition_holds(step, &forwarded[0]))
@@ -160,7 +160,7 @@ static void apply_while(Step *step)
     memcpy(step->results, forwarded + 1, (size_t)op->results.count * sizeof(void *));
 }
 
-static void apply_condition(Step *step)
+static void apply_condition(OpRun *step)
 {
     require_scalar(step, 0, element_of(SHALE_BOOL));
 }

@@ -105,7 +105,7 @@ static int mesh_find_axis(const Attribute *mesh, Span name)
     return -1;
 }
 
-const char *sharding_spec(Step *step, const Attribute *sharding, const Type *type)
+const char *sharding_spec(OpRun *step, const Attribute *sharding, const MlirType *type)
 {
     REQUIRE(step, sharding->kind == ATTRIBUTE_SHARDING, "expected a #sdy.sharding");
     const Operation *owner = names_find(&step->module->names, '@', sharding->text);
@@ -128,7 +128,7 @@ const char *sharding_spec(Step *step, const Attribute *sharding, const Type *typ
     return sharding->count > 0 ? sharding->spec : NULL;
 }
 
-const char *attributes_spec(Step *step, const Attribute *attributes, const Type *type)
+const char *attributes_spec(OpRun *step, const Attribute *attributes, const MlirType *type)
 {
     if (attribute_entry(attributes, "mhlo.sharding"))
         step_lack(step, "'mhlo.sharding' is not supported; export with Shardy, for 'sdy.sharding'");
@@ -146,9 +146,9 @@ static void parse_constraint(Parser *parser, Operation *op)
     operation_put(parser, op, "sharding", parse_sharding(parser));
 }
 
-static void apply_constraint(Step *step)
+static void apply_constraint(OpRun *step)
 {
-    const Type *type = step_operand(step, 0);
+    const MlirType *type = step_operand(step, 0);
     require_result(step, 0, type->element, step_shape(step, 0));
     const char *spec =
         sharding_spec(step, step_attribute(step, "sharding", ATTRIBUTE_SHARDING), type);

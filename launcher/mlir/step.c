@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct Scratch {
-    Scratch *next;
+struct OpScratch {
+    OpScratch *next;
     max_align_t data[];
 };
 
-bool step_try(Step *step, void (*apply)(Step *step))
+bool step_try(OpRun *step, void (*apply)(OpRun *step))
 {
     volatile bool done = false;
     if (setjmp(step->escape) == 0) {
@@ -17,14 +17,14 @@ bool step_try(Step *step, void (*apply)(Step *step))
         done = true;
     }
     while (step->scratch) {
-        Scratch *next = step->scratch->next;
+        OpScratch *next = step->scratch->next;
         free(step->scratch);
         step->scratch = next;
     }
     return done;
 }
 
-_Noreturn void step_fail(Step *step, shale_status status, const char *format, ...)
+_Noreturn void step_fail(OpRun *step, shale_status status, const char *format, ...)
 {
     Diagnostic diagnostic = {.status = status};
     va_list arguments;
@@ -41,15 +41,15 @@ _Noreturn void step_fail(Step *step, shale_status status, const char *format, ..
     longjmp(step->escape, 1);
 }
 
-void step_check(Step *step)
+void step_check(OpRun *step)
 {
     if (!shale_ok(step->cx))
         longjmp(step->escape, 1);
 }
 
-void *step_take(Step *step, int count, size_t size)
+void *step_take(OpRun *step, int count, size_t size)
 {
-    Scratch *scratch = calloc(1, sizeof *scratch + (size_t)count * size);
+    OpScratch *scratch = calloc(1, sizeof *scratch + (size_t)count * size);
     if (!scratch)
         step_fail(step, SHALE_ERROR_MEMORY, "out of memory");
     scratch->next = step->scratch;
@@ -59,44 +59,45 @@ void *step_take(Step *step, int count, size_t size)
 
 /* ---- Types ---- */
 
-const Type *step_operand(Step *step, int index)
+const MlirType *step_operand(OpRun *step, int index)
 {
     REQUIRE(step, index < step->op->operands.count, "operand %d is missing", index);
-    const Type *declared = step->op->operands.at[index]->type;
+    const MlirType *declared = step->op->operands.at[index]->type;
     bool is_open = step->run && step->op->is_dynamic && !type_is_static(declared);
     return is_open ? &step->operands[index]->type : declared;
 }
 
-const Type *step_result(Step *step, int index)
+const MlirType *step_result(OpRun *step, int index)
 {
     REQUIRE(step, index < step->op->results.count, "result %d is missing", index);
     return step->op->results.at[index]->type;
 }
 
-static const Dims *ranked_shape(Step *step, const char *what, int index, const Type *type)
+static const Dims *ranked_shape(OpRun *step, const char *what, int index, const MlirType *type)
 {
     REQUIRE(step, type->is_tensor && type->shape.count != UNRANKED,
             "%s %d must be a ranked tensor, not %s", what, index, type_phrase(type).text);
     return &type->shape;
 }
 
-const Dims *step_shape(Step *step, int index)
+const Dims *step_shape(OpRun *step, int index)
 {
     return ranked_shape(step, "operand", index, step_operand(step, index));
 }
 
-const Dims *step_result_shape(Step *step, int index)
+const Dims *step_result_shape(OpRun *step, int index)
 {
     return ranked_shape(step, "result", index, step_result(step, index));
 }
 
-void require_operand_count(Step *step, int count)
+void require_operand_count(OpRun *step, int count)
 {
     REQUIRE(step, step->op->operands.count == count, "it needs %d operands, but has %d", count,
             step->op->operands.count);
 }
 
-static void require_fit(Step *step, const char *what, int index, const Type *actual, Type expected)
+static void require_fit(OpRun *step, const char *what, int index, const MlirType *actual,
+                        MlirType expected)
 {
     REQUIRE(step,
             actual->element == expected.element && actual->is_tensor == expected.is_tensor &&
@@ -105,34 +106,34 @@ static void require_fit(Step *step, const char *what, int index, const Type *act
             type_phrase(actual).text);
 }
 
-void require_element(Step *step, int index, const Element *element)
+void require_element(OpRun *step, int index, const Element *element)
 {
-    const Type *type = step_operand(step, index);
-    require_fit(step, "operand", index, type, (Type){element, type->is_tensor, type->shape});
+    const MlirType *type = step_operand(step, index);
+    require_fit(step, "operand", index, type, (MlirType){element, type->is_tensor, type->shape});
 }
 
-void require_shape(Step *step, int index, const Dims *shape)
+void require_shape(OpRun *step, int index, const Dims *shape)
 {
-    const Type *type = step_operand(step, index);
-    require_fit(step, "operand", index, type, (Type){type->element, true, *shape});
+    const MlirType *type = step_operand(step, index);
+    require_fit(step, "operand", index, type, (MlirType){type->element, true, *shape});
 }
 
-void require_scalar(Step *step, int index, const Element *element)
+void require_scalar(OpRun *step, int index, const Element *element)
 {
-    require_fit(step, "operand", index, step_operand(step, index), (Type){.element = element});
+    require_fit(step, "operand", index, step_operand(step, index), (MlirType){.element = element});
 }
 
-void require_single(Step *step, int index, const Element *element)
+void require_single(OpRun *step, int index, const Element *element)
 {
-    require_fit(step, "operand", index, step_operand(step, index), (Type){element, true, {0}});
+    require_fit(step, "operand", index, step_operand(step, index), (MlirType){element, true, {0}});
 }
 
-void require_result(Step *step, int index, const Element *element, const Dims *shape)
+void require_result(OpRun *step, int index, const Element *element, const Dims *shape)
 {
-    require_fit(step, "result", index, step_result(step, index), (Type){element, true, *shape});
+    require_fit(step, "result", index, step_result(step, index), (MlirType){element, true, *shape});
 }
 
-Types step_types(Step *step, Variables variables, int first)
+Types step_types(OpRun *step, Variables variables, int first)
 {
     Types types = {variables.count > first ? variables.count - first : 0, NULL};
     types.at = step_take(step, types.count, sizeof(void *));
@@ -141,7 +142,7 @@ Types step_types(Step *step, Variables variables, int first)
     return types;
 }
 
-void require_types(Step *step, const char *what, Types actual, Types expected)
+void require_types(OpRun *step, const char *what, Types actual, Types expected)
 {
     REQUIRE(step, actual.count == expected.count, "there should be %d %ss, not %d", expected.count,
             what, actual.count);
@@ -150,16 +151,16 @@ void require_types(Step *step, const char *what, Types actual, Types expected)
                 i, type_phrase(expected.at[i]).text, type_phrase(actual.at[i]).text);
 }
 
-void require_region(Step *step, int index, Types arguments, Types yields)
+void require_region(OpRun *step, int index, Types arguments, Types yields)
 {
     REQUIRE(step, index < step->op->region_count && step->op->regions[index]->first,
             "region %d is missing or empty", index);
-    const Region *region = step->op->regions[index];
+    const MlirRegion *region = step->op->regions[index];
     require_types(step, "region argument", step_types(step, region->arguments, 0), arguments);
     require_types(step, "yielded value", step_types(step, region->last->operands, 0), yields);
 }
 
-void require_axes(Step *step, const char *what, const Dims *axes, int rank)
+void require_axes(OpRun *step, const char *what, const Dims *axes, int rank)
 {
     for (int i = 0; i < axes->count; i++)
         REQUIRE(step, axes->at[i] >= 0 && axes->at[i] < rank && dims_find(axes, axes->at[i]) == i,
@@ -169,7 +170,7 @@ void require_axes(Step *step, const char *what, const Dims *axes, int rank)
 
 /* ---- Attributes ---- */
 
-const Attribute *step_attribute(Step *step, const char *key, AttributeKind kind)
+const Attribute *step_attribute(OpRun *step, const char *key, AttributeKind kind)
 {
     const Attribute *attribute = operation_attribute(step->op, key);
     REQUIRE(step, attribute, "the attribute '%s' is missing", key);
@@ -177,17 +178,17 @@ const Attribute *step_attribute(Step *step, const char *key, AttributeKind kind)
     return attribute;
 }
 
-int64_t step_integer(Step *step, const char *key)
+int64_t step_integer(OpRun *step, const char *key)
 {
     return step_attribute(step, key, ATTRIBUTE_INTEGER)->integer;
 }
 
-int64_t step_integer_or(Step *step, const char *key, int64_t otherwise)
+int64_t step_integer_or(OpRun *step, const char *key, int64_t otherwise)
 {
     return operation_attribute(step->op, key) ? step_integer(step, key) : otherwise;
 }
 
-int step_axis(Step *step, const char *key, int rank)
+int step_axis(OpRun *step, const char *key, int rank)
 {
     int64_t axis = step_integer(step, key);
     REQUIRE(step, axis >= 0 && axis < rank, "there is no dimension %" PRId64 " at rank %d", axis,
@@ -196,7 +197,7 @@ int step_axis(Step *step, const char *key, int rank)
 }
 
 /* Appends the integers of a dense tensor or of nested lists, up to `room` in all. */
-static void integers_collect(Step *step, const Attribute *from, const char *key, int64_t *integers,
+static void integers_collect(OpRun *step, const Attribute *from, const char *key, int64_t *integers,
                              int *count, int room)
 {
     const bool is_list = from->kind == ATTRIBUTE_LIST;
@@ -229,7 +230,7 @@ static void integers_collect(Step *step, const Attribute *from, const char *key,
     }
 }
 
-Dims attribute_dims(Step *step, const Attribute *list, const char *key)
+Dims attribute_dims(OpRun *step, const Attribute *list, const char *key)
 {
     Dims dims = {0};
     if (list)
@@ -237,14 +238,14 @@ Dims attribute_dims(Step *step, const Attribute *list, const char *key)
     return dims;
 }
 
-Dims step_dims(Step *step, const char *key)
+Dims step_dims(OpRun *step, const char *key)
 {
     Dims dims = attribute_dims(step, operation_attribute(step->op, key), key);
     REQUIRE(step, dims_find(&dims, DYNAMIC) < 0, "'%s' has an entry past the limit of 2^56", key);
     return dims;
 }
 
-Dims step_dims_or(Step *step, const char *key, int count, int64_t otherwise)
+Dims step_dims_or(OpRun *step, const char *key, int count, int64_t otherwise)
 {
     if (!operation_attribute(step->op, key) && otherwise != DYNAMIC)
         return dims_filled(count, otherwise);
@@ -254,7 +255,7 @@ Dims step_dims_or(Step *step, const char *key, int count, int64_t otherwise)
     return dims;
 }
 
-void step_pairs(Step *step, const char *key, int count, Dims *firsts, Dims *seconds)
+void step_pairs(OpRun *step, const char *key, int count, Dims *firsts, Dims *seconds)
 {
     const Attribute *pairs = operation_attribute(step->op, key);
     int64_t integers[SHALE_MAX_DIMS][2] = {{0}};
@@ -271,7 +272,7 @@ void step_pairs(Step *step, const char *key, int count, Dims *firsts, Dims *seco
     }
 }
 
-int step_choice(Step *step, const char *key, const char *const *names)
+int step_choice(OpRun *step, const char *key, const char *const *names)
 {
     const Attribute *member = operation_attribute(step->op, key);
     REQUIRE(step, member, "the attribute '%s' is missing", key);
@@ -287,7 +288,7 @@ int step_choice(Step *step, const char *key, const char *const *names)
     step_refuse(step, "this is no '%s' that it has", key);
 }
 
-void apply_nothing(Step *step)
+void apply_nothing(OpRun *step)
 {
     (void)step;
 }

@@ -11,9 +11,9 @@
 #include <inttypes.h>
 
 /* What a variable holds. Values never change, so they are shared and counted. */
-typedef struct Value {
+typedef struct MlirValue {
     int references;
-    Type type;         /* with the actual shape */
+    MlirType type;     /* with the actual shape */
     shale_array array; /* made on demand if `is_known` */
     bool is_borrowed;  /* the handle is someone else's to release */
     bool is_known;     /* a short vector of integers, here on the host: a counter or an offset */
@@ -21,33 +21,33 @@ typedef struct Value {
     bool is_literal;   /* came from the host */
     bool is_absent;    /* stands for a reduction's accumulator: see linalg_nest.c */
     int64_t integers[SHALE_MAX_DIMS];
-    struct Value *next_free, *next_made;
-} Value;
+    struct MlirValue *next_free, *next_made;
+} MlirValue;
 
 typedef struct Sweep Sweep;
 
 typedef struct {
     shale_context *cx;
     const Module *module;
-    Storage storage;
-    Value *free_values, *made_values;
-    Value **frame;
+    ChunkList storage;
+    MlirValue *free_values, *made_values;
+    MlirValue **frame;
     int depth;
     int lifted;           /* how many scalar bodies are being run on whole arrays */
     int speculating;      /* how many branches are being run whatever their conditions */
     const Sweep *sweep;   /* of the innermost loop nest, for linalg.index */
     bool error_is_placed; /* whether the context's error says where it arose */
-} Run;
+} ModuleRun;
 
-typedef struct Scratch Scratch;
+typedef struct OpScratch OpScratch;
 
-struct Step {
+struct OpRun {
     const Module *module;
     const Operation *op;
-    Run *run;
+    ModuleRun *run;
     shale_context *cx;
-    Value **operands, **results; /* a reference each, or NULL */
-    Scratch *scratch;
+    MlirValue **operands, **results; /* a reference each, or NULL */
+    OpScratch *scratch;
     Diagnostic *diagnostic; /* while verifying */
     void *user;             /* for a step that the interpreter makes for itself */
     jmp_buf escape;
@@ -56,99 +56,100 @@ struct Step {
 /* ---- step.c: rules ---- */
 
 /* Calls `apply`, and frees the scratch memory however it ends. False if it was refused. */
-bool step_try(Step *step, void (*apply)(Step *step));
+bool step_try(OpRun *step, void (*apply)(OpRun *step));
 
 /* These end the step. A function that Shale calls back must not use them on the caller's step. */
-_Noreturn void step_fail(Step *step, shale_status status, const char *format, ...) FORMAT_AT(3);
+_Noreturn void step_fail(OpRun *step, shale_status status, const char *format, ...) FORMAT_AT(3);
 #define step_refuse(step, ...) step_fail(step, SHALE_ERROR_VALUE, __VA_ARGS__)
 #define step_lack(step, ...) step_fail(step, SHALE_ERROR_UNSUPPORTED, __VA_ARGS__)
 #define REQUIRE(step, condition, ...) ((condition) ? (void)0 : step_refuse(step, __VA_ARGS__))
 
 /* Ends the step if the context has an error. */
-void step_check(Step *step);
+void step_check(OpRun *step);
 
 /* Zeroed memory that lasts as long as the step. */
-void *step_take(Step *step, int count, size_t size);
+void *step_take(OpRun *step, int count, size_t size);
 
 /* An operand's type, with its actual sizes in a run; its shape, which must be a ranked tensor's;
  * and the same for a result, as it is declared. */
-const Type *step_operand(Step *step, int index);
-const Dims *step_shape(Step *step, int index);
-const Type *step_result(Step *step, int index);
-const Dims *step_result_shape(Step *step, int index);
+const MlirType *step_operand(OpRun *step, int index);
+const Dims *step_shape(OpRun *step, int index);
+const MlirType *step_result(OpRun *step, int index);
+const Dims *step_result_shape(OpRun *step, int index);
 
-void require_operand_count(Step *step, int count);
-void require_element(Step *step, int index, const Element *element);
-void require_shape(Step *step, int index, const Dims *shape);
+void require_operand_count(OpRun *step, int count);
+void require_element(OpRun *step, int index, const Element *element);
+void require_shape(OpRun *step, int index, const Dims *shape);
 
 /* The operand is exactly `element`, not a tensor; or a tensor of it that has no dimensions. */
-void require_scalar(Step *step, int index, const Element *element);
-void require_single(Step *step, int index, const Element *element);
+void require_scalar(OpRun *step, int index, const Element *element);
+void require_single(OpRun *step, int index, const Element *element);
 
 /* The result is declared as a tensor that can hold this. */
-void require_result(Step *step, int index, const Element *element, const Dims *shape);
+void require_result(OpRun *step, int index, const Element *element, const Dims *shape);
 
 /* The two lists have the very same types. `what` names the first. */
-void require_types(Step *step, const char *what, Types actual, Types expected);
-Types step_types(Step *step, Variables variables, int first);
+void require_types(OpRun *step, const char *what, Types actual, Types expected);
+Types step_types(OpRun *step, Variables variables, int first);
 
 /* A region takes and yields exactly these. */
-void require_region(Step *step, int index, Types arguments, Types yields);
+void require_region(OpRun *step, int index, Types arguments, Types yields);
 
 /* `axes` are distinct and below `rank`. */
-void require_axes(Step *step, const char *what, const Dims *axes, int rank);
+void require_axes(OpRun *step, const char *what, const Dims *axes, int rank);
 
 /* ---- step.c: attributes ---- */
 
-const Attribute *step_attribute(Step *step, const char *key, AttributeKind kind);
-int64_t step_integer(Step *step, const char *key);
-int64_t step_integer_or(Step *step, const char *key, int64_t otherwise);
+const Attribute *step_attribute(OpRun *step, const char *key, AttributeKind kind);
+int64_t step_integer(OpRun *step, const char *key);
+int64_t step_integer_or(OpRun *step, const char *key, int64_t otherwise);
 
 /* The attribute as an axis below `rank`. */
-int step_axis(Step *step, const char *key, int rank);
+int step_axis(OpRun *step, const char *key, int rank);
 
 /* A list, array or dense tensor of integers. If it is absent it is empty. */
-Dims attribute_dims(Step *step, const Attribute *list, const char *key);
-Dims step_dims(Step *step, const char *key);
+Dims attribute_dims(OpRun *step, const Attribute *list, const char *key);
+Dims step_dims(OpRun *step, const char *key);
 
 /* As step_dims, for a list that must have `count` entries. If it is absent they are all
  * `otherwise`, unless that is DYNAMIC. */
-Dims step_dims_or(Step *step, const char *key, int count, int64_t otherwise);
+Dims step_dims_or(OpRun *step, const char *key, int count, int64_t otherwise);
 
 /* Two lists from a `count` x 2 attribute. */
-void step_pairs(Step *step, const char *key, int count, Dims *firsts, Dims *seconds);
+void step_pairs(OpRun *step, const char *key, int count, Dims *firsts, Dims *seconds);
 
 /* The place in `names`, which ends with NULL, of a member given by its name or its number. */
-int step_choice(Step *step, const char *key, const char *const *names);
+int step_choice(OpRun *step, const char *key, const char *const *names);
 
 /* ---- value.c ---- */
 
 /* A value that takes over, or only borrows, the handle; and one that is known on the host. */
-Value *value_new(Step *step, const Element *element, shale_array array);
-Value *value_borrow(Step *step, const Element *element, shale_array array);
-Value *value_known(Step *step, const Element *element, const Dims *shape, const int64_t *integers);
-Value *value_integer(Step *step, const Element *element, int64_t integer);
-Value *value_share(Value *value);
-void value_drop(Run *run, Value **value);
+MlirValue *value_new(OpRun *step, const Element *element, shale_array array);
+MlirValue *value_borrow(OpRun *step, const Element *element, shale_array array);
+MlirValue *value_known(OpRun *step, const Element *element, const Dims *shape,
+                       const int64_t *integers);
+MlirValue *value_integer(OpRun *step, const Element *element, int64_t integer);
+MlirValue *value_share(MlirValue *value);
+void value_drop(ModuleRun *run, MlirValue **value);
 
 /* The handle is the value's own. */
-shale_array value_array(Step *step, Value *value);
+shale_array value_array(OpRun *step, MlirValue *value);
 
 /* Whether a tensor of this type is short enough to be kept on the host. */
 bool type_can_be_known(const Element *element, const Dims *shape);
 
 /* The elements of an integer vector. Unless they are known, this evaluates. */
-const int64_t *value_observe(Step *step, Value *value);
+const int64_t *value_observe(OpRun *step, MlirValue *value);
 
 /* An operand as an array; as an array to assign to, for which the operand is let go; and as an
  * integer, which is DYNAMIC while verifying. */
-shale_array step_array(Step *step, int index);
-shale_array step_writable(Step *step, int index);
-int64_t step_offset(Step *step, int index);
+shale_array step_array(OpRun *step, int index);
+shale_array step_writable(OpRun *step, int index);
+int64_t step_offset(OpRun *step, int index);
 
 /* Sets a result, converting it to its declared element. */
-void step_give(Step *step, int index, shale_array array);
-void step_give_operand(Step *step, int index, int operand);
+void step_give(OpRun *step, int index, shale_array array);
+void step_give_operand(OpRun *step, int index, int operand);
 
 /* `array` itself if it has that element already. */
 shale_array array_as(shale_array array, const Element *element);
@@ -164,50 +165,51 @@ typedef struct {
     int64_t start[SHALE_MAX_DIMS];
     int term_count;
     shale_term terms[SHALE_MAX_DIMS * SHALE_MAX_DIMS];
-} View;
+} ViewTerms;
 
-void view_add(View *view, int64_t axis, int64_t view_axis, int64_t step);
+void view_add(ViewTerms *view, int64_t axis, int64_t view_axis, int64_t step);
 
 /* Holds each axis of the view at its entry of `point`, unless that is DYNAMIC. */
-void view_hold(View *view, const Dims *point);
+void view_hold(ViewTerms *view, const Dims *point);
 
 /* Removes axes that no term has. */
-void view_drop(View *view, const Dims *axes);
-shale_array view_apply(const View *view, shale_array array);
+void view_drop(ViewTerms *view, const Dims *axes);
+shale_array view_apply(const ViewTerms *view, shale_array array);
 
 /* The result is the operand through a view, in another shape, or joined with the others. Known
  * integers stay known. */
-void step_give_view(Step *step, int operand, const View *view);
-void step_give_reshaped(Step *step, int operand, const Dims *shape);
-void step_give_joined(Step *step, int axis, const Dims *shape);
+void step_give_view(OpRun *step, int operand, const ViewTerms *view);
+void step_give_reshaped(OpRun *step, int operand, const Dims *shape);
+void step_give_joined(OpRun *step, int axis, const Dims *shape);
 
 /* ---- run.c ---- */
 
 /* Takes the references in `arguments`, and leaves references in `results`, which may be the same
  * list. An error ends the step. */
-void region_run(Step *step, const Region *region, Value **arguments, Value **results);
-void function_run(Step *step, const Operation *function, Value **arguments, Value **results);
+void region_run(OpRun *step, const MlirRegion *region, MlirValue **arguments, MlirValue **results);
+void function_run(OpRun *step, const Operation *function, MlirValue **arguments,
+                  MlirValue **results);
 
 /* Runs a scalar region on whole arrays, and gives new handles. A zeroed handle is an absent value.
  * An error is left in the context and the step goes on, so Shale's callbacks may use this. */
-void region_lift(Step *step, const Region *region, const shale_array *arguments,
+void region_lift(OpRun *step, const MlirRegion *region, const shale_array *arguments,
                  shale_array *results);
 
 /* ---- Shared by the dialects ---- */
 
 /* For terminators, which their parents check. */
-void apply_nothing(Step *step);
-void apply_constant(Step *step);
-void apply_concatenate(Step *step);
+void apply_nothing(OpRun *step);
+void apply_constant(OpRun *step);
+void apply_concatenate(OpRun *step);
 
 /* The attribute `key` with its markers replaced by index operands, from `*next` on. */
-Dims step_mixed(Step *step, const char *key, int *next);
+Dims step_mixed(OpRun *step, const char *key, int *next);
 
 /* The spec that a #sdy.sharding gives to a value of `type`, once checked against its mesh. */
-const char *sharding_spec(Step *step, const Attribute *sharding, const Type *type);
+const char *sharding_spec(OpRun *step, const Attribute *sharding, const MlirType *type);
 
 /* The spec among the attributes of an argument or a result, or NULL. With no `type` it only refuses
  * the kinds of sharding that cannot be honoured. */
-const char *attributes_spec(Step *step, const Attribute *attributes, const Type *type);
+const char *attributes_spec(OpRun *step, const Attribute *attributes, const MlirType *type);
 
 #endif

@@ -13,7 +13,7 @@ struct Chunk {
     max_align_t data[];
 };
 
-void *storage_take(Storage *storage, size_t count, size_t size)
+void *storage_take(ChunkList *storage, size_t count, size_t size)
 {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
@@ -33,7 +33,7 @@ void *storage_take(Storage *storage, size_t count, size_t size)
     return (char *)chunk->data + chunk->used - bytes;
 }
 
-void storage_free(Storage *storage)
+void storage_free(ChunkList *storage)
 {
     while (storage->chunks) {
         Chunk *next = storage->chunks->next;
@@ -75,7 +75,7 @@ void *names_find(const Names *names, char sigil, Span name)
     return names->capacity ? names_probe(names, sigil, name)->meaning : NULL;
 }
 
-bool names_bind(Names *names, Storage *storage, Binding binding)
+bool names_bind(Names *names, ChunkList *storage, Binding binding)
 {
     if (2 * names->count >= names->capacity) {
         Names larger = {.capacity = names->capacity ? 2 * names->capacity : 1024,

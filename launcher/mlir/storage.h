@@ -9,11 +9,11 @@ typedef struct Chunk Chunk;
 
 typedef struct {
     Chunk *chunks;
-} Storage;
+} ChunkList;
 
 /* Zeroed and aligned for any type. NULL if there is no memory. */
-void *storage_take(Storage *storage, size_t count, size_t size);
-void storage_free(Storage *storage);
+void *storage_take(ChunkList *storage, size_t count, size_t size);
+void storage_free(ChunkList *storage);
 
 /* A piece of the source, or of a C string. */
 typedef struct {
@@ -40,6 +40,6 @@ typedef struct {
 void *names_find(const Names *names, char sigil, Span name);
 
 /* Replaces any earlier meaning. False if there is no memory. */
-bool names_bind(Names *names, Storage *storage, Binding binding);
+bool names_bind(Names *names, ChunkList *storage, Binding binding);
 
 #endif

@@ -2,7 +2,7 @@
 #include "launcher/mlir/step.h"
 
 /* The result's shape, with an operand from `first` on for each dynamic size. */
-static Dims result_measure(Step *step, int first)
+static Dims result_measure(OpRun *step, int first)
 {
     Dims shape = *step_result_shape(step, 0);
     int open = 0;
@@ -22,7 +22,7 @@ static Dims result_measure(Step *step, int first)
     return shape;
 }
 
-static void apply_empty(Step *step)
+static void apply_empty(OpRun *step)
 {
     const Dims shape = result_measure(step, 0);
     const shale_type type = step_result(step, 0)->element->type;
@@ -30,15 +30,15 @@ static void apply_empty(Step *step)
         step_give(step, 0, shale_empty(step->cx, type, shape.count, shape.at));
 }
 
-static void apply_splat(Step *step)
+static void apply_splat(OpRun *step)
 {
     require_scalar(step, 0, step_result(step, 0)->element);
     const Dims shape = result_measure(step, 1);
     if (step->run)
-        step_give_view(step, 0, &(View){.shape = shape});
+        step_give_view(step, 0, &(ViewTerms){.shape = shape});
 }
 
-static void apply_from_elements(Step *step)
+static void apply_from_elements(OpRun *step)
 {
     const Dims *shape = step_result_shape(step, 0);
     const Element *element = step_result(step, 0)->element;
@@ -54,16 +54,16 @@ static void apply_from_elements(Step *step)
 
 /* ---- Tensors that a region computes from their indices ---- */
 
-static void generator_verify(Step *step, int rank)
+static void generator_verify(OpRun *step, int rank)
 {
-    const Type *index = &(Type){.element = element_index()}, *indices[SHALE_MAX_DIMS];
-    const Type *element = &(Type){.element = step_result(step, 0)->element};
+    const MlirType *index = &(MlirType){.element = element_index()}, *indices[SHALE_MAX_DIMS];
+    const MlirType *element = &(MlirType){.element = step_result(step, 0)->element};
     for (int d = 0; d < rank; d++)
         indices[d] = index;
     require_region(step, 0, (Types){rank, indices}, (Types){1, &element});
 }
 
-static shale_array generator_run(Step *step, const Dims *shape)
+static shale_array generator_run(OpRun *step, const Dims *shape)
 {
     shale_array indices[SHALE_MAX_DIMS], elements;
     for (int d = 0; d < shape->count; d++)
@@ -72,7 +72,7 @@ static shale_array generator_run(Step *step, const Dims *shape)
     return elements;
 }
 
-static void apply_generate(Step *step)
+static void apply_generate(OpRun *step)
 {
     const Dims shape = result_measure(step, 0);
     if (step->run)
@@ -81,7 +81,7 @@ static void apply_generate(Step *step)
         generator_verify(step, shape.count);
 }
 
-static void apply_pad(Step *step)
+static void apply_pad(OpRun *step)
 {
     const Dims *source = step_shape(step, 0), *declared = step_result_shape(step, 0);
     int next = 1;
@@ -91,7 +91,7 @@ static void apply_pad(Step *step)
     REQUIRE(step, low.count == source->count && high.count == source->count,
             "it needs a low and a high padding for each of %d dimensions", source->count);
     Dims shape = *source;
-    View inside = {.shape = *source};
+    ViewTerms inside = {.shape = *source};
     for (int d = 0; d < shape.count; d++) {
         const bool is_open =
             shape.at[d] == DYNAMIC || low.at[d] == DYNAMIC || high.at[d] == DYNAMIC;
@@ -120,9 +120,9 @@ static void apply_pad(Step *step)
 
 /* ---- Asking about shapes ---- */
 
-static void apply_cast(Step *step)
+static void apply_cast(OpRun *step)
 {
-    const Type *from = step_operand(step, 0), *to = step_result(step, 0);
+    const MlirType *from = step_operand(step, 0), *to = step_result(step, 0);
     REQUIRE(step,
             from->is_tensor && to->is_tensor && from->element == to->element &&
                 shapes_agree(&from->shape, &to->shape),
@@ -132,15 +132,15 @@ static void apply_cast(Step *step)
         step_give_operand(step, 0, 0);
 }
 
-static void require_index_result(Step *step)
+static void require_index_result(OpRun *step)
 {
-    REQUIRE(step, types_equal(step_result(step, 0), &(Type){.element = element_index()}),
+    REQUIRE(step, types_equal(step_result(step, 0), &(MlirType){.element = element_index()}),
             "its result must be an index");
 }
 
-static void apply_dim(Step *step)
+static void apply_dim(OpRun *step)
 {
-    const Type *type = step_operand(step, 0);
+    const MlirType *type = step_operand(step, 0);
     REQUIRE(step, type->is_tensor && type->shape.count != 0,
             "it needs a tensor of rank above 0, not %s", type_phrase(type).text);
     require_scalar(step, 1, element_index());
@@ -153,9 +153,9 @@ static void apply_dim(Step *step)
     step->results[0] = value_integer(step, element_index(), type->shape.at[axis]);
 }
 
-static void apply_rank(Step *step)
+static void apply_rank(OpRun *step)
 {
-    const Type *type = step_operand(step, 0);
+    const MlirType *type = step_operand(step, 0);
     REQUIRE(step, type->is_tensor, "it needs a tensor");
     require_index_result(step);
     if (step->run)
@@ -165,7 +165,7 @@ static void apply_rank(Step *step)
 /* ---- Reshaping ---- */
 
 /* Checks that the groups cover `wide` in order, and gives where each ends. */
-static Dims groups_read(Step *step, const Dims *wide, const Dims *narrow)
+static Dims groups_read(OpRun *step, const Dims *wide, const Dims *narrow)
 {
     const Attribute *groups = step_attribute(step, "reassociation", ATTRIBUTE_LIST);
     REQUIRE(step, groups->count == narrow->count, "it needs %d reassociation groups, not %d",
@@ -197,7 +197,7 @@ static Dims groups_collapse(const Dims *ends, const Dims *wide)
     return narrow;
 }
 
-static void require_collapse(Step *step, const Dims *ends, const Dims *wide, const Dims *narrow)
+static void require_collapse(OpRun *step, const Dims *ends, const Dims *wide, const Dims *narrow)
 {
     const Dims products = groups_collapse(ends, wide);
     for (int g = 0; g < ends->count; g++)
@@ -206,7 +206,7 @@ static void require_collapse(Step *step, const Dims *ends, const Dims *wide, con
                 dims_phrase(&products).text, dims_phrase(narrow).text);
 }
 
-static void apply_collapse_shape(Step *step)
+static void apply_collapse_shape(OpRun *step)
 {
     const Dims *wide = step_shape(step, 0), *narrow = step_result_shape(step, 0);
     const Dims ends = groups_read(step, wide, narrow), shape = groups_collapse(&ends, wide);
@@ -218,7 +218,7 @@ static void apply_collapse_shape(Step *step)
 }
 
 /* Older text has no output_shape, and each of its groups has at most one dynamic size. */
-static Dims expansion_infer(Step *step, const Dims *ends, Dims wide, const Dims *narrow)
+static Dims expansion_infer(OpRun *step, const Dims *ends, Dims wide, const Dims *narrow)
 {
     for (int g = 0, d = 0; g < ends->count; g++) {
         int64_t known = 1, *open = NULL;
@@ -235,7 +235,7 @@ static Dims expansion_infer(Step *step, const Dims *ends, Dims wide, const Dims 
     return wide;
 }
 
-static void apply_expand_shape(Step *step)
+static void apply_expand_shape(OpRun *step)
 {
     const Dims *narrow = step_shape(step, 0), *declared = step_result_shape(step, 0);
     const Dims ends = groups_read(step, declared, narrow);
@@ -250,9 +250,9 @@ static void apply_expand_shape(Step *step)
         step_give_reshaped(step, 0, &wide);
 }
 
-static void apply_reshape(Step *step)
+static void apply_reshape(OpRun *step)
 {
-    const Type *from = step_operand(step, 0), *to = step_result(step, 0);
+    const MlirType *from = step_operand(step, 0), *to = step_result(step, 0);
     const Dims *sizes = step_shape(step, 1);
     REQUIRE(step, from->is_tensor && to->is_tensor && from->element == to->element,
             "it must keep the element type, but turns %s into %s", type_phrase(from).text,

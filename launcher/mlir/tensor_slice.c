@@ -1,7 +1,7 @@
 /* The tensor dialect: reading and writing slices and elements. */
 #include "launcher/mlir/step.h"
 
-Dims step_mixed(Step *step, const char *key, int *next)
+Dims step_mixed(OpRun *step, const char *key, int *next)
 {
     const Attribute *list = operation_attribute(step->op, key);
     REQUIRE(step, list, "the attribute '%s' is missing", key);
@@ -18,7 +18,7 @@ Dims step_mixed(Step *step, const char *key, int *next)
 }
 
 /* The generic syntax also says how many operands each list has. */
-static void require_segments(Step *step, const Dims *counts)
+static void require_segments(OpRun *step, const Dims *counts)
 {
     const Dims stated = step_dims(step, "operandSegmentSizes");
     REQUIRE(step, stated.count == 0 || shapes_agree(&stated, counts),
@@ -26,7 +26,7 @@ static void require_segments(Step *step, const Dims *counts)
             dims_phrase(&stated).text, dims_phrase(counts).text);
 }
 
-static void require_in_bounds(Step *step, int axis, int64_t extent, int64_t offset, int64_t size,
+static void require_in_bounds(OpRun *step, int axis, int64_t extent, int64_t offset, int64_t size,
                               int64_t stride)
 {
     REQUIRE(step, (offset >= 0 || offset == DYNAMIC) && (size >= 0 || size == DYNAMIC),
@@ -46,7 +46,7 @@ static void require_in_bounds(Step *step, int axis, int64_t extent, int64_t offs
 
 /* The slice of operand `whole`, whose offsets, sizes and strides are the operands after it. `part`
  * is its declared type, which may leave out dimensions of size 1. */
-static void slice_read(Step *step, int whole, const Type *part, View *view)
+static void slice_read(OpRun *step, int whole, const MlirType *part, ViewTerms *view)
 {
     static const char *const keys[] = {"static_offsets", "static_sizes", "static_strides"};
     const Dims *extents = step_shape(step, whole);
@@ -81,31 +81,31 @@ static void slice_read(Step *step, int whole, const Type *part, View *view)
             dims_phrase(&marked).text, type_phrase(part).text);
 }
 
-static void apply_extract_slice(Step *step)
+static void apply_extract_slice(OpRun *step)
 {
-    View view = {0};
+    ViewTerms view = {0};
     slice_read(step, 0, step_result(step, 0), &view);
     if (step->run)
         step_give_view(step, 0, &view);
 }
 
-static void require_same_type(Step *step, int operand)
+static void require_same_type(OpRun *step, int operand)
 {
     REQUIRE(step, types_equal(step->op->operands.at[operand]->type, step_result(step, 0)),
             "its result must have the type of its destination");
 }
 
 /* The result is operand 1 with operand 0 in `view`. */
-static void step_give_updated(Step *step, const View *view)
+static void step_give_updated(OpRun *step, const ViewTerms *view)
 {
     shale_array target = step_writable(step, 1);
     shale_assign(view_apply(view, target), step_array(step, 0));
     step_give(step, 0, target);
 }
 
-static void apply_insert_slice(Step *step)
+static void apply_insert_slice(OpRun *step)
 {
-    View view = {0};
+    ViewTerms view = {0};
     step_shape(step, 0);
     slice_read(step, 1, step->op->operands.at[0]->type, &view);
     require_shape(step, 0, &view.shape);
@@ -116,7 +116,7 @@ static void apply_insert_slice(Step *step)
 
 /* ---- Single elements ---- */
 
-static const Dims *indices_verify(Step *step, int tensor)
+static const Dims *indices_verify(OpRun *step, int tensor)
 {
     const Dims *extents = step_shape(step, tensor);
     REQUIRE(step, step->op->operands.count - tensor - 1 == extents->count,
@@ -126,7 +126,7 @@ static const Dims *indices_verify(Step *step, int tensor)
     return extents;
 }
 
-static int64_t index_read(Step *step, int operand, int axis, int64_t extent)
+static int64_t index_read(OpRun *step, int operand, int axis, int64_t extent)
 {
     const int64_t index = step_offset(step, operand);
     if (index < 0 || index >= extent)
@@ -137,7 +137,7 @@ static int64_t index_read(Step *step, int operand, int axis, int64_t extent)
 }
 
 /* Indices that are data stay data: this is a gather, of one element or of a whole loop nest's. */
-static shale_array elements_gather(Step *step, const Dims *extents)
+static shale_array elements_gather(OpRun *step, const Dims *extents)
 {
     shale_array indices[SHALE_MAX_DIMS];
     for (int d = 0; d < extents->count; d++) {
@@ -150,12 +150,13 @@ static shale_array elements_gather(Step *step, const Dims *extents)
     return array_gather(step_array(step, 0), extents->count, indices);
 }
 
-static void apply_extract(Step *step)
+static void apply_extract(OpRun *step)
 {
     const Dims *extents = indices_verify(step, 0);
-    REQUIRE(step,
-            types_equal(step_result(step, 0), &(Type){.element = step_operand(step, 0)->element}),
-            "its result must be of the tensor's element type");
+    REQUIRE(
+        step,
+        types_equal(step_result(step, 0), &(MlirType){.element = step_operand(step, 0)->element}),
+        "its result must be of the tensor's element type");
     if (!step->run)
         return;
     for (int d = 0; d < extents->count; d++) {
@@ -164,20 +165,20 @@ static void apply_extract(Step *step)
             return;
         }
     }
-    View view = {0};
+    ViewTerms view = {0};
     for (int d = 0; d < extents->count; d++)
         view.start[d] = index_read(step, 1 + d, d, extents->at[d]);
     step_give_view(step, 0, &view);
 }
 
-static void apply_insert(Step *step)
+static void apply_insert(OpRun *step)
 {
     const Dims *extents = indices_verify(step, 1);
     require_scalar(step, 0, step_operand(step, 1)->element);
     require_same_type(step, 1);
     if (!step->run)
         return;
-    View view = {0};
+    ViewTerms view = {0};
     for (int d = 0; d < extents->count; d++)
         view.start[d] = index_read(step, 2 + d, d, extents->at[d]);
     step_give_updated(step, &view);

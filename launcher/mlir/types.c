@@ -72,11 +72,11 @@ typedef union {
     uint16_t bits16;
     uint32_t bits32;
     uint64_t bits64;
-} Word;
+} ElementBits;
 
 int64_t element_load(const Element *element, const void *bytes)
 {
-    Word word = {.bits64 = 0};
+    ElementBits word = {.bits64 = 0};
     int size = element_bytes(element);
     memcpy(&word, bytes, (size_t)size);
     return element_wrap(element, size == 1   ? word.bits8
@@ -88,10 +88,10 @@ int64_t element_load(const Element *element, const void *bytes)
 void element_store(const Element *element, int64_t value, void *bytes)
 {
     int size = element_bytes(element);
-    Word word = size == 1   ? (Word){.bits8 = (uint8_t)value}
-                : size == 2 ? (Word){.bits16 = (uint16_t)value}
-                : size == 4 ? (Word){.bits32 = (uint32_t)value}
-                            : (Word){.bits64 = (uint64_t)value};
+    ElementBits word = size == 1   ? (ElementBits){.bits8 = (uint8_t)value}
+                       : size == 2 ? (ElementBits){.bits16 = (uint16_t)value}
+                       : size == 4 ? (ElementBits){.bits32 = (uint32_t)value}
+                                   : (ElementBits){.bits64 = (uint64_t)value};
     memcpy(bytes, &word, (size_t)size);
 }
 
@@ -180,7 +180,7 @@ bool shapes_agree(const Dims *a, const Dims *b)
     return true;
 }
 
-bool types_equal(const Type *a, const Type *b)
+bool types_equal(const MlirType *a, const MlirType *b)
 {
     bool equal = a->element == b->element && a->is_tensor == b->is_tensor &&
                  a->shape.count == b->shape.count;
@@ -189,7 +189,7 @@ bool types_equal(const Type *a, const Type *b)
     return equal;
 }
 
-bool type_is_static(const Type *type)
+bool type_is_static(const MlirType *type)
 {
     return type->shape.count != UNRANKED && dims_find(&type->shape, DYNAMIC) < 0;
 }
@@ -213,7 +213,7 @@ static void phrase_add_dims(Phrase *phrase, const Dims *dims, const char *separa
     }
 }
 
-Phrase type_phrase(const Type *type)
+Phrase type_phrase(const MlirType *type)
 {
     Phrase phrase = {""};
     phrase_add(&phrase, type->is_tensor ? "tensor<" : "");

@@ -89,17 +89,17 @@ typedef struct {
     const Element *element;
     bool is_tensor;
     Dims shape; /* its count may be UNRANKED */
-} Type;
+} MlirType;
 
-bool types_equal(const Type *a, const Type *b);
-bool type_is_static(const Type *type);
+bool types_equal(const MlirType *a, const MlirType *b);
+bool type_is_static(const MlirType *type);
 
 /* Text for a message. It lasts until the end of the expression that asks for it. */
 typedef struct {
     char text[300];
 } Phrase;
 
-Phrase type_phrase(const Type *type);
+Phrase type_phrase(const MlirType *type);
 Phrase dims_phrase(const Dims *dims);
 
 #endif

@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-static Value *value_allocate(Step *step, const Element *element)
+static MlirValue *value_allocate(OpRun *step, const Element *element)
 {
-    Run *run = step->run;
-    Value *value = run->free_values;
+    ModuleRun *run = step->run;
+    MlirValue *value = run->free_values;
     if (value) {
         run->free_values = value->next_free;
     } else {
@@ -17,13 +17,13 @@ static Value *value_allocate(Step *step, const Element *element)
         value->next_made = run->made_values;
         run->made_values = value;
     }
-    *value = (Value){.references = 1, .type = {element, true}, .next_made = value->next_made};
+    *value = (MlirValue){.references = 1, .type = {element, true}, .next_made = value->next_made};
     return value;
 }
 
-Value *value_borrow(Step *step, const Element *element, shale_array array)
+MlirValue *value_borrow(OpRun *step, const Element *element, shale_array array)
 {
-    Value *value = value_allocate(step, element);
+    MlirValue *value = value_allocate(step, element);
     value->array = array;
     value->is_borrowed = true;
     value->is_absent = !array.context;
@@ -38,17 +38,18 @@ Value *value_borrow(Step *step, const Element *element, shale_array array)
     return value;
 }
 
-Value *value_new(Step *step, const Element *element, shale_array array)
+MlirValue *value_new(OpRun *step, const Element *element, shale_array array)
 {
-    Value *value = value_borrow(step, element, array);
+    MlirValue *value = value_borrow(step, element, array);
     value->is_borrowed = false;
     value->array = shale_keep(array);
     return value;
 }
 
-Value *value_known(Step *step, const Element *element, const Dims *shape, const int64_t *integers)
+MlirValue *value_known(OpRun *step, const Element *element, const Dims *shape,
+                       const int64_t *integers)
 {
-    Value *value = value_allocate(step, element);
+    MlirValue *value = value_allocate(step, element);
     value->type.shape = *shape;
     value->is_known = value->is_literal = value->is_zero = true;
     for (int64_t i = dims_product(shape); i-- > 0;) {
@@ -58,20 +59,20 @@ Value *value_known(Step *step, const Element *element, const Dims *shape, const 
     return value;
 }
 
-Value *value_integer(Step *step, const Element *element, int64_t integer)
+MlirValue *value_integer(OpRun *step, const Element *element, int64_t integer)
 {
     return value_known(step, element, &(Dims){0}, &integer);
 }
 
-Value *value_share(Value *value)
+MlirValue *value_share(MlirValue *value)
 {
     value->references++;
     return value;
 }
 
-void value_drop(Run *run, Value **value)
+void value_drop(ModuleRun *run, MlirValue **value)
 {
-    Value *dropped = *value;
+    MlirValue *dropped = *value;
     *value = NULL;
     if (!dropped || --dropped->references > 0)
         return;
@@ -81,11 +82,11 @@ void value_drop(Run *run, Value **value)
     run->free_values = dropped;
 }
 
-shale_array value_array(Step *step, Value *value)
+shale_array value_array(OpRun *step, MlirValue *value)
 {
     if (value->array.context)
         return value->array;
-    const Type *type = &value->type;
+    const MlirType *type = &value->type;
     int64_t bytes[SHALE_MAX_DIMS];
     for (int64_t i = dims_product(&type->shape); i-- > 0;)
         element_store(type->element, value->integers[i],
@@ -102,7 +103,7 @@ bool type_can_be_known(const Element *element, const Dims *shape)
            (count == 1 || dims_find(shape, count) >= 0);
 }
 
-const int64_t *value_observe(Step *step, Value *value)
+const int64_t *value_observe(OpRun *step, MlirValue *value)
 {
     const Element *element = value->type.element;
     const int64_t count = dims_product(&value->type.shape);
@@ -119,23 +120,23 @@ const int64_t *value_observe(Step *step, Value *value)
 
 /* ---- Operands and results ---- */
 
-shale_array step_array(Step *step, int index)
+shale_array step_array(OpRun *step, int index)
 {
     return value_array(step, step->operands[index]);
 }
 
-shale_array step_writable(Step *step, int index)
+shale_array step_writable(OpRun *step, int index)
 {
     shale_array copy = shale_copy(step_array(step, index));
     value_drop(step->run, &step->operands[index]);
     return copy;
 }
 
-int64_t step_offset(Step *step, int index)
+int64_t step_offset(OpRun *step, int index)
 {
     if (!step->run)
         return DYNAMIC;
-    Value *value = step->operands[index];
+    MlirValue *value = step->operands[index];
     if (dims_product(&value->type.shape) != 1 ||
         value->type.shape.count > step_operand(step, index)->shape.count)
         step_lack(step, "in a scalar body, operand %d must not vary between elements", index);
@@ -145,7 +146,7 @@ int64_t step_offset(Step *step, int index)
     return offset == DYNAMIC ? offset + 1 : offset;
 }
 
-void step_give(Step *step, int index, shale_array array)
+void step_give(OpRun *step, int index, shale_array array)
 {
     const Element *element = step->op->results.at[index]->type->element;
     array = array_as(array, element);
@@ -156,7 +157,7 @@ void step_give(Step *step, int index, shale_array array)
     step->results[index] = value_new(step, element, array);
 }
 
-void step_give_operand(Step *step, int index, int operand)
+void step_give_operand(OpRun *step, int index, int operand)
 {
     step->results[index] = value_share(step->operands[operand]);
 }
@@ -190,12 +191,12 @@ shale_array array_gather(shale_array array, int count, const shale_array *indice
 
 /* ---- Views ---- */
 
-void view_add(View *view, int64_t axis, int64_t view_axis, int64_t step)
+void view_add(ViewTerms *view, int64_t axis, int64_t view_axis, int64_t step)
 {
     view->terms[view->term_count++] = (shale_term){(int)axis, (int)view_axis, step};
 }
 
-void view_hold(View *view, const Dims *point)
+void view_hold(ViewTerms *view, const Dims *point)
 {
     int kept = 0;
     for (int i = 0; i < view->term_count; i++) {
@@ -208,7 +209,7 @@ void view_hold(View *view, const Dims *point)
     view->term_count = kept;
 }
 
-void view_drop(View *view, const Dims *axes)
+void view_drop(ViewTerms *view, const Dims *axes)
 {
     const Dims kept = dims_others(axes, view->shape.count);
     for (int i = 0; i < view->term_count; i++)
@@ -216,7 +217,7 @@ void view_drop(View *view, const Dims *axes)
     view->shape = dims_pick(&view->shape, &kept);
 }
 
-shale_array view_apply(const View *view, shale_array array)
+shale_array view_apply(const ViewTerms *view, shale_array array)
 {
     /* An empty window may start anywhere. */
     if (dims_find(&view->shape, 0) >= 0)
@@ -225,9 +226,9 @@ shale_array view_apply(const View *view, shale_array array)
                       view->terms);
 }
 
-void step_give_view(Step *step, int operand, const View *view)
+void step_give_view(OpRun *step, int operand, const ViewTerms *view)
 {
-    Value *source = step->operands[operand];
+    MlirValue *source = step->operands[operand];
     const Element *element = source->type.element;
     if (!source->is_known || !type_can_be_known(element, &view->shape)) {
         step->results[0] = value_new(step, element, view_apply(view, value_array(step, source)));
@@ -246,16 +247,16 @@ void step_give_view(Step *step, int operand, const View *view)
     step->results[0] = value_known(step, element, &view->shape, integers);
 }
 
-void step_give_reshaped(Step *step, int operand, const Dims *shape)
+void step_give_reshaped(OpRun *step, int operand, const Dims *shape)
 {
-    Value *source = step->operands[operand];
+    MlirValue *source = step->operands[operand];
     if (source->is_known && type_can_be_known(source->type.element, shape))
         step->results[0] = value_known(step, source->type.element, shape, source->integers);
     else
         step_give(step, 0, array_reshape(value_array(step, source), shape));
 }
 
-void step_give_joined(Step *step, int axis, const Dims *shape)
+void step_give_joined(OpRun *step, int axis, const Dims *shape)
 {
     const int count = step->op->operands.count;
     const Element *element = step_result(step, 0)->element;
@@ -278,7 +279,7 @@ void step_give_joined(Step *step, int axis, const Dims *shape)
 
 /* ---- What arith, tensor and StableHLO have alike ---- */
 
-void apply_constant(Step *step)
+void apply_constant(OpRun *step)
 {
     const Attribute *literal = operation_attribute(step->op, "value");
     REQUIRE(step,
@@ -306,7 +307,7 @@ void apply_constant(Step *step)
     step->results[0]->is_zero = stored == 0 && !memcmp(bytes, (char[16]){0}, (size_t)size);
 }
 
-void apply_concatenate(Step *step)
+void apply_concatenate(OpRun *step)
 {
     Dims shape = *step_shape(step, 0);
     const Element *element = step_operand(step, 0)->element;

@@ -10,9 +10,9 @@ typedef struct {
     Operation *open[MAX_NESTING + 2]; /* at each depth, the operation being visited */
 } Walk;
 
-static void walk_apply(Walk *walk, Operation *op, void (*apply)(Step *step))
+static void walk_apply(Walk *walk, Operation *op, void (*apply)(OpRun *step))
 {
-    Step step = {.module = walk->module, .op = op, .diagnostic = &walk->module->diagnostic};
+    OpRun step = {.module = walk->module, .op = op, .diagnostic = &walk->module->diagnostic};
     step.user = walk;
     if (!step_try(&step, apply))
         longjmp(walk->module->escape, 1);
@@ -20,7 +20,7 @@ static void walk_apply(Walk *walk, Operation *op, void (*apply)(Step *step))
 
 /* ---- Symbols, which may be used before they are defined ---- */
 
-static void region_declare(Module *module, const Region *region)
+static void region_declare(Module *module, const MlirRegion *region)
 {
     for (Operation *op = region->first; op; op = op->next) {
         if (operation_is(op, "builtin.module")) {
@@ -43,7 +43,7 @@ static void region_declare(Module *module, const Region *region)
 
 /* ---- What is kept of a function and of a mesh ---- */
 
-static const shale_mlir_type *ports_describe(Step *step, Types types, const char *key)
+static const shale_mlir_type *ports_describe(OpRun *step, Types types, const char *key)
 {
     const Attribute *lists = operation_attribute(step->op, key);
     REQUIRE(step, !lists || (lists->kind == ATTRIBUTE_LIST && lists->count == types.count),
@@ -61,7 +61,7 @@ static const shale_mlir_type *ports_describe(Step *step, Types types, const char
     return ports;
 }
 
-static void function_describe(Step *step)
+static void function_describe(OpRun *step)
 {
     Walk *walk = step->user;
     const Attribute *type = step_attribute(step, "function_type", ATTRIBUTE_SIGNATURE);
@@ -76,7 +76,7 @@ static void function_describe(Step *step)
 }
 
 /* A job has one mesh. Beside it a module may have only meshes with no axes. */
-static void mesh_adopt(Step *step)
+static void mesh_adopt(OpRun *step)
 {
     Module *module = ((Walk *)step->user)->module;
     const char *mesh = step_attribute(step, "mesh", ATTRIBUTE_MESH)->spec;
@@ -89,13 +89,13 @@ static void mesh_adopt(Step *step)
 
 /* ---- Operations ---- */
 
-static void require_count(Step *step, const char *what, int count, int expected)
+static void require_count(OpRun *step, const char *what, int count, int expected)
 {
     REQUIRE(step, expected == MANY || count == expected, "it should have %d %s, not %d", expected,
             what, count);
 }
 
-static void structure_check(Step *step)
+static void structure_check(OpRun *step)
 {
     const Operation *op = step->op;
     const Opcode *opcode = op->opcode;
@@ -106,7 +106,7 @@ static void structure_check(Step *step)
             "it cannot be inside a function");
     REQUIRE(step, !(opcode->traits & TERMINATOR && op->next), "it must be the last in its region");
     for (int i = 0; opcode->terminator && i < op->region_count; i++) {
-        const Region *region = op->regions[i];
+        const MlirRegion *region = op->regions[i];
         const char *name =
             i == 0 && opcode->first_terminator ? opcode->first_terminator : opcode->terminator;
         REQUIRE(step,
@@ -115,7 +115,7 @@ static void structure_check(Step *step)
     }
 }
 
-static void results_shard(Step *step)
+static void results_shard(OpRun *step)
 {
     const Variables results = step->op->results;
     const Attribute *list = operation_attribute(step->op, "sdy.sharding");
@@ -155,7 +155,7 @@ static void operands_use(Walk *walk, Operation *op, int depth)
     }
 }
 
-static void region_verify(Walk *walk, const Region *region, int depth)
+static void region_verify(Walk *walk, const MlirRegion *region, int depth)
 {
     variables_place(walk, region->arguments, depth);
     for (Operation *op = region->first; op; op = op->next) {

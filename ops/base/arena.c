@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Chunks double between these sizes: larger ones call malloc less, and leave more unused. */
 enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 1 << 20 };
 
 struct ArenaChunk {

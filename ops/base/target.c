@@ -1,20 +1,23 @@
 #include "ops/base/target.h"
 
+#include <stdbool.h>
+
 #if defined(__x86_64__)
 
-const Target targets[] = {{"sse2", 16, "-march=x86-64", "cinz"},
-                          {"avx2", 32, "-march=haswell", "finz"},
-                          {"avx512f", 64, "-march=skylake-avx512", "finz"}};
+/* Unless told, GCC packs lane-by-lane operations for AVX-512 into half-width instructions. */
+const Target targets[] = {
+    {"sse2", 16, "-march=x86-64", "cinz"},
+    {"avx2", 32, "-march=haswell", "finz"},
+    {"avx512f", 64, "-march=skylake-avx512 -mprefer-vector-width=512", "finz"}};
 
 int target_detect(void)
 {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
         !__builtin_cpu_supports("bmi2"))
         return 0;
-    return __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-                   __builtin_cpu_supports("avx512dq")
-               ? 2
-               : 1;
+    bool has_avx512 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512dq");
+    return has_avx512 ? 2 : 1;
 }
 
 #elif defined(__aarch64__)
@@ -29,3 +32,5 @@ int target_detect(void)
 #else
 #error "Shale generates code for x86-64 and AArch64"
 #endif
+
+const int target_count = sizeof targets / sizeof *targets;

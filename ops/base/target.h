@@ -5,7 +5,7 @@
 typedef struct {
     const char *name; /* as SLEEF spells it */
     int vector_bytes;
-    const char *flag; /* what tells the compiler */
+    const char *flags; /* what tells the compiler */
     /* SLEEF's routines whose results do not depend on the vector's width or on its other lanes:
      * "finz" with fused multiply-adds, "cinz" without. */
     const char *math_family;
@@ -13,6 +13,7 @@ typedef struct {
 
 /* Each runs the code of those before it. */
 extern const Target targets[];
+extern const int target_count;
 
 /* The last of `targets` that this CPU runs. */
 int target_detect(void);

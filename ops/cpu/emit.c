@@ -4,6 +4,8 @@
  * depends on where a loop ends. */
 #include "ops/cpu/emit.h"
 
+#include "ops/kernel/program.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -11,15 +13,15 @@ static const char prelude[] = {
 #include "ops/scalar/prelude.inc"
     0};
 
-const char *const emit_flags[] = {"-O2",
-                                  "-fwrapv",
-                                  "-ffp-contract=off",
-                                  "-fno-math-errno",
-                                  "-fno-trapping-math",
-                                  "-fno-strict-aliasing",
-                                  NULL};
+const char emit_flags[] =
+    "-O2 -fwrapv -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing";
 
-enum { LONG_BODY = 12 }; /* in simple operations */
+/* Unrolling gives the CPU independent work, and the compiler more to do. */
+enum {
+    LONG_BODY = 12, /* simple operations */
+    LONG_BODY_UNROLL = 2,
+    ACCUMULATOR_UNROLL = 4
+};
 
 typedef struct {
     const Kernel *kernel;
@@ -30,7 +32,7 @@ typedef struct {
     Type mask;  /* a vector of booleans has this type, with all bits set for true */
     bool in_vector, in_tail;
     int vector_loop, copy;
-    int abreast; /* vectors that each wide statement is printed for */
+    int unroll; /* vectors that each wide statement is printed for */
 } Emitter;
 
 typedef struct {
@@ -72,7 +74,7 @@ static Word type_of(const Emitter *e, const Statement *statement)
 static Word name_copy(const Emitter *e, int at, int copy)
 {
     const Statement *statement = statement_at(e, at);
-    return word("v%d_%d", at, statement->width > 1 && statement->verb != DO_SPLAT ? copy : 0);
+    return word("v%d_%d", at, statement->width > 1 && statement->kind != DO_SPLAT ? copy : 0);
 }
 
 static Word name(const Emitter *e, int at)
@@ -97,7 +99,8 @@ static void open_operands(const Emitter *e, const Statement *statement, Type typ
     text_add(e->text, "{ typedef %s T; typedef %su%d U; enum { BITS = %d, TRUTH = %d }; ",
              type_name(e, type, vector).text, vector ? "v" : "", 8 * type_size(bits),
              8 * type_size(bits), vector ? -1 : 1);
-    for (int k = statement->op == OP_select; k < op_info[statement->op].arity; k++)
+    int first = statement->op == OP_select ? 1 : 0; /* a condition has another type */
+    for (int k = first; k < op_info[statement->op].arity; k++)
         text_add(e->text, "T %c = %s%s; ", 'a' + k, name(e, statement->in[k]).text, lane);
 }
 
@@ -202,10 +205,10 @@ static void emit_access(const Emitter *e, int at)
     bool whole = vector && statement->in[1] == NONE && !e->in_tail;
     const char *stored = type_info[statement->type].c_name;
     Word stride = statement->in[1] == NONE ? word("1") : name(e, statement->in[1]);
-    Word result = name(e, statement->verb == DO_STORE ? statement->in[2] : at);
+    Word result = name(e, statement->kind == DO_STORE ? statement->in[2] : at);
     text_add(e->text, "{ i64 step = %s, at = %s%s; ", stride.text, name(e, statement->in[0]).text,
              statement->width > 1 ? word(" + (i + %d) * step", e->copy * e->lanes).text : "");
-    if (statement->verb == DO_IOTA) {
+    if (statement->kind == DO_IOTA) {
         text_add(e->text, "%s = at + %s; }\n", result.text,
                  !vector      ? "0"
                  : e->in_tail ? "step * (lane - ((lane >= left) & (lane - left + 1)))"
@@ -214,11 +217,11 @@ static void emit_access(const Emitter *e, int at)
     }
     text_add(e->text, "%s *p = (%s *)b%" PRId64 " + at; ", stored, stored,
              statement->immediate.number);
-    if (statement->verb == DO_LOAD && statement->in[2] != NONE && whole && e->copy % 2 == 0)
+    if (statement->kind == DO_LOAD && statement->in[2] != NONE && whole && e->copy % 2 == 0)
         text_add(e->text, "__builtin_prefetch(p + %s, 0, 2); ", name(e, statement->in[2]).text);
-    if (statement->verb == DO_LOAD && !vector) {
+    if (statement->kind == DO_LOAD && !vector) {
         text_add(e->text, "%s = *p%s;", result.text, is_bool ? " != 0" : "");
-    } else if (statement->verb == DO_LOAD) {
+    } else if (statement->kind == DO_LOAD) {
         text_add(e->text, "v%s x = ", stored);
         if (whole)
             text_add(e->text, "*(v%s *)p", stored);
@@ -248,7 +251,7 @@ static void emit_fallible(const Emitter *e, int at)
     const char *lane = vector ? "[l]" : "";
     text_add(e->text, "UNROLLED for (int l = 0; l < %d; l++) { i64 x = %s%s; ",
              vector ? e->lanes : 1, name(e, statement->in[0]).text, lane);
-    if (statement->verb == DO_LOOKUP)
+    if (statement->kind == DO_LOOKUP)
         text_add(e->text,
                  "i64 at = x; x = at >= 0 && at < %s; %s%s = x ? %s((%s *)b%" PRId64 ")[at] : 0; ",
                  name(e, statement->in[1]).text, name(e, at).text, lane,
@@ -282,7 +285,7 @@ static void emit_lane_move(const Emitter *e, int at)
     const Statement *statement = statement_at(e, at);
     int source = statement->in[0], distance = (int)statement->immediate.number;
     text_add(e->text, "%s = ", name(e, at).text);
-    if (statement->verb == DO_FIRST) {
+    if (statement->kind == DO_FIRST) {
         text_add(e->text, "%s%s%s", e->lanes > 1 && statement->type == TYPE_BOOL ? "-" : "",
                  name(e, source).text, e->lanes > 1 ? "[0]" : "");
     } else if (e->lanes == 1 || distance >= e->lanes) {
@@ -290,8 +293,8 @@ static void emit_lane_move(const Emitter *e, int at)
     } else {
         text_add(e->text, "(%s){", type_of(e, statement).text);
         for (int lane = 0; lane < e->lanes; lane++)
-            text_add(e->text, statement->verb == DO_SWAP ? "%s%s[%d], " : "%s%s, ",
-                     statement->verb == DO_SPLAT && statement->type == TYPE_BOOL ? "-" : "",
+            text_add(e->text, statement->kind == DO_SWAP ? "%s%s[%d], " : "%s%s, ",
+                     statement->kind == DO_SPLAT && statement->type == TYPE_BOOL ? "-" : "",
                      name(e, source).text, lane ^ distance);
         text_add(e->text, "}");
     }
@@ -301,21 +304,21 @@ static void emit_lane_move(const Emitter *e, int at)
 static void emit_simple(const Emitter *e, int at)
 {
     const Statement *statement = statement_at(e, at);
-    Verb verb = statement->verb;
-    if (verb != DO_STORE && verb != DO_CHECK && verb != DO_SET)
+    StatementKind kind = statement->kind;
+    if (kind != DO_STORE && kind != DO_CHECK && kind != DO_SET)
         text_add(e->text, "%s %s; ", type_of(e, statement).text, name(e, at).text);
-    if (verb == DO_OP)
+    if (kind == DO_OP)
         emit_operation(e, at);
-    else if (verb == DO_ARGUMENT)
+    else if (kind == DO_ARGUMENT)
         text_add(e->text, "%s = arguments[%" PRId64 "];\n", name(e, at).text,
                  statement->immediate.number);
-    else if (verb == DO_LOAD || verb == DO_STORE || verb == DO_IOTA)
+    else if (kind == DO_LOAD || kind == DO_STORE || kind == DO_IOTA)
         emit_access(e, at);
-    else if (verb == DO_LOOKUP || verb == DO_CHECK)
+    else if (kind == DO_LOOKUP || kind == DO_CHECK)
         emit_fallible(e, at);
-    else if (verb == DO_SPLAT || verb == DO_SWAP || verb == DO_FIRST)
+    else if (kind == DO_SPLAT || kind == DO_SWAP || kind == DO_FIRST)
         emit_lane_move(e, at);
-    else if (verb == DO_SET)
+    else if (kind == DO_SET)
         emit_set(e, statement);
     else
         text_add(e->text, "%s = %s;\n", name(e, at).text, name(e, statement->in[0]).text);
@@ -326,7 +329,7 @@ static void emit_block(Emitter *e, int first, int end);
 static bool carries(const Emitter *e, int loop, int end)
 {
     for (int at = loop; at < end; at++)
-        if (statement_at(e, at)->verb == DO_SET && statement_at(e, at)->in[0] < loop)
+        if (statement_at(e, at)->kind == DO_SET && statement_at(e, at)->in[0] < loop)
             return true;
     return false;
 }
@@ -335,15 +338,15 @@ static int loop_weight(const Emitter *e, int loop, int end)
 {
     int weight = 0;
     for (int at = loop; at < end; at++)
-        weight += statement_at(e, at)->verb == DO_OP ? op_weight(statement_at(e, at)->op) : 0;
+        weight += statement_at(e, at)->kind == DO_OP ? op_weight(statement_at(e, at)->op) : 0;
     return weight;
 }
 
-static void emit_whole_vectors(Emitter *e, int at, int end, int abreast)
+static void emit_whole_vectors(Emitter *e, int at, int end, int unroll)
 {
-    text_add(e->text, "for (; i < stop - %d; i += %d) {\n", abreast * e->lanes - 1,
-             abreast * e->lanes);
-    e->abreast = abreast;
+    text_add(e->text, "for (; i < stop - %d; i += %d) {\n", unroll * e->lanes - 1,
+             unroll * e->lanes);
+    e->unroll = unroll;
     emit_block(e, at + 1, end);
     text_add(e->text, "}\n");
 }
@@ -358,20 +361,21 @@ static void emit_vector_loop(Emitter *e, int at, int end)
     /* A long chain of operations, or an accumulator, leaves the CPU idle unless others run beside
      * it. A long body is not printed a third time: its last whole vectors go with the tail. */
     bool is_long = loop_weight(e, at, end) >= LONG_BODY;
-    int abreast = is_long || carries(e, at, end) ? (int)min64(e->copies, is_long ? 2 : 4) : 1;
-    if (abreast > 1)
-        emit_whole_vectors(e, at, end, abreast);
-    if (abreast == 1 || !is_long || e->lanes == 1)
+    int wanted = is_long ? LONG_BODY_UNROLL : carries(e, at, end) ? ACCUMULATOR_UNROLL : 1;
+    int unroll = (int)min64(e->copies, wanted);
+    if (unroll > 1)
+        emit_whole_vectors(e, at, end, unroll);
+    if (unroll == 1 || !is_long || e->lanes == 1)
         emit_whole_vectors(e, at, end, 1);
     if (e->lanes > 1) {
         text_add(e->text, "for (; i < stop; i += %d) { i64 left = stop - i;\n", e->lanes);
         e->in_tail = true;
-        e->abreast = 1;
+        e->unroll = 1;
         emit_block(e, at + 1, end);
         text_add(e->text, "}\n");
     }
     e->in_vector = e->in_tail = false;
-    e->abreast = e->copies;
+    e->unroll = e->copies;
     text_add(e->text, "}\n");
 }
 
@@ -379,19 +383,19 @@ static void emit_block(Emitter *e, int first, int end)
 {
     for (int at = first; at < end; at++) {
         const Statement *statement = statement_at(e, at);
-        if (statement->verb < DO_LOOP) {
-            bool repeats = statement->width > 1 && statement->verb != DO_SPLAT;
-            for (e->copy = 0; e->copy < (repeats ? e->abreast : 1); e->copy++)
+        if (statement->kind < DO_LOOP) {
+            bool repeats = statement->width > 1 && statement->kind != DO_SPLAT;
+            for (e->copy = 0; e->copy < (repeats ? e->unroll : 1); e->copy++)
                 emit_simple(e, at);
             e->copy = 0;
             continue;
         }
         int block_end = kernel_block_end(e->kernel, at);
         Word counter = name(e, at), start = name(e, statement->in[0]);
-        if (statement->verb == DO_VECTOR) {
+        if (statement->kind == DO_VECTOR) {
             emit_vector_loop(e, at, block_end);
         } else {
-            if (statement->verb == DO_IF)
+            if (statement->kind == DO_IF)
                 text_add(e->text, "if (%s) {\n", start.text);
             else
                 text_add(e->text, "for (i64 %s = %s; %s < %s; %s += %" PRId64 ") {\n", counter.text,
@@ -426,7 +430,7 @@ static void emit_kernel(const Kernel *kernel, const Target *target, Text *text)
     }
     Emitter e = {.kernel = kernel, .target = target, .text = text};
     e.lanes = has_complex ? 1 : (int)min64(kernel->lanes, target->vector_bytes / widest);
-    e.abreast = e.copies = kernel->lanes / e.lanes;
+    e.unroll = e.copies = kernel->lanes / e.lanes;
     e.mask = type_signed((int)min64(widest, 8));
 
     text_add(text, "\nint %s(char *const *buffers, const i64 *arguments)\n{\n",
@@ -449,6 +453,7 @@ void emit_unit(const Kernel *const *kernels, int count, const Target *target, Te
     bool has_custom = false;
     for (int k = 0; k < count; k++)
         has_custom |= kernel_has_custom(kernels[k]);
+    text_add(text, "/* flags: %s %s */\n", emit_flags, target->flags);
     text_add(text, "%s%s", has_custom ? "#include <stdint.h>\n#include <tgmath.h>\n" : "", prelude);
     text_add(text, "#define UNROLLED _Pragma(\"GCC unroll 64\")\n"
                    "#define LAST(lane) (lane < left ? lane : left - 1)\n");

@@ -5,8 +5,11 @@
 #include "ops/base/target.h"
 #include "ops/kernel/loops.h"
 
-/* What the generated code takes for granted, beside the target's flag. Ends in NULL. */
-extern const char *const emit_flags[];
+/* What the generated code takes for granted, beside the target's flags. */
+extern const char emit_flags[];
+
+/* Returns as Backend's launch. */
+typedef int KernelFunction(char *const *buffers, const int64_t *arguments);
 
 typedef struct {
     char text[48];
@@ -15,7 +18,7 @@ typedef struct {
 /* The name of a kernel's KernelFunction, in any unit. */
 Symbol emit_symbol(const Kernel *kernel);
 
-/* Prints one translation unit. */
+/* Prints one translation unit. Its first line is a comment with the flags that it needs. */
 void emit_unit(const Kernel *const *kernels, int count, const Target *target, Text *text);
 
 #endif

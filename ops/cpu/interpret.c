@@ -1,9 +1,11 @@
 #include "ops/cpu/interpret.h"
 
+#include "ops/kernel/program.h"
 #include "ops/scalar/blocks.h"
 
-/* A multiple of every number of lanes, and small enough for a body's values to stay in cache. */
+/* Iterations at a time: more spread the dispatch further, until a body's values leave the cache. */
 enum { BLOCK = 256 };
+_Static_assert(BLOCK % MAX_LANES == 0, "a block keeps each iteration in its lane");
 
 typedef struct {
     const Kernel *kernel;
@@ -17,7 +19,7 @@ typedef struct {
     /* Statements from `carried` on see a few lanes at a time, `skipped` into the earlier ones. */
     int carried;
     int64_t skipped;
-} Machine;
+} Interpreter;
 
 static size_t register_size(const Statement *statement)
 {
@@ -33,7 +35,7 @@ size_t kernel_scratch_size(const Kernel *kernel)
     return size;
 }
 
-static char *input(const Machine *m, const Statement *statement, int k)
+static char *input(const Interpreter *m, const Statement *statement, int k)
 {
     int at = statement->in[k];
     if (at == NONE)
@@ -43,7 +45,7 @@ static char *input(const Machine *m, const Statement *statement, int k)
     return m->registers[at] + (skips ? m->skipped * type_size(source->type) : 0);
 }
 
-static int64_t index_input(const Machine *m, const Statement *statement, int k)
+static int64_t index_input(const Interpreter *m, const Statement *statement, int k)
 {
     return statement->in[k] == NONE ? 1 : *(int64_t *)m->registers[statement->in[k]];
 }
@@ -64,7 +66,8 @@ static inline void pick(int64_t count, size_t size, char *out, const char *condi
         memcpy(out + i * size, (condition[i] ? a : b) + i * size, size);
 }
 
-static void run_operation(const Machine *m, const Statement *statement, int64_t count, char *out)
+static void run_operation(const Interpreter *m, const Statement *statement, int64_t count,
+                          char *out)
 {
     size_t size = (size_t)type_size(statement->type);
     if (statement->op == OP_constant) {
@@ -87,27 +90,27 @@ static void run_operation(const Machine *m, const Statement *statement, int64_t 
         block_function(statement->op, from)(count, out, a, b);
 }
 
-static void run_access(const Machine *m, const Statement *statement, int64_t count, char *out)
+static void run_access(const Interpreter *m, const Statement *statement, int64_t count, char *out)
 {
     int size = type_size(statement->type);
     int64_t stride = index_input(m, statement, 1), index = index_input(m, statement, 0);
     index += statement->width > 1 ? (m->iteration + m->skipped) * stride : 0;
-    if (statement->verb == DO_IOTA) {
+    if (statement->kind == DO_IOTA) {
         for (int64_t i = 0; i < count; i++)
             ((int64_t *)out)[i] = index + i * stride;
         return;
     }
     char *memory = m->buffers[statement->immediate.number] + index * size;
-    if (statement->verb == DO_STORE)
+    if (statement->kind == DO_STORE)
         move(count, size, memory, stride, input(m, statement, 2), 1);
     else
         move(count, size, out, 1, memory, stride);
-    for (int64_t i = 0; statement->type == TYPE_BOOL && statement->verb == DO_LOAD && i < count;
+    for (int64_t i = 0; statement->type == TYPE_BOOL && statement->kind == DO_LOAD && i < count;
          i++)
         out[i] = (char)(out[i] != 0);
 }
 
-static void run_lookup(Machine *m, int at, int64_t count, char *out)
+static void run_lookup(Interpreter *m, int at, int64_t count, char *out)
 {
     const Statement *statement = &m->kernel->statements.at[at];
     const int64_t *indices = (const int64_t *)input(m, statement, 0);
@@ -121,19 +124,19 @@ static void run_lookup(Machine *m, int at, int64_t count, char *out)
             m->failed = at + 1;
 }
 
-static void run_block(Machine *m, int first, int end);
+static void run_block(Interpreter *m, int first, int end);
 
 /* What follows the first use of an outer variable depends on the iterations before it. */
 static int first_carried(const Kernel *kernel, int loop, int end)
 {
     int at = loop;
     while (++at < end &&
-           (kernel->statements.at[at].verb != DO_GET || kernel->statements.at[at].in[0] > loop)) {
+           (kernel->statements.at[at].kind != DO_GET || kernel->statements.at[at].in[0] > loop)) {
     }
     return at;
 }
 
-static void run_vector_loop(Machine *m, int loop, int end)
+static void run_vector_loop(Interpreter *m, int loop, int end)
 {
     const Statement *statement = &m->kernel->statements.at[loop];
     int64_t stop = index_input(m, statement, 1), lanes = m->kernel->lanes;
@@ -153,13 +156,13 @@ static void run_vector_loop(Machine *m, int loop, int end)
     m->count = lanes;
 }
 
-static int run_nested(Machine *m, int at)
+static int run_nested(Interpreter *m, int at)
 {
     const Statement *statement = &m->kernel->statements.at[at];
     int end = kernel_block_end(m->kernel, at);
-    if (statement->verb == DO_VECTOR) {
+    if (statement->kind == DO_VECTOR) {
         run_vector_loop(m, at, end);
-    } else if (statement->verb == DO_LOOP) {
+    } else if (statement->kind == DO_LOOP) {
         int64_t *counter = (int64_t *)m->registers[at], stop = index_input(m, statement, 1);
         for (*counter = index_input(m, statement, 0); *counter < stop;
              *counter += statement->immediate.number)
@@ -170,14 +173,14 @@ static int run_nested(Machine *m, int at)
     return end;
 }
 
-static void run_block(Machine *m, int first, int end)
+static void run_block(Interpreter *m, int first, int end)
 {
     for (int at = first; at < end; at++) {
         const Statement *statement = &m->kernel->statements.at[at];
         int64_t count = statement->width > 1 ? m->count : 1, number = statement->immediate.number;
         int64_t size = type_size(statement->type);
         char *out = m->registers[at];
-        switch (statement->verb) {
+        switch (statement->kind) {
         case DO_OP:
             run_operation(m, statement, count, out);
             break;
@@ -221,13 +224,13 @@ static void run_block(Machine *m, int first, int end)
 int kernel_interpret(const Kernel *kernel, char *const *buffers, const int64_t *arguments,
                      void *scratch)
 {
-    Machine m = {.kernel = kernel,
-                 .buffers = buffers,
-                 .arguments = arguments,
-                 .registers = scratch,
-                 .splat_length = BLOCK,
-                 .count = kernel->lanes,
-                 .vector_loop = NONE};
+    Interpreter m = {.kernel = kernel,
+                     .buffers = buffers,
+                     .arguments = arguments,
+                     .registers = scratch,
+                     .splat_length = BLOCK,
+                     .count = kernel->lanes,
+                     .vector_loop = NONE};
     if (kernel->vector_dim != NONE)
         m.splat_length = clamp64(arguments[ARGUMENT_EXTENTS + kernel->vector_dim], m.count, BLOCK);
     char *next = (char *)scratch + (size_t)kernel->statements.count * sizeof(Scalar);

@@ -8,7 +8,7 @@
 /* The bytes of `scratch`, aligned for any type, that kernel_interpret needs. */
 size_t kernel_scratch_size(const Kernel *kernel);
 
-/* As a KernelFunction. */
+/* Returns as Backend's launch. */
 int kernel_interpret(const Kernel *kernel, char *const *buffers, const int64_t *arguments,
                      void *scratch);
 

@@ -1,13 +1,16 @@
 /* Lowers a stage to loops. Each instruction goes in the outermost loop where it can. */
-#include "ops/kernel/loops.h"
+#include "ops/cpu/lower.h"
 
 enum {
-    LANE_BYTES = 128, /* four AVX2 accumulators hide the latency of an addition */
-    SUM_BLOCK = 16,   /* terms for each lane between compensations, as in NumPy's pairwise sum */
+    LANE_BYTES = 128,   /* four AVX2 accumulators hide the latency of an addition */
+    NARROWEST_LANE = 4, /* bytes: narrower types would gain lanes, and lengthen every tail */
+    SUM_BLOCK = 16,     /* terms for each lane between compensations, as in NumPy's pairwise sum */
     /* A transposing tile: its rows are long, for the accesses that run straight along them. */
     CROSSED_ROWS = 64,
     CROSSED_LENGTH = 256
 };
+
+_Static_assert(LANE_BYTES / NARROWEST_LANE <= MAX_LANES, "the verifier limits the lanes");
 
 typedef struct {
     const Program *program;
@@ -27,10 +30,11 @@ typedef struct {
     int *held, *lanes;  /* of each write: its variables outside and inside a reducing vector loop */
 } Lowering;
 
-static int put(Lowering *l, Verb verb, Type type, int width, int a, int b, int c, int64_t number)
+static int put(Lowering *l, StatementKind kind, Type type, int width, int a, int b, int c,
+               int64_t number)
 {
     *LIST_PUSH(l->arena, l->kernel.statements) =
-        (Statement){verb, 0, type, (uint8_t)width, {a, b, c}, {.number = number}};
+        (Statement){kind, 0, type, (uint8_t)width, {a, b, c}, {.number = number}};
     return l->kernel.statements.count - 1;
 }
 
@@ -40,9 +44,9 @@ static const Statement *statement(const Lowering *l, int at)
 }
 
 /* A statement of the type and width of its first input. */
-static int put_like(Lowering *l, Verb verb, int a, int b, int64_t number)
+static int put_like(Lowering *l, StatementKind kind, int a, int b, int64_t number)
 {
-    return put(l, verb, statement(l, a)->type, statement(l, a)->width, a, b, NONE, number);
+    return put(l, kind, statement(l, a)->type, statement(l, a)->width, a, b, NONE, number);
 }
 
 static int put_op(Lowering *l, Op op, Type type, int width, const int *in, Immediate immediate)
@@ -148,23 +152,23 @@ static int stride_argument(const Lowering *l, int access, int dim)
     return l->arguments[argument_stride(l->stage->domain.ndim, access, dim)];
 }
 
-static int put_access(Lowering *l, Verb verb, int access, int value)
+static int put_access(Lowering *l, StatementKind kind, int access, int value)
 {
     int dim = l->order.vector_dim;
     bool wide = map_dims_used(stage_access_map(l->stage, access)) & l->vector;
     bool strided = wide && !access_is_contiguous(l->program, l->stage, access, dim);
-    return put(l, verb, l->kernel.buffers[access].type, wide ? l->kernel.lanes : 1,
+    return put(l, kind, l->kernel.buffers[access].type, wide ? l->kernel.lanes : 1,
                l->indices[access], strided ? stride_argument(l, access, dim) : NONE, value,
-               verb == DO_IOTA ? 0 : access);
+               kind == DO_IOTA ? 0 : access);
 }
 
-/* One launch's length along the read's dimension `ahead`, in elements; or NONE. */
+/* One launch's length along the read's dimension `prefetched`, in elements; or NONE. */
 static int put_prefetch_distance(Lowering *l, int access)
 {
-    DimSet ahead = l->stage->reads.at[access].ahead;
-    if (!ahead)
+    DimSet prefetched = l->stage->reads.at[access].prefetched;
+    if (!prefetched)
         return NONE;
-    int dim = __builtin_ctz(ahead);
+    int dim = __builtin_ctz(prefetched);
     return put_index_op(l, OP_multiply, l->arguments[ARGUMENT_EXTENTS + dim],
                         stride_argument(l, access, dim));
 }
@@ -340,7 +344,7 @@ static void put_level(Lowering *l, int level)
 static void analyse(Lowering *l)
 {
     const Stage *stage = l->stage;
-    int widest = 4;
+    int widest = NARROWEST_LANE;
     for (int i = 0; i < stage->body.count; i++) {
         const Instruction *instruction = &stage->body.at[i];
         int arity = op_info[instruction->op].arity;
@@ -375,9 +379,9 @@ static void declare(Lowering *l)
         l->kernel.buffers[access] =
             (BufferUse){value == NONE ? TYPE_INT64 : l->program->values.at[value].type,
                         access >= stage->reads.count};
-        DimSet used = map_dims_used(stage_access_map(stage, access)) << 1 | 1;
+        DimSet used = map_dims_used(stage_access_map(stage, access));
         for (int a = 0; a <= ndim; a++)
-            if (used >> a & 1)
+            if (a == 0 || used >> (a - 1) & 1) /* the offset, and the strides that matter */
                 l->arguments[first + a] =
                     put(l, DO_ARGUMENT, TYPE_INT64, 1, NONE, NONE, NONE, first + a);
         l->indices[access] = l->arguments[first];
@@ -416,24 +420,4 @@ Kernel kernel_lower(const Program *program, const Stage *stage, Arena *arena)
     declare(&l);
     put_level(&l, 0);
     return l.kernel;
-}
-
-Kernel kernel_combiner(const Reducer *reducer, Arena *arena)
-{
-    Program program = {.arena = arena};
-    Stage stage = {.domain = {1, {INT32_MAX}}};
-    Map identity = map_identity(&stage.domain);
-    stage_reserve(&stage, arena, reducer->width);
-    for (int i = 0; i < reducer->width; i++) {
-        int value = program_add_value(&program, reducer->types[i], &stage.domain);
-        stage_add_read(&stage, arena, &(Read){.value = value, .map = identity});
-        *LIST_PUSH(arena, stage.writes) =
-            (Write){.value = value,
-                    .map = identity,
-                    .yield = body_leaf(&stage.body, OP_load, reducer->types[i], i),
-                    .base = NONE,
-                    .reducer = reducer,
-                    .component = i};
-    }
-    return kernel_lower(&program, &stage, arena);
 }

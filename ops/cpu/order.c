@@ -1,12 +1,18 @@
 /* Chooses the order of a stage's loops, and which of them runs on vectors. It looks only at global
  * shapes, so that all ranks share the kernel. */
-#include "ops/kernel/loops.h"
+#include "ops/cpu/lower.h"
+
+#include <math.h>
 
 /* Costs of one element, in simple vector operations. */
 static const double STRIDED_READ = 5, STRIDED_WRITE = 8, COMPENSATION = 4;
 /* Costs of one run of the vector loop: its tail, and folding a reduction's lanes. */
 static const double LOOP_START = 40, FOLD = 240;
-enum { USUAL_LANES = 4, SHORT_REDUCTION = 32, SMALLEST_TRANSPOSE = 64 };
+enum {
+    USUAL_LANES = 4,        /* a vector loop that is shorter leaves lanes idle */
+    SHORT_REDUCTION = 32,   /* streams that a loop can jump between and still be prefetched */
+    SMALLEST_TRANSPOSE = 64 /* shorter rows stay in cache without the cost of tiling */
+};
 
 static int previous_dim(const Shape *shape, int dim)
 {
@@ -74,9 +80,10 @@ static double vector_cost(const Program *program, const Stage *stage, int dim)
                                  continues(program, stage, inner, outer);
          inner = outer)
         length *= (double)stage->domain.extent[outer];
+    length = fmax(length, 1);
     if (length < USUAL_LANES)
-        cost *= USUAL_LANES / (length + 0.01);
-    return cost + (stage->reduced >> dim & 1 ? FOLD : LOOP_START) / (length + 0.01);
+        cost *= USUAL_LANES / length;
+    return cost + (stage->reduced >> dim & 1 ? FOLD : LOOP_START) / length;
 }
 
 static void append(LoopOrder *order, const Shape *domain, DimSet dims)

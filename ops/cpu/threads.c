@@ -1,167 +1,200 @@
-/* Runs one launch: by BLIS, compiled or interpreted, on one thread or several. */
-#include "runtime/context/state.h"
+#include "ops/cpu/threads.h"
 
-#include "ops/kernel/gemm.h"
+#include "ops/cpu/blis_gemm.h"
+#include "ops/cpu/emit.h"
 #include "ops/cpu/interpret.h"
 
 #include <math.h>
 
 enum {
-    THREAD_WORK = 96 << 10, /* simple operations that make it worth waking a thread */
-    MOST_BUFFERS = FUSED_SIZE + 64,
-    VECTOR_GRAIN = 64 /* threads cut a vector loop on multiples of this */
+    THREAD_WORK = 96 << 10,  /* simple operations that make it worth waking a thread */
+    THREAD_COPY = 256 << 10, /* bytes of a copy, likewise */
+    VECTOR_GRAIN = 64,       /* threads cut a vector loop on multiples of this */
+    /* Each thread's room for partial results. More would let larger results be shared along a
+     * reduced dimension, and take longer to combine. */
+    PRIVATE_BYTES = 128 << 10,
+    /* With this many shares for each thread, one more or fewer hardly unbalances them. */
+    AMPLE_SHARES = 4,
+    /* A product's threads each pack the operand that they share, so an inner dimension is taken
+     * only if it is this much longer. */
+    PRODUCT_PREFERENCE = 4
 };
+_Static_assert(VECTOR_GRAIN % MAX_LANES == 0, "a cut keeps each iteration in its lane");
+
+/* A product's multiply-add, in the simple operations of a kernel. */
+static const double PRODUCT_WEIGHT = 0.25;
 
 typedef struct {
-    shale_context *cx;
-    const Prepared *prepared;
-    const Step *step;
-    const Launch *launch;
-    int dim, threads;
+    Queue *queue;
+    const Task *task;
+    char *const *buffers;
+    const int64_t *arguments;
+    Repeat repeat;
+    int dim; /* that is shared out */
+    int threads;
     bool takes_turns; /* there is no room for partial results */
 } Team;
 
-static char *scratch_of(const shale_context *cx, const Prepared *prepared, int thread)
+static size_t private_size(int threads)
 {
-    return cx->plans.scratch + (size_t)thread * (prepared->scratch_size + PRIVATE_BYTES);
+    return threads > 1 ? PRIVATE_BYTES : 0;
 }
 
-static int run_kernel(const shale_context *cx, const Prepared *prepared, int kernel,
-                      char *const *buffers, const int64_t *arguments, int thread)
+size_t threads_scratch_size(const Kernel *kernel, int threads)
 {
-    KernelFunction *function = prepared->codes[kernel]->function;
-    const Kernel *loops = &prepared->plan.kernels.at[kernel];
-    if (function && (!cx->options.interprets || kernel_has_custom(loops)))
+    size_t lines = kernel_scratch_size(kernel) / MEMORY_ALIGNMENT + 1;
+    return (size_t)threads * (private_size(threads) + lines * MEMORY_ALIGNMENT);
+}
+
+/* A thread's partial results, and then its interpreter's registers. */
+static char *scratch_of(const Queue *queue, int thread)
+{
+    size_t lines = queue->scratch_size / (size_t)queue->threads / MEMORY_ALIGNMENT;
+    return queue->scratch + (size_t)thread * lines * MEMORY_ALIGNMENT;
+}
+
+static int run_kernel(const Queue *queue, const Executable *executable, char *const *buffers,
+                      const int64_t *arguments, int thread)
+{
+    KernelFunction *function;
+    memcpy(&function, &executable->entry, sizeof function);
+    if (function)
         return function(buffers, arguments);
-    return kernel_interpret(loops, buffers, arguments, scratch_of(cx, prepared, thread));
+    return kernel_interpret(executable->kernel, buffers, arguments,
+                            scratch_of(queue, thread) + private_size(queue->threads));
 }
 
-void launch_combine(shale_context *cx, const Prepared *prepared, int kernel, char *const *into,
-                    char *const *from, int64_t count)
+void threads_combine(Queue *queue, const Executable *combiner, char *const *into, char *const *from,
+                     int64_t count)
 {
-    int width = prepared->plan.kernels.at[kernel].buffer_count / 2;
+    int width = combiner->kernel->buffer_count / 2;
     char *buffers[2 * MAX_REDUCED];
     int64_t arguments[ARGUMENT_EXTENTS + 1 + 4 * MAX_REDUCED] = {
         [ARGUMENT_ACCUMULATE] = true, [ARGUMENT_EXTENTS] = count};
     memcpy(buffers, from, (size_t)width * sizeof *from);
     memcpy(buffers + width, into, (size_t)width * sizeof *into);
-    run_kernel(cx, prepared, kernel, buffers, arguments, 0);
+    run_kernel(queue, combiner, buffers, arguments, 0);
 }
 
 static int run_part(const Team *team, char *const *buffers, const int64_t *arguments, int thread)
 {
-    const Step *step = team->step;
+    const Task *task = team->task;
     int64_t calls =
-        step->is_product ? gemm_run(&step->stage, &step->product, buffers, arguments) : 0;
+        task->product ? blis_provider.run(task->stage, task->product, buffers, arguments) : 0;
     if (!calls)
-        return run_kernel(team->cx, team->prepared, step->kernel, buffers, arguments, thread);
+        return run_kernel(team->queue, task->executable, buffers, arguments, thread);
 #pragma omp atomic
-    team->cx->totals.gemm_calls += calls;
+    team->queue->gemm_calls += calls;
     return 0;
 }
 
-static void find_buffers(const Team *team, char **buffers)
+static int result_size(const Write *write)
 {
-    for (int a = 0; a < stage_access_count(&team->step->stage); a++)
-        buffers[a] =
-            team->prepared->slots[team->launch->buffers[a].slot] + team->launch->buffers[a].offset;
+    return type_size(write->reducer->types[write->component]);
 }
 
-/* Lays the reductions' outputs out in a thread's own memory. Returns the bytes that they take. */
+/* Lays the reductions' results out in a thread's own memory, unless `buffers` is NULL. Returns the
+ * bytes that they take. */
 static int64_t find_private(const Team *team, int thread, char **buffers)
 {
-    const Stage *stage = &team->step->stage;
+    const Stage *stage = team->task->stage;
     int64_t at = 0;
     for (int w = 0; w < stage->writes.count; w++) {
         const Write *write = &stage->writes.at[w];
         if (!write->reducer)
             continue;
         if (buffers)
-            buffers[stage->reads.count + w] =
-                scratch_of(team->cx, team->prepared, thread) + team->prepared->scratch_size + at;
-        at += (team->prepared->schedule.stores[write->value].count / 16 + 1) * 16 *
-              type_size(write->reducer->types[write->component]);
+            buffers[stage->reads.count + w] = scratch_of(team->queue, thread) + at;
+        at += ceil_div(team->task->counts[w] * result_size(write), MEMORY_ALIGNMENT) *
+              MEMORY_ALIGNMENT;
     }
     return at;
 }
 
+static void begin_private(const Team *team, int thread, char **buffers)
+{
+    const Stage *stage = team->task->stage;
+    find_private(team, thread, buffers);
+    for (int w = 0; w < stage->writes.count; w++) {
+        const Write *write = &stage->writes.at[w];
+        if (write->reducer)
+            strided_copy(&(Shape){1, {team->task->counts[w]}}, result_size(write),
+                         buffers[stage->reads.count + w], (int64_t[]){1},
+                         &write->reducer->identities[write->component], (int64_t[]){0});
+    }
+}
+
+static int64_t grain_of(const Team *team, int dim)
+{
+    return dim == team->task->executable->kernel->vector_dim ? VECTOR_GRAIN : 1;
+}
+
+static int64_t share_start(const Team *team, int thread)
+{
+    int64_t extent = team->arguments[ARGUMENT_EXTENTS + team->dim],
+            grain = grain_of(team, team->dim);
+    return thread == team->threads ? extent
+                                   : even_cut(extent / grain, team->threads, thread) * grain;
+}
+
 static int run_share(const Team *team, int thread)
 {
-    const Stage *stage = &team->step->stage;
-    const Kernel *kernel = &team->prepared->plan.kernels.at[team->step->kernel];
-    int ndim = stage->domain.ndim, dim = team->dim;
-    char *buffers[MOST_BUFFERS];
-    int64_t arguments[ARGUMENT_EXTENTS + MAX_DIMS + MOST_BUFFERS * (MAX_DIMS + 1)];
-    find_buffers(team, buffers);
-    memcpy(arguments, team->launch->arguments, (size_t)kernel->argument_count * sizeof *arguments);
+    const Stage *stage = team->task->stage;
+    const Kernel *kernel = team->task->executable->kernel;
+    char *buffers[MAX_ACCESSES];
+    int64_t arguments[ARGUMENT_EXTENTS + MAX_DIMS + MAX_ACCESSES * (MAX_DIMS + 1)];
+    memcpy(buffers, team->buffers, (size_t)kernel->buffer_count * sizeof *buffers);
+    memcpy(arguments, team->arguments, (size_t)kernel->argument_count * sizeof *arguments);
 
-    int64_t extent = arguments[ARGUMENT_EXTENTS + dim],
-            grain = dim == kernel->vector_dim ? VECTOR_GRAIN : 1;
-    int64_t start = even_cut(extent / grain, team->threads, thread) * grain;
-    int64_t stop = thread + 1 == team->threads
-                       ? extent
-                       : even_cut(extent / grain, team->threads, thread + 1) * grain;
-    if (team->launch->repeat.count)
-        start = thread * team->launch->repeat.spacing;
-    else
-        arguments[ARGUMENT_EXTENTS + dim] = stop - start;
-    arguments_shift(kernel, ndim, arguments, dim, start);
-    bool follows = thread > 0 && stage->reduced >> dim & 1;
-    arguments[ARGUMENT_ACCUMULATE] |= follows;
-    if (follows && !team->takes_turns) {
-        find_private(team, thread, buffers);
-        for (int w = 0; w < stage->writes.count; w++) {
-            const Write *write = &stage->writes.at[w];
-            if (write->reducer)
-                strided_copy(&(Shape){1, {team->prepared->schedule.stores[write->value].count}},
-                             type_size(write->reducer->types[write->component]),
-                             buffers[stage->reads.count + w], (int64_t[]){1},
-                             &write->reducer->identities[write->component], (int64_t[]){0});
-        }
+    int64_t start = thread * team->repeat.spacing;
+    if (!team->repeat.count) {
+        start = share_start(team, thread);
+        arguments[ARGUMENT_EXTENTS + team->dim] = share_start(team, thread + 1) - start;
     }
+    arguments_shift(kernel, stage->domain.ndim, arguments, team->dim, start);
+    bool follows = thread > 0 && stage->reduced >> team->dim & 1;
+    arguments[ARGUMENT_ACCUMULATE] |= follows;
+    if (follows && !team->takes_turns)
+        begin_private(team, thread, buffers);
     return run_part(team, buffers, arguments, thread);
 }
 
 static void combine_shares(const Team *team)
 {
-    const Stage *stage = &team->step->stage;
-    char *shared[MOST_BUFFERS], *own[MOST_BUFFERS];
-    find_buffers(team, shared);
+    const Task *task = team->task;
+    int reads = task->stage->reads.count;
+    char *own[MAX_ACCESSES];
     for (int thread = 1; thread < team->threads; thread++) {
         find_private(team, thread, own);
-        for (int w = 0; w < stage->writes.count; w++)
-            if (team->step->combiners[w] != NONE)
-                launch_combine(team->cx, team->prepared, team->step->combiners[w],
-                               shared + stage->reads.count + w, own + stage->reads.count + w,
-                               team->prepared->schedule.stores[stage->writes.at[w].value].count);
+        for (int w = 0; w < task->stage->writes.count; w++)
+            if (task->combiners[w])
+                threads_combine(team->queue, task->combiners[w], team->buffers + reads + w,
+                                own + reads + w, task->counts[w]);
     }
 }
 
 static bool has_room_for_partials(const Team *team)
 {
-    const Write *write = &team->step->stage.writes.at[0];
-    return write->base == NONE && !team->prepared->plan.holdings.at[write->value].is_settled &&
-           find_private(team, 0, NULL) <= PRIVATE_BYTES;
+    return team->task->fills_dense_blocks && find_private(team, 0, NULL) <= PRIVATE_BYTES;
 }
 
-/* The outermost dimension that shares out evenly. A reduced one needs room for partial results,
- * and is taken only if no other will do or the results are tiny. */
+/* The outermost dimension that shares out evenly. A reduced one needs room for partial results. */
 static void choose_split(Team *team)
 {
-    const Stage *stage = &team->step->stage;
-    const int64_t *extents = team->launch->arguments + ARGUMENT_EXTENTS;
-    int vector_dim = team->prepared->plan.kernels.at[team->step->kernel].vector_dim;
-    double work = team->step->is_product ? 0.25 : stage_weight(stage);
+    const Task *task = team->task;
+    const Stage *stage = task->stage;
+    const int64_t *extents = team->arguments + ARGUMENT_EXTENTS;
+    double work = task->product ? PRODUCT_WEIGHT : stage_weight(stage);
     for (int d = 0; d < stage->domain.ndim; d++)
         work *= (double)extents[d];
-    int64_t threads = (int64_t)fmin(team->cx->settings.threads, work / THREAD_WORK), best = 1;
+    int64_t threads = (int64_t)fmin(team->queue->threads, work / THREAD_WORK), best = 1;
     bool may_reduce = has_room_for_partials(team);
     for (int d = 0; d < stage->domain.ndim && threads > 1; d++) {
-        int64_t shares = extents[d] / (d == vector_dim ? VECTOR_GRAIN : 1);
-        if (stage->reduced >> d & 1 && !may_reduce)
+        int64_t shares = extents[d] / grain_of(team, d);
+        if (shares <= best || (stage->reduced >> d & 1 && !may_reduce))
             continue;
-        if (shares > best && (team->step->is_product ? shares > 4 * best || best == 1
-                                                     : best < 4 * threads && best % threads)) {
+        bool is_uneven = best < AMPLE_SHARES * threads && best % threads != 0;
+        if (task->product ? best == 1 || shares > PRODUCT_PREFERENCE * best : is_uneven) {
             best = shares;
             team->dim = d;
         }
@@ -169,26 +202,43 @@ static void choose_split(Team *team)
     team->threads = (int)min64(best, max64(threads, 1));
 }
 
-int launch_run(shale_context *cx, const Prepared *prepared, const Step *step, const Launch *launch)
+int threads_launch(Queue *queue, const Task *task, char *const *buffers, const int64_t *arguments,
+                   Repeat repeat)
 {
-    Team team = {cx, prepared, step, launch, NONE, 1, false};
-    if (launch->repeat.count) {
-        team.dim = launch->repeat.dim;
-        team.threads = launch->repeat.count;
-        team.takes_turns = step->stage.reduced >> team.dim & 1 && !has_room_for_partials(&team);
-    } else if (cx->settings.threads > 1) {
+    Team team = {queue, task, buffers, arguments, repeat, NONE, 1, false};
+    DimSet reduced = task->stage->reduced;
+    if (repeat.count) {
+        team.dim = repeat.dim;
+        team.threads = repeat.count;
+        team.takes_turns = reduced >> team.dim & 1 && !has_room_for_partials(&team);
+    } else if (queue->threads > 1) {
         choose_split(&team);
     }
-    if (team.threads == 1) {
-        char *buffers[MOST_BUFFERS];
-        find_buffers(&team, buffers);
-        return run_part(&team, buffers, launch->arguments, 0);
-    }
+    if (team.threads == 1)
+        return run_part(&team, buffers, arguments, 0);
     int failed = 0;
 #pragma omp parallel for num_threads(team.threads) reduction(max : failed) if (!team.takes_turns)
     for (int thread = 0; thread < team.threads; thread++)
         failed = (int)max64(failed, run_share(&team, thread));
-    if (step->stage.reduced >> team.dim & 1 && !team.takes_turns)
+    if (reduced >> team.dim & 1 && !team.takes_turns)
         combine_shares(&team);
     return failed;
+}
+
+void threads_copy(Queue *queue, const Shape *shape, int size, void *to, const int64_t *to_strides,
+                  const void *from, const int64_t *from_strides)
+{
+    int threads = queue->threads;
+    if (threads == 1 || shape_count(shape) * size < THREAD_COPY) {
+        strided_copy(shape, size, to, to_strides, from, from_strides);
+        return;
+    }
+#pragma omp parallel for num_threads(threads)
+    for (int t = 0; t < threads; t++) {
+        Shape part = *shape;
+        int64_t start = even_cut(shape->extent[0], threads, t);
+        part.extent[0] = even_cut(shape->extent[0], threads, t + 1) - start;
+        strided_copy(&part, size, (char *)to + start * to_strides[0] * size, to_strides,
+                     (const char *)from + start * from_strides[0] * size, from_strides);
+    }
 }

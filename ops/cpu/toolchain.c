@@ -8,27 +8,8 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum { LARGEST_FILE = 64 << 20 };
-
-Blob blob_read(const char *path, Arena *arena)
-{
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return (Blob){0};
-    size_t room = (size_t)min64(status.st_size, LARGEST_FILE);
-    Blob blob = {arena_allocate(arena, room + 1), 0};
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return (Blob){0};
-    blob.size = fread(blob.data, 1, room, file);
-    blob.data = ferror(file) ? NULL : blob.data;
-    fclose(file);
-    return blob;
-}
 
 typedef LIST(char *) Words;
 
@@ -77,9 +58,8 @@ static bool compile_in_folder(void *user)
 
     Words words = {0};
     *LIST_PUSH(c->arena, words) = (char *)c->toolchain->compiler;
-    for (const char *const *flag = emit_flags; *flag; flag++)
-        add_words(&words, *flag, c->arena);
-    add_words(&words, c->toolchain->target->flag, c->arena);
+    add_words(&words, emit_flags, c->arena);
+    add_words(&words, c->toolchain->target->flags, c->arena);
     add_words(&words, c->toolchain->flags, c->arena);
     add_words(&words, "-w -pipe -fPIC -shared -o", c->arena);
     *LIST_PUSH(c->arena, words) = c->paths[OBJECT];
@@ -120,15 +100,4 @@ bool toolchain_compile(const Toolchain *toolchain, const char *source, Arena *ar
     for (int i = 0; i < PATH_COUNT; i++)
         remove(c.paths[i]);
     return done;
-}
-
-Hash toolchain_key(const Toolchain *toolchain, const char *source)
-{
-    Hash key = {0};
-    const char *const parts[] = {source, toolchain->flags, toolchain->target->flag};
-    for (int i = 0; i < COUNT_OF(parts); i++)
-        hash_bytes(&key, parts[i], strlen(parts[i]));
-    for (const char *const *flag = emit_flags; *flag; flag++)
-        hash_bytes(&key, *flag, strlen(*flag));
-    return key;
 }

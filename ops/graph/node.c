@@ -10,13 +10,13 @@ static size_t reducer_size(const Reducer *reducer)
     return reducer ? offsetof(Reducer, code) + (size_t)reducer->count * sizeof(Instruction) : 0;
 }
 
-size_t node_copy_size(const Node *draft)
+size_t node_copy_size(const Node *model)
 {
-    return rounded((size_t)draft->operand_count * sizeof(Operand)) +
-           (size_t)draft->body.count * sizeof(Instruction) +
-           (draft->reducer ? rounded(sizeof(Reducer)) : 0) +
-           (draft->target ? rounded(sizeof(Map)) : 0) +
-           (draft->signature ? rounded(sizeof(Signature)) : 0) + rounded(draft->payload_size);
+    return rounded((size_t)model->operand_count * sizeof(Operand)) +
+           (size_t)model->body.count * sizeof(Instruction) +
+           (model->reducer ? rounded(sizeof(Reducer)) : 0) +
+           (model->target ? rounded(sizeof(Map)) : 0) +
+           (model->signature ? rounded(sizeof(Signature)) : 0) + rounded(model->payload_size);
 }
 
 static void *take(char **room, const void *data, size_t size)
@@ -63,17 +63,17 @@ static Hash node_hash(const Node *node)
     return hash;
 }
 
-void node_copy(Node *node, void *room, const Node *draft)
+void node_copy(Node *node, void *room, const Node *model)
 {
     char *next = room;
-    *node = *draft;
-    node->operands = take(&next, draft->operands, (size_t)draft->operand_count * sizeof(Operand));
-    node->body.at = take(&next, draft->body.at, (size_t)draft->body.count * sizeof(Instruction));
-    node->body.capacity = draft->body.count;
-    node->target = take(&next, draft->target, sizeof(Map));
-    node->signature = take(&next, draft->signature, sizeof(Signature));
-    node->payload = take(&next, draft->payload, draft->payload_size);
-    node->reducer = take(&next, draft->reducer, reducer_size(draft->reducer));
+    *node = *model;
+    node->operands = take(&next, model->operands, (size_t)model->operand_count * sizeof(Operand));
+    node->body.at = take(&next, model->body.at, (size_t)model->body.count * sizeof(Instruction));
+    node->body.capacity = model->body.count;
+    node->target = take(&next, model->target, sizeof(Map));
+    node->signature = take(&next, model->signature, sizeof(Signature));
+    node->payload = take(&next, model->payload, model->payload_size);
+    node->reducer = take(&next, model->reducer, reducer_size(model->reducer));
     node->hash = node_hash(node);
 }
 

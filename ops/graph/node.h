@@ -2,8 +2,8 @@
 #ifndef OPS_GRAPH_NODE_H
 #define OPS_GRAPH_NODE_H
 
-#include "ops/scalar/body.h"
 #include "ops/graph/routine.h"
+#include "ops/scalar/body.h"
 
 typedef enum {
     NODE_INPUT,   /* stored already, or a scalar from the host */
@@ -65,9 +65,9 @@ typedef struct {
     int count;
 } Graph;
 
-/* The size of a block that holds a copy of `draft` and all that it points to, and that copy. */
-size_t node_copy_size(const Node *draft);
-void node_copy(Node *node, void *room, const Node *draft);
+/* The size of a block that holds a copy of `model` and all that it points to, and that copy. */
+size_t node_copy_size(const Node *model);
+void node_copy(Node *node, void *room, const Node *model);
 
 /* Whether the node only maps elements, so that it can be worked out again wherever it is read. */
 static inline bool node_is_pointwise(const Node *node)
@@ -80,7 +80,7 @@ bool node_uses(const Node *node, Op op);
 
 bool graph_verify(const Graph *graph, Error *error);
 void graph_print(const Graph *graph, Text *text);
-void map_print(const Map *map, Text *text);
+void location_print(Location location, Text *text);
 
 /* For each node, the number of the earliest that is known to have the same value. */
 int *graph_simplify(const Graph *graph, Arena *arena);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-void map_print(const Map *map, Text *text)
+static void map_print(const Map *map, Text *text)
 {
     text_add(text, "[");
     for (int d = 0, t = 0; d < map->ndim; d++) {
@@ -41,4 +41,12 @@ void graph_print(const Graph *graph, Text *text)
         text_add(text, "%s\n", graph->is_output[n] ? " (output)" : "");
         body_print(&node->body, text);
     }
+}
+
+void location_print(Location location, Text *text)
+{
+    if (location.file)
+        text_add(text, "%s:%d", location.file, location.line);
+    else
+        text_add(text, "(no location)");
 }

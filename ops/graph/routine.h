@@ -4,7 +4,7 @@
 
 #include "ops/graph/space.h"
 
-enum { MAX_PORTS = 8, ALL_DIMS = (1 << MAX_DIMS) - 1 };
+enum { MAX_PORTS = 8 }; /* operands of a call, and likewise results */
 
 typedef struct CallFrame CallFrame;
 

@@ -126,11 +126,13 @@ int box_subtract(const Box *box, const Box *hole, Box *slabs)
     for (int d = 0; d < box->ndim; d++) {
         if (rest.start[d] < hole->start[d]) {
             slabs[count] = rest;
-            slabs[count++].stop[d] = rest.start[d] = hole->start[d];
+            slabs[count++].stop[d] = hole->start[d];
+            rest.start[d] = hole->start[d];
         }
         if (rest.stop[d] > hole->stop[d]) {
             slabs[count] = rest;
-            slabs[count++].start[d] = rest.stop[d] = hole->stop[d];
+            slabs[count++].start[d] = hole->stop[d];
+            rest.stop[d] = hole->stop[d];
         }
     }
     return count;

@@ -4,10 +4,14 @@
 
 #include "ops/base/arithmetic.h"
 
+/* Shapes and maps are passed by value, so these limits are paid for in every recorded call. */
 enum { MAX_DIMS = 12, MAX_TERMS = 16 };
+_Static_assert(MAX_DIMS <= MAX_TERMS, "the identity map has a term for each dimension");
+_Static_assert(MAX_DIMS <= 16, "hashes pack a dimension in 4 bits, and a set of them in 16");
 
 /* A set of dimensions, one bit each. */
 typedef unsigned DimSet;
+enum { ALL_DIMS = (1 << MAX_DIMS) - 1 };
 
 typedef struct {
     int ndim;

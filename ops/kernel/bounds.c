@@ -2,6 +2,7 @@
  * counters by pure arithmetic, so one pass is enough. Whatever comes from memory or a variable may
  * be anything, until a condition narrows it. */
 #include "ops/kernel/loops.h"
+#include "ops/kernel/program.h"
 
 #include <inttypes.h>
 
@@ -19,8 +20,10 @@ typedef struct {
 static Interval spanning(Wide a, Wide b, Wide c, Wide d)
 {
     Wide low = a < b ? a : b, high = a < b ? b : a;
-    low = c < low ? c : low, low = d < low ? d : low;
-    high = c > high ? c : high, high = d > high ? d : high;
+    low = c < low ? c : low;
+    low = d < low ? d : low;
+    high = c > high ? c : high;
+    high = d > high ? d : high;
     return low < INT64_MIN || high > INT64_MAX ? ANYTHING : (Interval){(int64_t)low, (int64_t)high};
 }
 
@@ -47,10 +50,11 @@ static bool prove_access(const Proof *proof, int at)
 {
     const Statement *statement = &proof->kernel->statements.at[at];
     Interval index = proof->ranges[statement->in[0]];
-    if (statement->verb == DO_LOOKUP) { /* the run-time check holds it below the limit */
-        index = (Interval){0, proof->ranges[statement->in[1]].high};
-        if (index.high-- <= 0)
+    if (statement->kind == DO_LOOKUP) { /* the run-time check holds it below the limit */
+        int64_t limit = proof->ranges[statement->in[1]].high;
+        if (limit <= 0)
             return true;
+        index = (Interval){0, limit - 1};
     } else if (statement->width > 1) {
         Interval stride =
             statement->in[1] == NONE ? (Interval){1, 1} : proof->ranges[statement->in[1]];
@@ -61,7 +65,7 @@ static bool prove_access(const Proof *proof, int at)
            error_set(proof->error, ERROR_INTERNAL,
                      "kernel statement %d (%s) may go out of bounds: elements %" PRId64
                      " to %" PRId64 " of %" PRId64,
-                     at, verb_name(statement->verb), index.low, index.high, size);
+                     at, statement_name(statement->kind), index.low, index.high, size);
 }
 
 static bool prove_block(Proof *proof, int first, int end);
@@ -78,11 +82,11 @@ static bool prove_assuming(Proof *proof, const Assumption *assumed, int first, i
         return prove_block(proof, first, end);
     const Statement *statements = proof->kernel->statements.at;
     const Statement *test = &statements[assumed->condition];
-    if (test->verb == DO_OP && test->op == OP_bitwise_and) {
+    if (test->kind == DO_OP && test->op == OP_bitwise_and) {
         Assumption second = {test->in[1], assumed->next};
         return prove_assuming(proof, &(Assumption){test->in[0], &second}, first, end);
     }
-    if (test->verb != DO_OP || (test->op != OP_less && test->op != OP_less_equal) ||
+    if (test->kind != DO_OP || (test->op != OP_less && test->op != OP_less_equal) ||
         statements[test->in[0]].type != TYPE_INT64)
         return prove_assuming(proof, assumed->next, first, end);
 
@@ -102,7 +106,7 @@ static bool prove_assuming(Proof *proof, const Assumption *assumed, int first, i
 static bool prove_nested(Proof *proof, int at, int end)
 {
     const Statement *statement = &proof->kernel->statements.at[at];
-    if (statement->verb == DO_IF)
+    if (statement->kind == DO_IF)
         return prove_assuming(proof, &(Assumption){statement->in[0], NULL}, at + 1, end);
     Interval start = proof->ranges[statement->in[0]], stop = proof->ranges[statement->in[1]];
     if (start.low >= stop.high)
@@ -110,7 +114,7 @@ static bool prove_nested(Proof *proof, int at, int end)
     if (stop.high > INT64_MAX - max64(statement->immediate.number, proof->kernel->lanes))
         return error_set(proof->error, ERROR_INTERNAL, "kernel statement %d may overflow", at);
     proof->ranges[at] = (Interval){start.low, stop.high - 1};
-    if (statement->verb == DO_VECTOR)
+    if (statement->kind == DO_VECTOR)
         proof->iteration = proof->ranges[at];
     return prove_block(proof, at + 1, end);
 }
@@ -123,18 +127,18 @@ static bool prove_block(Proof *proof, int first, int end)
         Interval *range = &proof->ranges[at];
         int64_t number = statement->immediate.number;
         *range = ANYTHING;
-        if (statement->verb == DO_ARGUMENT) {
+        if (statement->kind == DO_ARGUMENT) {
             *range = (Interval){proof->arguments[number], proof->arguments[number]};
-        } else if (statement->verb == DO_OP && statement->type == TYPE_INT64) {
+        } else if (statement->kind == DO_OP && statement->type == TYPE_INT64) {
             if (statement->op == OP_constant)
                 *range = (Interval){number, number};
             else if (op_info[statement->op].arity == 2)
                 *range = arithmetic(statement->op, proof->ranges[in[0]], proof->ranges[in[1]]);
-        } else if (statement->verb == DO_LOAD || statement->verb == DO_STORE ||
-                   statement->verb == DO_LOOKUP) {
+        } else if (statement->kind == DO_LOAD || statement->kind == DO_STORE ||
+                   statement->kind == DO_LOOKUP) {
             if (!prove_access(proof, at))
                 return false;
-        } else if (statement->verb >= DO_LOOP) {
+        } else if (statement->kind >= DO_LOOP) {
             int block_end = kernel_block_end(proof->kernel, at);
             if (!prove_nested(proof, at, block_end))
                 return false;

@@ -1,15 +1,14 @@
-/* Fusion by inlining. A pointwise node is computed inside each stage that reads it, unless that
- * would repeat too much work. Stages that still share a loop nest are merged once they have been
- * sharded. */
+/* Fusion by inlining. A pointwise node is computed inside each stage that reads it, unless
+ * ops/graph/store_policy.h has it stored. Stages that still share a loop nest are merged once they
+ * have been sharded. */
+#include "ops/graph/store_policy.h"
 #include "ops/kernel/program.h"
 
 enum {
-    CHEAP_SIZE = 6,       /* instructions that cost less to repeat than to store and load */
-    EXPANSION = 8,        /* a value this many times the size of its sources is not stored... */
-    EXPANSION_WORK = 256, /* ...unless repeating it takes more instructions than this */
-    LONGEST_DELAY = 4,    /* stages, of SMALL_COUNT elements or more, that inlining may jump */
+    /* Stages of fewer elements are too short to count as a delay. */
     SMALL_COUNT = 4096,
-    LONG_SUM = 512 /* sums from this length on carry their rounding error */
+    /* Sums from this length on carry their rounding error. Shorter ones lose too little to pay. */
+    LONG_SUM = 512
 };
 
 typedef struct {
@@ -17,7 +16,8 @@ typedef struct {
     int64_t source;   /* elements of the largest of those arrays */
     bool has_math;
     int uses;
-    bool reused;      /* some stage reads each element many times */
+    bool reused; /* some stage reads each element many times */
+    bool crosses_network;
     int last_stage;   /* the node of the last stage that would compute it */
     int later_stages; /* of the nodes from this one on, how many are stored and not small */
     int updated_by;   /* the first update of it, or 0 */
@@ -67,8 +67,8 @@ static bool is_scaled_view(const Node *node)
 {
     int arrays = 0;
     for (int i = 0; i < node->operand_count; i++)
-        arrays += !is_scalar(&node->operands[i]) +
-                  rereads(node, &node->operands[i]) * !is_scalar(&node->operands[i]);
+        if (!is_scalar(&node->operands[i]))
+            arrays += rereads(node, &node->operands[i]) ? 2 : 1;
     for (int i = 0; i < node->body.count; i++) {
         const Instruction *instruction = &node->body.at[i];
         if (instruction->op != OP_load && instruction->op != OP_negative &&
@@ -90,13 +90,43 @@ static void measure(Fusion *fusion, int n)
     for (int i = 0; i < node->operand_count; i++) {
         const Operand *operand = &node->operands[i];
         Facts *inner = &fusion->facts[operand_number(fusion, node, i)];
-        inner->stored |= facts->size + inner->size > FUSED_SIZE;
+        if (facts->size + inner->size > FUSED_SIZE)
+            inner->stored = true;
         facts->has_math |= inner->has_math && !inner->stored;
         facts->size += inner->stored ? 0 : inner->size - 1;
         facts->arrays += inner->stored ? !is_scalar(operand) : inner->arrays;
         facts->source = max64(facts->source,
                               inner->stored ? shape_count(&operand->node->shape) : inner->source);
     }
+}
+
+static bool outlasts_an_update(const Fusion *fusion, int n)
+{
+    const Node *node = fusion->graph->nodes[n];
+    for (int i = 0; i < node->operand_count; i++) {
+        int update = fusion->facts[operand_number(fusion, node, i)].updated_by;
+        if (update > n && update < fusion->facts[n].last_stage &&
+            shape_count(&node->shape) < shape_count(&node->operands[i].node->shape) / 2)
+            return true;
+    }
+    return false;
+}
+
+static StoreFacts describe(const Fusion *fusion, int n)
+{
+    const Node *node = fusion->graph->nodes[n];
+    const Facts *facts = &fusion->facts[n];
+    return (StoreFacts){.count = shape_count(&node->shape),
+                        .source_count = facts->source,
+                        .instructions = facts->size,
+                        .arrays = facts->arrays,
+                        .has_math = facts->has_math,
+                        .uses = facts->uses,
+                        .delay = fusion->facts[n + 1].later_stages -
+                                 fusion->facts[facts->last_stage].later_stages,
+                        .is_reread = facts->reused && !is_scaled_view(node),
+                        .crosses_network = facts->crosses_network,
+                        .outlasts_an_update = outlasts_an_update(fusion, n)};
 }
 
 /* Runs from the outputs back, so that `facts` already tells how node `n` is used. */
@@ -106,42 +136,26 @@ static void decide(Fusion *fusion, int n)
     Facts *facts = &fusion->facts[n];
     if (!facts->uses && !fusion->graph->is_output[n])
         return;
-    int64_t count = shape_count(&node->shape);
-    bool scales = facts->reused && count > 1 && !facts->stored && is_scaled_view(node);
-    bool expands = count / EXPANSION > facts->source && facts->uses * facts->size <= EXPANSION_WORK;
-    facts->stored |= facts->reused && count > 1 && !scales;
-    facts->stored |= facts->uses > 1 && !expands &&
-                     (facts->size > CHEAP_SIZE || facts->arrays > 2 || facts->has_math);
-
-    /* Putting off x += f(y) through many stages would keep every y alive. */
-    int put_off = n + 1 < fusion->graph->count
-                      ? facts[1].later_stages - fusion->facts[facts->last_stage].later_stages
-                      : 0;
-    facts->stored |=
-        put_off >= LONGEST_DELAY && facts->arrays > 1 && count / EXPANSION <= facts->source;
-
-    /* Reading a little of an array after its update would force the update to copy all of it. */
-    for (int i = 0; i < node->operand_count; i++) {
-        int update = fusion->facts[operand_number(fusion, node, i)].updated_by;
-        facts->stored |= update > n && update < facts->last_stage &&
-                         count < shape_count(&node->operands[i].node->shape) / 2;
+    if (!facts->stored) {
+        StoreFacts value = describe(fusion, n);
+        facts->stored = policy_stores(&value);
     }
-
+    bool passes_rereads = facts->reused && !facts->stored;
     for (int i = 0; i < node->operand_count; i++) {
         const Operand *operand = &node->operands[i];
         Facts *inner = &fusion->facts[operand_number(fusion, node, i)];
         inner->last_stage = (int)max64(inner->last_stage, facts->stored ? n : facts->last_stage);
         inner->uses = (int)min64(inner->uses + (facts->stored ? 1 : facts->uses), FUSED_SIZE);
-        inner->reused |= rereads(node, operand) || (facts->reused && !facts->stored);
-        inner->stored |= scales && is_scalar(operand);
-        /* Where data is likely to cross the network, one result is less than its ingredients. */
-        inner->stored |=
-            inner->arrays > 1 &&
-            ((node->placement && node->kind != NODE_UPDATE) || map_transposes(&operand->map)) &&
-            shape_count(&operand->node->shape) / EXPANSION <= inner->source;
+        inner->reused |= passes_rereads || rereads(node, operand);
+        inner->crosses_network |=
+            (node->placement && node->kind != NODE_UPDATE) || map_transposes(&operand->map);
+        /* A product takes its scales from memory. */
+        if (passes_rereads && shape_count(&node->shape) > 1 && is_scalar(operand))
+            inner->stored = true;
     }
 }
 
+/* What cannot be inlined, whatever the policy says. */
 static void mark_stored(Fusion *fusion, int n)
 {
     const Node *node = fusion->graph->nodes[n];
@@ -323,9 +337,10 @@ bool program_fuse(Program *program, const Graph *graph, Arena *scratch, Error *e
     for (int n = graph->count, stages = 0; n--;) {
         decide(&fusion, n);
         Facts *facts = &fusion.facts[n];
-        facts->later_stages = stages += facts->stored && facts->uses &&
-                                        graph->nodes[n]->kind != NODE_INPUT &&
-                                        shape_count(&graph->nodes[n]->shape) >= SMALL_COUNT;
+        const Node *node = graph->nodes[n];
+        stages += facts->stored && facts->uses && node->kind != NODE_INPUT &&
+                  shape_count(&node->shape) >= SMALL_COUNT;
+        facts->later_stages = stages;
     }
 
     for (int n = 0; n < graph->count; n++) {

@@ -1,20 +1,27 @@
-/* Matrix products by BLIS, straight on strided operands. */
+/* A provider of matrix products: a library, and what the planner must know to keep it fast. */
 #ifndef OPS_KERNEL_GEMM_H
 #define OPS_KERNEL_GEMM_H
 
-#include "ops/kernel/loops.h"
+#include "ops/kernel/program.h"
 
-/* Does what the stage's kernel would with these buffers and arguments. Returns the number of BLIS
- * calls: 0 if alpha is 0, since BLIS would then hide the operands' NaNs. */
-int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffers,
-                 const int64_t *arguments);
+typedef struct {
+    const char *name;
+    /* It runs at full speed when the inner extent is a multiple of this, or just under one. */
+    int64_t panel_depth;
+    /* Each call packs its operands anew. A tile of this many rows pays for packing the other... */
+    int64_t tile_rows;
+    /* ...and a product is cut into tiles only if a side that they leave whole is this narrow. */
+    int64_t narrow_side;
 
-/* For timing: multiplies the first two of three square matrices in `matrices` into the third. */
-void gemm_square(int side, double *matrices);
+    /* Does what the stage's kernel would with these buffers and arguments, on one thread. Returns
+     * how many library calls it made, or 0 if it leaves the work to the kernel. */
+    int64_t (*run)(const Stage *stage, const Product *product, char *const *buffers,
+                   const int64_t *arguments);
+    /* For timing: multiplies the first two of three square matrices into the third. */
+    void (*run_square)(int side, double *matrices);
 
-const char *gemm_version(void);
-
-/* BLIS's name for the kernels that it picked for this CPU. */
-const char *gemm_architecture(void);
+    const char *(*version)(void);
+    const char *(*architecture)(void); /* its name for the kernels that it picked */
+} GemmProvider;
 
 #endif

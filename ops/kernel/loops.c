@@ -1,18 +1,22 @@
 #include "ops/kernel/loops.h"
 
+#include "ops/kernel/program.h"
+
 #include <inttypes.h>
 
-const char *verb_name(Verb verb)
+const char *statement_name(StatementKind kind)
 {
     static const char *const names[DO_COUNT] = {
         "op",    "argument", "load", "store", "iota", "lookup", "check", "splat", "swap",
         "first", "variable", "get",  "set",   "loop", "vector", "if",    "end"};
-    return names[verb];
+    return names[kind];
 }
 
 static int depth_change(const Statement *statement)
 {
-    return statement->verb == DO_END ? -1 : statement->verb >= DO_LOOP;
+    if (statement->kind == DO_END)
+        return -1;
+    return statement->kind >= DO_LOOP ? 1 : 0;
 }
 
 int kernel_block_end(const Kernel *kernel, int at)
@@ -37,7 +41,7 @@ Hash kernel_hash(const Kernel *kernel)
     for (int s = 0; s < kernel->statements.count; s++) {
         const Statement *statement = &kernel->statements.at[s];
         hash_bytes(&hash, statement, offsetof(Statement, immediate));
-        immediate_hash(statement->verb == DO_CHECK ? OP_check : statement->op, statement->immediate,
+        immediate_hash(statement->kind == DO_CHECK ? OP_check : statement->op, statement->immediate,
                        &hash);
     }
     return hash;
@@ -58,15 +62,15 @@ void kernel_print(const Kernel *kernel, Text *text)
 {
     for (int s = 0, depth = 0; s < kernel->statements.count; s++) {
         const Statement *statement = &kernel->statements.at[s];
-        depth -= statement->verb == DO_END;
+        depth -= statement->kind == DO_END;
         text_add(text, "%*s%%%d: %s x%d = %s", 2 * depth, "", s, type_info[statement->type].name,
                  statement->width,
-                 statement->verb == DO_OP ? op_info[statement->op].name
-                                          : verb_name(statement->verb));
+                 statement->kind == DO_OP ? op_info[statement->op].name
+                                          : statement_name(statement->kind));
         for (int k = 0; k < 3; k++)
             if (statement->in[k] != NONE)
                 text_add(text, " %%%d", statement->in[k]);
-        if (statement->verb != DO_CHECK && statement->op != OP_custom && statement->immediate.bits)
+        if (statement->kind != DO_CHECK && statement->op != OP_custom && statement->immediate.bits)
             text_add(text, " #%" PRId64, statement->immediate.number);
         text_add(text, "\n");
         depth += depth_change(statement) > 0;

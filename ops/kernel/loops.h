@@ -1,10 +1,10 @@
-/* The loop-level form: what both back ends run. A kernel is a flat list of statements in SSA form,
+/* The loop-level form: what back ends run. A kernel is a flat list of statements in SSA form,
  * with structured loops. Extents, offsets and strides are arguments, so that one kernel serves
  * every rank, tile and slice. */
 #ifndef OPS_KERNEL_LOOPS_H
 #define OPS_KERNEL_LOOPS_H
 
-#include "ops/kernel/program.h"
+#include "ops/scalar/body.h"
 
 /* A value is narrow (one element) or wide (Kernel.lanes of them). In a vector loop, iteration i is
  * lane (i - start) % lanes, whatever the CPU's own width: that fixes the order of reductions.
@@ -28,10 +28,10 @@ typedef enum {
     DO_IF,       /* condition */
     DO_END,
     DO_COUNT
-} Verb;
+} StatementKind;
 
 typedef struct {
-    uint8_t verb, op, type, width;
+    uint8_t kind, op, type, width;
     int in[3]; /* NONE if unused */
     Immediate immediate;
 } Statement;
@@ -40,6 +40,8 @@ typedef struct {
     Type type;
     bool writable;
 } BufferUse;
+
+enum { MAX_LANES = 64 };
 
 typedef struct {
     LIST(Statement) statements;
@@ -72,27 +74,6 @@ static inline void arguments_shift(const Kernel *kernel, int ndim, int64_t *argu
         arguments[argument_offset(ndim, a)] += distance * arguments[argument_stride(ndim, a, dim)];
 }
 
-/* Returns 0, or one more than the number of a statement that failed. It runs to its end anyway. */
-typedef int KernelFunction(char *const *buffers, const int64_t *arguments);
-
-/* The order of a stage's loops, outermost first. Dimensions of extent 1 have none. */
-typedef struct {
-    int count, dims[MAX_DIMS];
-    int vector_dim;  /* or NONE */
-    int crossed_dim; /* along which a transposed access is contiguous, or NONE */
-} LoopOrder;
-
-LoopOrder loop_order_choose(const Program *program, const Stage *stage);
-
-/* Whether neighbours along `dim` are neighbours in memory, for an access of a C-ordered value. */
-bool access_is_contiguous(const Program *program, const Stage *stage, int access, int dim);
-
-Kernel kernel_lower(const Program *program, const Stage *stage, Arena *arena);
-
-/* A kernel that does into[i] = reducer(into[i], from[i]) in one dimension. Its buffers are the
- * tuple `from` and then the tuple `into`. */
-Kernel kernel_combiner(const Reducer *reducer, Arena *arena);
-
 /* Checks scopes, nesting, types, widths and buffer rights. */
 bool kernel_verify(const Kernel *kernel, Arena *arena, Error *error);
 
@@ -113,6 +94,6 @@ int kernel_block_end(const Kernel *kernel, int at);
 Hash kernel_hash(const Kernel *kernel);
 Kernel kernel_copy(const Kernel *kernel, Arena *arena);
 void kernel_print(const Kernel *kernel, Text *text);
-const char *verb_name(Verb verb);
+const char *statement_name(StatementKind kind);
 
 #endif

@@ -20,10 +20,12 @@ static bool gather_factors(const Stage *stage, int at, Product *product)
     const Map *map = &stage->reads.at[read].map;
     if (map->term_count == 0 && product->scale_count < MAX_SCALES)
         product->scales[product->scale_count++] = read;
-    else if (map->term_count > 0 && product->b == NONE && !map_overlaps_itself(map, &stage->domain))
-        *(product->a == NONE ? &product->a : &product->b) = read;
-    else
+    else if (map->term_count == 0 || product->b != NONE || map_overlaps_itself(map, &stage->domain))
         return false;
+    else if (product->a == NONE)
+        product->a = read;
+    else
+        product->b = read;
     return true;
 }
 

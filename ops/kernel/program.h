@@ -7,8 +7,16 @@
 
 enum { NONE = -1 };
 
-/* Fusion stops near FUSED_SIZE instructions, which keeps compiling quick. */
-enum { FUSED_SIZE = 320, MAX_BODY = 2048 };
+enum {
+    /* Fusion stops near this many instructions: more save passes through memory, and take the
+     * compiler longer. */
+    FUSED_SIZE = 320,
+    MAX_BODY = 2048,               /* instructions of a stage, after every rewrite */
+    MAX_ACCESSES = FUSED_SIZE + 64 /* its reads and writes */
+};
+_Static_assert(MAX_BODY <= INT16_MAX, "instructions name their inputs in 16 bits");
+_Static_assert(2 * FUSED_SIZE < MAX_BODY, "folding a product may double a body");
+_Static_assert(FUSED_SIZE + MAX_REDUCED <= MAX_ACCESSES, "each instruction may be a load");
 
 typedef struct {
     Type type;
@@ -23,8 +31,8 @@ typedef struct {
 typedef struct {
     int value; /* NONE reads no memory: the map's one coordinate is the number read */
     Map map;
-    bool is_table; /* a lookup, which may touch any element */
-    DimSet ahead;  /* the next launch goes on along this dimension, and its data is prefetched */
+    bool is_table;     /* a lookup, which may touch any element */
+    DimSet prefetched; /* the dimension, if any, along which the next launch goes on */
 } Read;
 
 typedef struct {
@@ -60,6 +68,10 @@ int program_add_value(Program *program, Type type, const Shape *shape);
 
 /* A stage that copies one value to another of its shape. */
 Stage stage_copy(Program *program, int to, int from, int node);
+
+/* A stage that does into[i] = reducer(into[i], from[i]) in one dimension. Its accesses are the
+ * tuple `from` and then the tuple `into`. */
+Stage stage_combiner(Program *program, const Reducer *reducer);
 
 /* Returns the number of an equal read if there is one. */
 int stage_add_read(Stage *stage, Arena *arena, const Read *read);
@@ -103,7 +115,16 @@ static inline int stage_access_value(const Stage *stage, int access)
     return access < reads ? stage->reads.at[access].value : stage->writes.at[access - reads].value;
 }
 
-enum { MAX_SCALES = 6 };
+/* Of a call: the port of its first access. */
+static inline const Port *stage_leading_port(const Stage *stage)
+{
+    return stage->reads.count ? stage->signature->operand_ports : stage->signature->result_ports;
+}
+
+/* Whether no earlier access is of the same value. */
+bool stage_is_first_access(const Stage *stage, int access);
+
+enum { MAX_SCALES = 6 }; /* scalar factors of a product */
 
 /* A stage as c = alpha * a @ b. Dimensions in none of the three sets are batches. */
 typedef struct {

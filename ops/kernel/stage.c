@@ -26,6 +26,26 @@ Stage stage_copy(Program *program, int to, int from, int node)
     return stage;
 }
 
+Stage stage_combiner(Program *program, const Reducer *reducer)
+{
+    Arena *arena = program->arena;
+    Stage stage = {.domain = {1, {INT32_MAX}}};
+    Map identity = map_identity(&stage.domain);
+    stage_reserve(&stage, arena, reducer->width);
+    for (int i = 0; i < reducer->width; i++) {
+        int value = program_add_value(program, reducer->types[i], &stage.domain);
+        stage_add_read(&stage, arena, &(Read){.value = value, .map = identity});
+        *LIST_PUSH(arena, stage.writes) =
+            (Write){.value = value,
+                    .map = identity,
+                    .yield = body_leaf(&stage.body, OP_load, reducer->types[i], i),
+                    .base = NONE,
+                    .reducer = reducer,
+                    .component = i};
+    }
+    return stage;
+}
+
 int stage_add_read(Stage *stage, Arena *arena, const Read *read)
 {
     for (int r = 0; r < stage->reads.count; r++) {
@@ -148,4 +168,12 @@ int stage_weight(const Stage *stage)
             weight += op_weight(instruction->op);
     }
     return weight;
+}
+
+bool stage_is_first_access(const Stage *stage, int access)
+{
+    for (int earlier = 0; earlier < access; earlier++)
+        if (stage_access_value(stage, earlier) == stage_access_value(stage, access))
+            return false;
+    return true;
 }

@@ -1,7 +1,8 @@
 /* The loop-level verifier: all that can be checked of a kernel without its arguments. */
 #include "ops/kernel/loops.h"
+#include "ops/kernel/program.h"
 
-enum { MAX_NESTING = 2 * MAX_DIMS + 4, MAX_LANES = 64 };
+enum { MAX_NESTING = 2 * MAX_DIMS + 4 }; /* each loop may be cut into blocks */
 
 /* What an input must be. OWN is the statement's own type and width. */
 typedef enum { NOTHING, INDEX, STRIDE, CONDITION, OWN, VARIABLE, OTHER } Need;
@@ -37,8 +38,8 @@ typedef struct {
 static const char *check_input(const Verifier *v, int at, int k)
 {
     const Statement *statement = &v->kernel->statements.at[at];
-    Need need = rules[statement->verb].in[k];
-    if (statement->verb == DO_OP && k >= op_info[statement->op].arity)
+    Need need = rules[statement->kind].in[k];
+    if (statement->kind == DO_OP && k >= op_info[statement->op].arity)
         need = NOTHING;
     int number = statement->in[k];
     if (number == NONE)
@@ -51,9 +52,9 @@ static const char *check_input(const Verifier *v, int at, int k)
         return "uses a value outside its scope";
 
     const Statement *input = &v->kernel->statements.at[number];
-    if (need == VARIABLE ? input->verb != DO_VARIABLE : !rules[input->verb].has_value)
+    if (need == VARIABLE ? input->kind != DO_VARIABLE : !rules[input->kind].has_value)
         return need == VARIABLE ? "needs a variable" : "uses a statement that has no value";
-    if (number < v->vector_loop && input->width > 1 && need != VARIABLE && input->verb != DO_SPLAT)
+    if (number < v->vector_loop && input->width > 1 && need != VARIABLE && input->kind != DO_SPLAT)
         return "brings a wide value, not a splat, into a vector loop";
     if ((need == INDEX || need == STRIDE) && (input->type != TYPE_INT64 || input->width != 1))
         return "needs a narrow int64 index";
@@ -61,7 +62,7 @@ static const char *check_input(const Verifier *v, int at, int k)
         return "needs a narrow boolean condition";
     if ((need == OWN || need == VARIABLE) && input->type != statement->type)
         return "has an operand of the wrong type";
-    if ((need == OWN || need == VARIABLE || statement->verb == DO_OP) &&
+    if ((need == OWN || need == VARIABLE || statement->kind == DO_OP) &&
         input->width != statement->width)
         return "mixes vector widths";
     return NULL;
@@ -74,7 +75,7 @@ static const char *check_buffer(const Verifier *v, const Statement *statement)
         return "uses an undeclared buffer";
     if (statement->type != v->kernel->buffers[buffer].type)
         return "uses a buffer of another type";
-    if (statement->verb == DO_STORE && !v->kernel->buffers[buffer].writable)
+    if (statement->kind == DO_STORE && !v->kernel->buffers[buffer].writable)
         return "stores to a read-only buffer";
     return NULL;
 }
@@ -99,7 +100,7 @@ static const char *check_meaning(const Verifier *v, const Statement *statement)
     bool wide = statement->width > 1, in_vector = v->vector_loop != NONE;
     bool is_index = statement->type == TYPE_INT64 && !wide;
     int64_t number = statement->immediate.number;
-    switch (statement->verb) {
+    switch (statement->kind) {
     case DO_OP:
         return check_operation(v, statement);
     case DO_ARGUMENT:
@@ -122,7 +123,7 @@ static const char *check_meaning(const Verifier *v, const Statement *statement)
     case DO_SPLAT:
     case DO_FIRST:
         return first->type != statement->type || wide == (first->width > 1) ||
-                       wide != (statement->verb == DO_SPLAT) || (!wide && in_vector)
+                       wide != (statement->kind == DO_SPLAT) || (!wide && in_vector)
                    ? "mixes vector widths"
                    : NULL;
     case DO_SWAP:
@@ -139,19 +140,19 @@ static const char *check_meaning(const Verifier *v, const Statement *statement)
 
 static const char *check_nesting(Verifier *v, int at)
 {
-    Verb verb = v->kernel->statements.at[at].verb;
+    StatementKind kind = v->kernel->statements.at[at].kind;
     v->in_scope[at] = true;
-    if (verb == DO_END) {
+    if (kind == DO_END) {
         if (v->depth == 0)
             return "closes nothing";
         int opener = v->open[--v->depth];
         memset(v->in_scope + opener, false, (size_t)(at - opener));
         v->vector_loop = opener == v->vector_loop ? NONE : v->vector_loop;
-    } else if (verb >= DO_LOOP) {
+    } else if (kind >= DO_LOOP) {
         if (v->depth == MAX_NESTING)
             return "is nested too deeply";
         v->open[v->depth++] = at;
-        v->vector_loop = verb == DO_VECTOR ? at : v->vector_loop;
+        v->vector_loop = kind == DO_VECTOR ? at : v->vector_loop;
     }
     return NULL;
 }
@@ -166,7 +167,7 @@ bool kernel_verify(const Kernel *kernel, Arena *arena, Error *error)
                   .vector_loop = NONE};
     for (int at = 0; at < kernel->statements.count; at++) {
         const Statement *statement = &kernel->statements.at[at];
-        if (statement->verb >= DO_COUNT || statement->op >= OP_COUNT ||
+        if (statement->kind >= DO_COUNT || statement->op >= OP_COUNT ||
             statement->type >= TYPE_COUNT)
             return error_set(error, ERROR_INTERNAL, "kernel statement %d is malformed", at);
         const char *problem =
@@ -177,7 +178,7 @@ bool kernel_verify(const Kernel *kernel, Arena *arena, Error *error)
         problem = problem ? problem : check_nesting(&v, at);
         if (problem)
             return error_set(error, ERROR_INTERNAL, "kernel statement %d (%s) %s", at,
-                             verb_name(statement->verb), problem);
+                             statement_name(statement->kind), problem);
     }
     return v.depth == 0 || error_set(error, ERROR_INTERNAL, "kernel statement %d is never closed",
                                      v.open[v.depth - 1]);

@@ -1,8 +1,8 @@
 /* Compiles each row of the table of operations, for each of its types, as a loop over a block. */
 #include "ops/scalar/blocks.h"
 
-#include "ops/scalar/prelude.h"
 #include "ops/base/target.h"
+#include "ops/scalar/prelude.h"
 
 #include <string.h>
 

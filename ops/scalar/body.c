@@ -38,7 +38,7 @@ int body_constant(Body *body, Type type, const Scalar *value)
     Type part = type_part(type);
     size_t size = (size_t)type_size(part);
     int parts[2] = {0};
-    for (int i = 0; i <= (part != type); i++) {
+    for (int i = 0; i < (part == type ? 1 : 2); i++) {
         Instruction constant = {.op = OP_constant, .type = part};
         memcpy(&constant.immediate, value->bytes + (size_t)i * size, size);
         parts[i] = body_add(body, constant);

@@ -53,7 +53,10 @@ void body_hash(const Body *body, Hash *hash);
 bool body_verify(const Body *body, Error *error);
 void body_print(const Body *body, Text *text);
 
-enum { MAX_REDUCED = 4, MAX_COMBINER = 96 };
+enum {
+    MAX_REDUCED = 4,  /* values in a reduction's tuple */
+    MAX_COMBINER = 96 /* instructions that combine two tuples */
+};
 
 /* Reduces tuples of `width` values. Its code combines arguments 0 to width - 1 with the rest. */
 typedef struct {

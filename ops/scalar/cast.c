@@ -1,9 +1,9 @@
 /* Casts go through the widest type of their source's family, which loses nothing. */
-#include "ops/scalar/blocks.h"
-
-#include "ops/scalar/prelude.h"
 #include "ops/base/arithmetic.h"
+#include "ops/scalar/blocks.h"
+#include "ops/scalar/prelude.h"
 
+/* Elements widened at a time: more spread the dispatch further, and take more of the stack. */
 enum { CHUNK = 128 };
 
 /* clang-format off */

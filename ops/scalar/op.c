@@ -22,11 +22,16 @@ const OpInfo op_info[OP_COUNT] = {[OP_constant] = {.name = "constant"},
                                   [OP_bitcast] = {.name = "bitcast", .arity = 1},
                                   SCALAR_OPS(OP_ROW, MATH_ROW)};
 
+/* In simple vector operations. They steer fusion and threading, which need only the order. */
+enum { MATH_WEIGHT = 12, LANE_BY_LANE_WEIGHT = 2 };
+
 int op_weight(Op op)
 {
     if (op_info[op].form == FORM_MATH || op == OP_exp_float32)
-        return 12;
-    return op_info[op].form == FORM_LANES ? 2 : op != OP_constant;
+        return MATH_WEIGHT;
+    if (op_info[op].form == FORM_LANES)
+        return LANE_BY_LANE_WEIGHT;
+    return op == OP_constant ? 0 : 1;
 }
 
 Type op_working_type(Op op, Type type)

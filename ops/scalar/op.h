@@ -3,7 +3,6 @@
 #define OPS_SCALAR_OP_H
 
 #include "ops/scalar/op_table.h"
-#include "ops/scalar/type.h"
 
 #define OP_ENUMERATOR(name, ...) OP_##name,
 typedef enum {
@@ -21,6 +20,7 @@ typedef enum {
     OP_FIRST_IN_TABLE = OP_bitcast + 1
 } Op;
 #undef OP_ENUMERATOR
+_Static_assert(OP_COUNT <= UINT8_MAX, "instructions keep their operation in a byte");
 
 /* The result's type: the operands', bool, their part's, or the complex pair of them. */
 typedef enum { RESULT_SAME, RESULT_BOOL, RESULT_PART, RESULT_PAIR } ResultRule;

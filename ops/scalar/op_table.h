@@ -11,6 +11,8 @@
 #ifndef OPS_SCALAR_OP_TABLE_H
 #define OPS_SCALAR_OP_TABLE_H
 
+#include "ops/scalar/type.h"
+
 #define ON_I KIND_INTEGER
 #define ON_BI (KIND_BOOL | KIND_INTEGER)
 #define ON_R KIND_REAL

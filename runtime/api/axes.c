@@ -4,8 +4,8 @@ bool ndim_fits(shale_context *cx, int64_t ndim)
 {
     if (ndim >= 0 && ndim <= MAX_DIMS)
         return true;
-    record_fail(cx, ERROR_VALUE, "an array has 0 to %d dimensions, not %lld", MAX_DIMS,
-                (long long)ndim);
+    context_fail(cx, ERROR_VALUE, "an array has 0 to %d dimensions, not %lld", MAX_DIMS,
+                 (long long)ndim);
     return false;
 }
 
@@ -19,7 +19,7 @@ int axes_resolve(shale_context *cx, int ndim, int count, const int *axes, int *r
         if (!axis_resolve(cx, ndim, &axis))
             return -1;
         if (*set >> axis & 1) {
-            record_fail(cx, ERROR_VALUE, "repeated axis %d", axis);
+            context_fail(cx, ERROR_VALUE, "repeated axis %d", axis);
             return -1;
         }
         *set |= 1U << axis;
@@ -42,8 +42,8 @@ shale_array array_range(shale_array a, int axis, int64_t start, int64_t count, i
 {
     const Shape *shape = array_shape(a);
     if (!shape)
-        return record_nothing(a.context);
-    View view;
+        return failed_array(a.context);
+    ViewRequest view;
     view_clear(&view);
     view.start[axis] = count > 0 ? start : 0;
     for (int d = 0; d < shape->ndim; d++)

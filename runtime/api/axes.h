@@ -21,29 +21,29 @@ typedef struct {
     int64_t start[MAX_DIMS];
     int term_count;
     shale_term terms[2 * MAX_DIMS];
-} View;
+} ViewRequest;
 
-static inline void view_clear(View *view)
+static inline void view_clear(ViewRequest *view)
 {
     view->shape.ndim = view->term_count = 0;
     memset(view->start, 0, sizeof view->start);
 }
 
 /* Makes the newest axis of the view also move along `axis` of the source. */
-static inline void view_step(View *view, int axis, int64_t step)
+static inline void view_step(ViewRequest *view, int axis, int64_t step)
 {
     view->terms[view->term_count++] = (shale_term){axis, view->shape.ndim - 1, step};
 }
 
 /* Adds an axis. With a `step` of 0 it repeats. */
-static inline void view_add(View *view, int64_t extent, int axis, int64_t step)
+static inline void view_add(ViewRequest *view, int64_t extent, int axis, int64_t step)
 {
     view->shape.extent[view->shape.ndim++] = extent;
     if (step != 0 && extent > 1)
         view_step(view, axis, step);
 }
 
-static inline shale_array view_record(shale_array a, const View *view)
+static inline shale_array view_record(shale_array a, const ViewRequest *view)
 {
     return shale_view(a, view->shape.ndim, view->shape.extent, view->start, view->term_count,
                       view->terms);

@@ -4,6 +4,8 @@
 
 #include "runtime/record/record.h"
 
+#include <shale.h>
+
 /* Whether the two functions below accept `op` on `type`. If not, it sets the error. */
 bool op_combines(shale_context *cx, Op op, Type type);
 

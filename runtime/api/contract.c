@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* Up to this many terms every order is tried: 2,700 of them. */
-enum { MOST_SEARCHED = 6 };
+enum { MAX_SEARCHED = 6 };
 
 typedef uint64_t LabelSet;
 
@@ -61,11 +61,11 @@ static double choose_pair(const Contraction *contraction, int count, const Label
                 continue;
             LabelSet made = surviving(contraction, count, sets, i, j);
             double cost = volume(contraction, sets[i] | sets[j]);
-            if (count > MOST_SEARCHED) {
+            if (count > MAX_SEARCHED) {
                 cost += volume(contraction, made) - volume(contraction, sets[i]) -
                         volume(contraction, sets[j]);
             } else {
-                LabelSet rest[MOST_SEARCHED];
+                LabelSet rest[MAX_SEARCHED];
                 memcpy(rest, sets, sizeof *sets * (size_t)count);
                 rest[i] = made;
                 rest[j] = rest[count - 1];
@@ -125,7 +125,7 @@ static Term contract_step(const Contraction *contraction, const Term *first, con
     if (!fits || !append_labels(&nest, &first->labels, ~kept) ||
         !append_labels(&nest, other, ~kept)) {
         made.array =
-            record_fail(cx, ERROR_VALUE, "a product loops over at most %d dimensions", MAX_DIMS);
+            context_fail(cx, ERROR_VALUE, "a product loops over at most %d dimensions", MAX_DIMS);
         return made;
     }
     made.array = view_in_nest(contraction, first, &nest);
@@ -149,14 +149,14 @@ static bool find_extents(Contraction *contraction, int count, const Term *terms)
         for (int d = 0; shape && d < shape->ndim; d++) {
             int64_t *extent = &contraction->extent[terms[i].labels.label[d]];
             if (*extent != 1 && shape->extent[d] != 1 && *extent != shape->extent[d])
-                record_fail(terms[i].array.context, ERROR_VALUE,
-                            "operands could not be broadcast together: axis %d of operand %d, of "
-                            "shape %s, meets an extent of %lld",
-                            d, i, shape_text(shape).text, (long long)*extent);
+                context_fail(terms[i].array.context, ERROR_VALUE,
+                             "operands could not be broadcast together: axis %d of operand %d, of "
+                             "shape %s, meets an extent of %lld",
+                             d, i, shape_text(shape).text, (long long)*extent);
             *extent = *extent == 1 ? shape->extent[d] : *extent;
         }
     }
-    return record_active(terms[0].array.context);
+    return context_active(terms[0].array.context);
 }
 
 shale_array contract(int count, Term *terms, const Labels *result)
@@ -165,7 +165,7 @@ shale_array contract(int count, Term *terms, const Labels *result)
     shale_context *cx = terms[0].array.context;
     Contraction contraction = {.result = label_set(result)};
     if (!find_extents(&contraction, count, terms))
-        return record_nothing(cx);
+        return failed_array(cx);
     Type type = TYPE_BOOL;
     LabelSet sets[SHALE_MAX_EINSUM_OPERANDS];
     for (int i = 0; i < count; i++) {
@@ -181,7 +181,7 @@ shale_array contract(int count, Term *terms, const Labels *result)
                                      count == 1 ? result : &any_order);
         sets[i] = kept;
     }
-    for (; count > 1 && record_active(cx); count--) {
+    for (; count > 1 && context_active(cx); count--) {
         int pair[2];
         choose_pair(&contraction, count, sets, pair);
         int i = pair[0];
@@ -192,5 +192,5 @@ shale_array contract(int count, Term *terms, const Labels *result)
         sets[j] = sets[count - 1];
         terms[j] = terms[count - 1];
     }
-    return record_active(cx) ? operand_convert(terms[0].array, type) : record_nothing(cx);
+    return context_active(cx) ? operand_convert(terms[0].array, type) : failed_array(cx);
 }

@@ -24,7 +24,7 @@ shale_array shale_nan_to_num(shale_array a, shale_array nan, shale_array positiv
 {
     shale_scope scope;
     if (!composition_begin(&scope, "nan_to_num", 1, &a, NULL))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     shale_array given[] = {nan, positive_infinity, negative_infinity};
     return record_end(scope, array_by_parts(a, finite_part, given));
 }
@@ -33,7 +33,7 @@ shale_array shale_sinc(shale_array a)
 {
     shale_scope scope;
     if (!composition_begin(&scope, "sinc", 1, &a, NULL))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     shale_array angle = array_scaled(array_inexact(a), M_PI);
     return record_end(
         scope, array_replace(shale_divide(shale_sin(angle), angle), array_equals(angle, 0), 1));
@@ -44,11 +44,11 @@ shale_array shale_polyval(shale_array coefficients, shale_array x)
     shale_scope scope;
     Shape shapes[2];
     if (!composition_begin(&scope, "polyval", 2, (shale_array[]){coefficients, x}, shapes))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     if (shapes[0].ndim == 0)
         return composition_refuse(scope, "polyval: the coefficients must have an axis");
     shale_array sum = shale_zeros_like(x, SHALE_AUTO);
-    for (int64_t i = 0; i < shapes[0].extent[0] && record_active(x.context); i++) {
+    for (int64_t i = 0; i < shapes[0].extent[0] && context_active(x.context); i++) {
         shale_subscript at = {.kind = SHALE_SUBSCRIPT_INTEGER, .start = i};
         sum = shale_add(shale_multiply(sum, x), shale_index(coefficients, 1, &at));
     }
@@ -60,7 +60,7 @@ shale_array shale_isin(shale_array a, shale_array set)
     shale_scope scope;
     Shape shapes[2];
     if (!composition_begin(&scope, "isin", 2, (shale_array[]){a, set}, shapes))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     if (shape_count(&shapes[1]) == 0)
         return record_end(scope, shale_zeros_like(a, SHALE_BOOL));
     shale_array sorted = shale_sort(set, SHALE_FLAT, false);
@@ -74,7 +74,7 @@ shale_array shale_digitize(shale_array a, shale_array edges, bool right)
     shale_scope scope;
     Shape shapes[2];
     if (!composition_begin(&scope, "digitize", 2, (shale_array[]){a, edges}, shapes))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     if (shapes[1].ndim != 1)
         return composition_refuse(scope, "digitize: the bins must be a vector");
     shale_array earlier = array_range(edges, 0, 0, -1);
@@ -97,7 +97,7 @@ static shale_array weights_spread(shale_array weights, const Shape *shape,
     if (!given || shape_equal(given, shape))
         return weights;
     if (!over->axes)
-        return record_fail(cx, ERROR_TYPE, "average: weights of another shape need an axis");
+        return context_fail(cx, ERROR_TYPE, "average: weights of another shape need an axis");
     shale_term terms[MAX_DIMS];
     bool fits = given->ndim == over->axis_count;
     for (int d = 0; fits && d < given->ndim; d++) {
@@ -106,9 +106,9 @@ static shale_array weights_spread(shale_array weights, const Shape *shape,
                given->extent[d] == shape->extent[terms[d].view_axis];
     }
     if (!fits)
-        return record_fail(cx, ERROR_VALUE,
-                           "average: weights of shape %s do not fit the axes of %s",
-                           shape_text(given).text, shape_text(shape).text);
+        return context_fail(cx, ERROR_VALUE,
+                            "average: weights of shape %s do not fit the axes of %s",
+                            shape_text(given).text, shape_text(shape).text);
     return shale_view(weights, shape->ndim, shape->extent, NULL, given->ndim, terms);
 }
 
@@ -118,9 +118,9 @@ shale_array shale_average(shale_array a, shale_array weights, const shale_reduce
     shale_scope scope;
     Shape shape;
     if (total)
-        *total = record_nothing(a.context);
+        *total = failed_array(a.context);
     if (!composition_begin(&scope, "average", 1, &a, &shape))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     shale_reduce_options over = {0};
     if (options)
         over = (shale_reduce_options){.axis_count = options->axis_count,
@@ -151,7 +151,7 @@ shale_array shale_corrcoef(shale_array a, shale_array b, bool rowvar)
 {
     shale_scope scope;
     if (!composition_begin(&scope, "corrcoef", 1, &a, NULL))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     shale_array covariances = shale_atleast(shale_cov(a, b, rowvar, 1), 2);
     shale_array deviations = shale_sqrt(shale_real(shale_diagonal(covariances, 0, 0, 1)));
     shale_array ratios =
@@ -165,7 +165,7 @@ shale_array shale_cross(shale_array a, shale_array b)
     Shape shapes[2];
     shale_array vectors[] = {a, b};
     if (!composition_begin(&scope, "cross", 2, vectors, shapes))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     shale_array parts[2][3];
     bool planar = true;
     for (int v = 0; v < 2; v++) {
@@ -194,7 +194,7 @@ shale_array shale_kron(shale_array a, shale_array b)
     Shape shapes[2];
     shale_array factors[] = {a, b};
     if (!composition_begin(&scope, "kron", 2, factors, shapes))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     Shape result = {.ndim = (int)max64(shapes[0].ndim, shapes[1].ndim)};
     /* Each axis of the result is a pair: the block, and the place within it. */
     int64_t paired[2][2 * MAX_DIMS];
@@ -218,7 +218,7 @@ shale_array shale_vander(shale_array x, int64_t count, bool increasing)
     shale_scope scope;
     Shape shape;
     if (!composition_begin(&scope, "vander", 1, &x, &shape))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     if (shape.ndim != 1 || count < 0)
         return composition_refuse(scope, "vander takes a vector and a count that is not negative");
     shale_array powers = increasing ? shale_arange(x.context, SHALE_INT64, 0, count, 1)

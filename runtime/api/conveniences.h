@@ -25,7 +25,7 @@ static inline bool composition_begin(shale_scope *scope, const char *name, int c
 
 /* Ends the scope with a ValueError. */
 #define composition_refuse(scope, ...) \
-    record_end(scope, record_fail((scope).context, ERROR_VALUE, __VA_ARGS__))
+    record_end(scope, context_fail((scope).context, ERROR_VALUE, __VA_ARGS__))
 
 /* a[..., start:stop, ...], and a[..., index] along the last axis. */
 static inline shale_array array_range(shale_array a, int axis, int64_t start, int64_t stop)

@@ -45,14 +45,14 @@ shale_status shale_nonzero(shale_array a, shale_array *coordinates)
 {
     shale_scope scope = record_begin(a.context);
     if (shale_ndim(a) == 0)
-        record_fail(a.context, ERROR_VALUE, "nonzero needs at least one dimension");
+        context_fail(a.context, ERROR_VALUE, "nonzero needs at least one dimension");
     return record_end_many(scope, find_coordinates(a, coordinates), coordinates);
 }
 
 shale_array shale_argwhere(shale_array a)
 {
     shale_scope scope = record_begin(a.context);
-    shale_array coordinates[MAX_DIMS] = {record_nothing(a.context)};
+    shale_array coordinates[MAX_DIMS] = {failed_array(a.context)};
     int ndim = find_coordinates(a, coordinates);
     shale_array rows = shale_stack(ndim > 0 ? ndim : 1, coordinates, 1);
     return record_end(scope, ndim > 0 ? rows : array_range(rows, 1, 0, 0, 1));
@@ -66,8 +66,8 @@ static shale_array tally(shale_array numbers, int64_t bins, shale_array weights,
     const Shape *shape = array_shape(numbers);
     const Shape *weighed = weights.context ? array_shape(weights) : shape;
     if (shape && weighed && !shape_equal(shape, weighed))
-        return record_fail(cx, ERROR_VALUE, "the weights have shape %s, but the array has %s",
-                           shape_text(weighed).text, shape_text(shape).text);
+        return context_fail(cx, ERROR_VALUE, "the weights have shape %s, but the array has %s",
+                            shape_text(weighed).text, shape_text(shape).text);
     shale_array sums = shale_zeros(cx, weights.context ? type : SHALE_INT64, 1, &bins);
     shale_put(sums, numbers, weights.context ? weights : record_int64(cx, 1), SHALE_UPDATE_ADD,
               SHALE_BOUNDS_DROP);
@@ -87,22 +87,22 @@ shale_array shale_bincount(shale_array a, shale_array weights, int64_t minimum_l
     shale_context *cx = a.context;
     const Shape *shape = array_shape(a);
     if (!shape)
-        return record_nothing(cx);
+        return failed_array(cx);
     if (shape->ndim != 1)
-        return record_fail(cx, ERROR_VALUE, "bincount needs a vector, not shape %s",
-                           shape_text(shape).text);
+        return context_fail(cx, ERROR_VALUE, "bincount needs a vector, not shape %s",
+                            shape_text(shape).text);
     if (!type_is(array_type(a), KIND_EXACT) ||
         (weights.context && type_is(array_type(weights), KIND_COMPLEX)))
-        return record_fail(cx, ERROR_TYPE, "bincount needs integers, and real weights");
+        return context_fail(cx, ERROR_TYPE, "bincount needs integers, and real weights");
     if (minimum_length < 0)
-        return record_fail(cx, ERROR_VALUE, "bincount's minimum length must not be negative");
+        return context_fail(cx, ERROR_VALUE, "bincount's minimum length must not be negative");
     shale_scope scope = record_begin(cx);
     int64_t bins = minimum_length;
     if (shape->extent[0] > 0) {
         shale_array ends[2];
         find_extremes(record_cast(a, TYPE_INT64), ends);
         if (shale_item_int(ends[0]) < 0)
-            record_fail(cx, ERROR_VALUE, "bincount's array must have no negative elements");
+            context_fail(cx, ERROR_VALUE, "bincount's array must have no negative elements");
         bins = max64(bins, min64(shale_item_int(ends[1]), INT64_MAX - 1) + 1);
     }
     return record_end(scope, tally(a, bins, weights, SHALE_FLOAT64));
@@ -112,9 +112,9 @@ shale_array shale_histogram_bin_edges(shale_array a, int64_t bins, const double 
 {
     shale_context *cx = a.context;
     if (bins < 1 || bins == INT64_MAX)
-        return record_fail(cx, ERROR_VALUE, "a histogram cannot have %lld bins", (long long)bins);
+        return context_fail(cx, ERROR_VALUE, "a histogram cannot have %lld bins", (long long)bins);
     if (type_is(array_type(a), KIND_COMPLEX))
-        return record_fail(cx, ERROR_TYPE, "a histogram needs real numbers");
+        return context_fail(cx, ERROR_TYPE, "a histogram needs real numbers");
     shale_scope scope = record_begin(cx);
     Type type = type_is(array_type(a), KIND_FLOAT) ? array_type(a) : TYPE_FLOAT64;
     double low = range ? range[0] : 0, high = range ? range[1] : 1;
@@ -126,8 +126,8 @@ shale_array shale_histogram_bin_edges(shale_array a, int64_t bins, const double 
         high = shale_item(ends[1]);
     }
     if (!isfinite(low) || !isfinite(high) || low > high)
-        record_fail(cx, ERROR_VALUE, "a histogram's range must be finite and rising, not [%g, %g]",
-                    low, high);
+        context_fail(cx, ERROR_VALUE, "a histogram's range must be finite and rising, not [%g, %g]",
+                     low, high);
     double margin = low == high ? 0.5 : 0;
     shale_array start = shale_scalar(cx, low - margin), stop = shale_scalar(cx, high + margin);
     if (is_found) {
@@ -144,10 +144,11 @@ shale_array shale_histogram(shale_array a, shale_array edges, shale_array weight
     shale_context *cx = a.context;
     const Shape *shape = array_shape(edges);
     if (shape && (shape->ndim != 1 || shape->extent[0] == 0))
-        return record_fail(cx, ERROR_VALUE, "a histogram's edges must be a vector, not of shape %s",
-                           shape_text(shape).text);
+        return context_fail(cx, ERROR_VALUE,
+                            "a histogram's edges must be a vector, not of shape %s",
+                            shape_text(shape).text);
     if (!shape)
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     int64_t bins = shape->extent[0] - 1;
     shale_array lefts = array_range(edges, 0, 0, bins, 1),

@@ -15,7 +15,7 @@ static shale_array filled_with(shale_context *cx, double value, shale_type given
 {
     Shape shape;
     if (!shape_from(cx, ndim, extents, &shape))
-        return record_nothing(cx);
+        return failed_array(cx);
     Type type = type_from(cx, given, TYPE_FLOAT64);
     shale_scope scope = record_begin(cx);
     return record_end(scope, filled(record_constant(cx, type, value), type, &shape));
@@ -41,7 +41,7 @@ shale_array shale_full(shale_array value, shale_type type, int ndim, const int64
     shale_context *cx = value.context;
     Shape checked;
     if (!shape_from(cx, ndim, shape, &checked))
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     return record_end(scope, filled(value, type_from(cx, type, array_type(value)), &checked));
 }
@@ -51,14 +51,14 @@ static shale_array filled_like(shale_array a, shale_array value, double fallback
 {
     shale_context *cx = a.context;
     if (!operands_ready("full_like", 1, &a))
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     Type type = type_from(cx, given, array_type(a));
     value = value.context ? value : record_constant(cx, type, fallback);
-    Selection selection = shale_ndim(value) == 0 ? selection_lift(1, &a) : (Selection){0};
+    MaskSelection selection = shale_ndim(value) == 0 ? selection_lift(1, &a) : (MaskSelection){0};
     const Shape *shape = array_shape(a);
     return record_end(scope, shape ? selection_restore(selection, filled(value, type, shape))
-                                   : record_nothing(cx));
+                                   : failed_array(cx));
 }
 
 shale_array shale_empty_like(shale_array a, shale_type type)
@@ -79,7 +79,7 @@ shale_array shale_ones_like(shale_array a, shale_type type)
 shale_array shale_full_like(shale_array a, shale_array value, shale_type type)
 {
     if (!operands_ready("full_like", 2, (shale_array[]){a, value}))
-        return record_nothing(a.context ? a.context : value.context);
+        return failed_array(a.context ? a.context : value.context);
     return filled_like(a, value, 0, type);
 }
 
@@ -89,7 +89,7 @@ shale_array shale_iota(shale_context *cx, shale_type type, int ndim, const int64
 {
     Shape checked;
     if (!shape_from(cx, ndim, shape, &checked) || !axis_resolve(cx, ndim, &axis))
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     return record_end(
         scope, operand_convert(record_index(cx, &checked, axis), type_from(cx, type, TYPE_INT64)));
@@ -99,9 +99,9 @@ shale_array shale_arange(shale_context *cx, shale_type type, int64_t start, int6
                          int64_t step)
 {
     if (!cx)
-        return record_nothing(cx);
+        return failed_array(cx);
     if (step == 0)
-        return record_fail(cx, ERROR_VALUE, "the step of arange must not be zero");
+        return context_fail(cx, ERROR_VALUE, "the step of arange must not be zero");
     Wide span = step > 0 ? (Wide)stop - start : (Wide)start - stop;
     Wide length = span > 0 ? (span - 1) / (step > 0 ? (Wide)step : -(Wide)step) + 1 : 0;
     int64_t count = length > INT64_MAX ? INT64_MAX : (int64_t)length;
@@ -118,11 +118,11 @@ shale_array shale_arange_real(shale_context *cx, shale_type type, double start, 
                               double step)
 {
     if (!cx)
-        return record_nothing(cx);
+        return failed_array(cx);
     double length = ceil((stop - start) / step);
     if (step == 0 || !(length < 0x1p63))
-        return record_fail(cx, ERROR_VALUE, "arange cannot go from %g to %g in steps of %g", start,
-                           stop, step);
+        return context_fail(cx, ERROR_VALUE, "arange cannot go from %g to %g in steps of %g", start,
+                            stop, step);
     int64_t count = length > 0 ? (int64_t)length : 0;
     Type result = type_from(cx, type, TYPE_FLOAT64);
     Type working = type_widened(result);
@@ -143,10 +143,10 @@ shale_array shale_linspace(shale_array start, shale_array stop, int64_t count, b
     shale_array ends[] = {start, stop};
     shale_context *cx = operands_context(2, ends);
     if (!operands_ready("linspace", 2, ends))
-        return record_nothing(cx);
+        return failed_array(cx);
     if (count < 0)
-        return record_fail(cx, ERROR_VALUE, "the number of samples, %lld, must not be negative",
-                           (long long)count);
+        return context_fail(cx, ERROR_VALUE, "the number of samples, %lld, must not be negative",
+                            (long long)count);
     Type working = operands_type(2, ends);
     working = type_is(working, KIND_EXACT) ? TYPE_FLOAT64 : working;
     Type result = type_from(cx, type, working);
@@ -187,7 +187,7 @@ shale_array shale_indices(shale_context *cx, shale_type type, int ndim, const in
 {
     Shape checked;
     if (!shape_from(cx, ndim, shape, &checked))
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     shale_array grids[MAX_DIMS];
     for (int d = 0; d < ndim; d++)
@@ -200,14 +200,14 @@ shale_array shale_fromfunction(shale_context *cx, shale_type type, int ndim, con
 {
     Shape checked;
     if (!shape_from(cx, ndim, shape, &checked))
-        return record_nothing(cx);
+        return failed_array(cx);
     if (!function)
-        return record_fail(cx, ERROR_VALUE, "fromfunction needs a function");
+        return context_fail(cx, ERROR_VALUE, "fromfunction needs a function");
     shale_scope scope = record_begin(cx);
     shale_array coordinates[MAX_DIMS];
     for (int d = 0; d < ndim; d++)
         coordinates[d] = shale_iota(cx, type == SHALE_AUTO ? SHALE_FLOAT64 : type, ndim, shape, d);
-    return record_end(scope, record_active(cx) ? function(coordinates, user) : record_nothing(cx));
+    return record_end(scope, context_active(cx) ? function(coordinates, user) : failed_array(cx));
 }
 
 shale_status shale_meshgrid(int count, const shale_array *vectors, bool cartesian, bool sparse,
@@ -218,7 +218,7 @@ shale_status shale_meshgrid(int count, const shale_array *vectors, bool cartesia
         return count ? SHALE_ERROR_HANDLE : SHALE_OK;
     shale_scope scope = record_begin(cx);
     if (count > MAX_DIMS)
-        record_fail(cx, ERROR_VALUE, "meshgrid takes at most %d vectors", MAX_DIMS);
+        context_fail(cx, ERROR_VALUE, "meshgrid takes at most %d vectors", MAX_DIMS);
     bool ready = operands_ready("meshgrid", count, vectors);
     int swap = cartesian && count > 1;
     int64_t dense[MAX_DIMS];
@@ -233,7 +233,7 @@ shale_status shale_meshgrid(int count, const shale_array *vectors, bool cartesia
             ready
                 ? record_cast(shale_view(shale_ravel(vectors[i]), count, extents, NULL, 1, &along),
                               array_type(vectors[i]))
-                : record_nothing(cx);
+                : failed_array(cx);
     }
     return record_end_many(scope, count, grids);
 }
@@ -242,23 +242,23 @@ shale_array shale_mgrid(int count, const shale_array *vectors)
 {
     shale_context *cx = operands_context(count, vectors);
     if (!operands_ready("mgrid", count, vectors))
-        return record_nothing(cx);
+        return failed_array(cx);
     if (count >= MAX_DIMS)
-        return record_fail(cx, ERROR_VALUE, "mgrid takes at most %d vectors", MAX_DIMS - 1);
+        return context_fail(cx, ERROR_VALUE, "mgrid takes at most %d vectors", MAX_DIMS - 1);
     shale_scope scope = record_begin(cx);
     shale_array grids[MAX_DIMS] = {0};
     shale_meshgrid(count, vectors, false, false, grids);
     const Shape *shape = array_shape(grids[0]);
     return record_end(scope, shape ? stack_grids(cx, operands_type(count, grids), shape, grids)
-                                   : record_nothing(cx));
+                                   : failed_array(cx));
 }
 
 /* ---- Diagonals and triangles ---- */
 
-typedef shale_array Comparison(shale_array a, shale_array b);
+typedef shale_array Predicate(shale_array a, shale_array b);
 
 /* Where the number of an element's diagonal compares so with `k`. */
-static shale_array band(shale_context *cx, int64_t rows, int64_t columns, Comparison *compare,
+static shale_array band(shale_context *cx, int64_t rows, int64_t columns, Predicate *compare,
                         int64_t k)
 {
     int64_t shape[] = {rows, columns};
@@ -268,10 +268,10 @@ static shale_array band(shale_context *cx, int64_t rows, int64_t columns, Compar
 }
 
 static shale_array ones_in_band(shale_context *cx, shale_type type, int64_t rows, int64_t columns,
-                                Comparison *compare, int64_t k)
+                                Predicate *compare, int64_t k)
 {
     if (!cx)
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     return record_end(
         scope, record_cast(band(cx, rows, columns, compare, k), type_from(cx, type, TYPE_FLOAT64)));
@@ -293,14 +293,14 @@ shale_array shale_tri(shale_context *cx, shale_type type, int64_t rows, int64_t 
 }
 
 /* As in NumPy, a vector stands for the square matrix that has it in every row. */
-static shale_array keep_band(shale_array a, Comparison *compare, int64_t k)
+static shale_array keep_band(shale_array a, Predicate *compare, int64_t k)
 {
     shale_context *cx = a.context;
     const Shape *shape = cx ? array_shape(a) : NULL;
     if (!shape)
-        return record_nothing(cx);
+        return failed_array(cx);
     if (shape->ndim == 0)
-        return record_fail(cx, ERROR_TYPE, "a 0-d array has no triangle");
+        return context_fail(cx, ERROR_TYPE, "a 0-d array has no triangle");
     shale_scope scope = record_begin(cx);
     const int64_t *last = &shape->extent[shape->ndim - 1];
     shale_array kept = band(cx, shape->ndim > 1 ? last[-1] : *last, *last, compare, k);
@@ -322,11 +322,11 @@ shale_array shale_diag(shale_array a, int64_t k)
     shale_context *cx = a.context;
     const Shape *shape = cx ? array_shape(a) : NULL;
     if (!shape)
-        return record_nothing(cx);
+        return failed_array(cx);
     if (shape->ndim == 2)
         return shale_diagonal(a, k, 0, 1);
     if (shape->ndim != 1)
-        return record_fail(cx, ERROR_VALUE, "diag takes 1 or 2 dimensions, not %d", shape->ndim);
+        return context_fail(cx, ERROR_VALUE, "diag takes 1 or 2 dimensions, not %d", shape->ndim);
     shale_scope scope = record_begin(cx);
     /* Line the vector up with the columns. An offset too large to add is too large anyway. */
     int64_t offset = clamp64(k, -INT32_MAX, INT32_MAX);

@@ -11,9 +11,9 @@ static bool is_name(shale_context *cx, const char *name)
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
     if (name && name[0] && !name[strspn(name, letters)] && strlen(name) < MAX_NAME)
         return true;
-    record_fail(cx, ERROR_VALUE,
-                "a custom operation's name is 1 to %d letters, digits and underscores, not \"%s\"",
-                MAX_NAME - 1, name ? name : "");
+    context_fail(cx, ERROR_VALUE,
+                 "a custom operation's name is 1 to %d letters, digits and underscores, not \"%s\"",
+                 MAX_NAME - 1, name ? name : "");
     return false;
 }
 
@@ -21,17 +21,17 @@ shale_array shale_custom_map(const char *name, const char *expression, shale_typ
                              const shale_array *operands)
 {
     if (count < 1)
-        return record_nothing(NULL);
+        return failed_array(NULL);
     shale_context *cx = operands[0].context;
     if (!is_name(cx, name))
-        return record_nothing(cx);
+        return failed_array(cx);
     if (count > 3)
-        return record_fail(cx, ERROR_VALUE, "%s has %d operands, but the most is 3", name, count);
+        return context_fail(cx, ERROR_VALUE, "%s has %d operands, but the most is 3", name, count);
     if (!expression || strlen(expression) > MAX_EXPRESSION)
-        return record_fail(cx, ERROR_VALUE, "%s needs an expression of at most %d bytes", name,
-                           MAX_EXPRESSION);
+        return context_fail(cx, ERROR_VALUE, "%s needs an expression of at most %d bytes", name,
+                            MAX_EXPRESSION);
     if (!operands_ready(name, count, operands))
-        return record_nothing(cx);
+        return failed_array(cx);
     char named[MAX_NAME + MAX_EXPRESSION + 8];
     snprintf(named, sizeof named, "/* %s */ %s", name, expression);
     return record_custom(named, type_from(cx, type, operands_type(count, operands)), count,
@@ -109,12 +109,12 @@ static bool describe_call(CallRequest *request, const shale_block_operation *ope
     for (int d = 0; d < first->ndim && operation->shape; d++)
         is_shape &= (result->extent[d] = operation->shape[d]) >= 0;
     if (!is_shape || !shapes_match(result, first, whole))
-        record_fail(cx, ERROR_VALUE,
-                    "%s cannot make shape %s from %s: only whole axes may change their extent",
-                    operation->name, shape_text(result).text, shape_text(first).text);
+        context_fail(cx, ERROR_VALUE,
+                     "%s cannot make shape %s from %s: only whole axes may change their extent",
+                     operation->name, shape_text(result).text, shape_text(first).text);
     request->result_types[0] = type_from(cx, operation->type, array_type(operands[0]));
     request->result_ports[0] = (Port){.whole = whole, .follows = true};
-    return record_active(cx);
+    return context_active(cx);
 }
 
 shale_array shale_custom_blocks(const shale_block_operation *operation, int count,
@@ -132,10 +132,10 @@ shale_array shale_custom_blocks(const shale_block_operation *operation, int coun
         .payload = &callback,
         .payload_size = sizeof callback,
     };
-    shale_array result = record_nothing(cx);
+    shale_array result = failed_array(cx);
     if (count < 1 || count > SHALE_MAX_BLOCK_OPERANDS || !operation->run) {
-        record_fail(cx, ERROR_VALUE, "a custom operation needs a callback and 1 to %d operands",
-                    SHALE_MAX_BLOCK_OPERANDS);
+        context_fail(cx, ERROR_VALUE, "a custom operation needs a callback and 1 to %d operands",
+                     SHALE_MAX_BLOCK_OPERANDS);
     } else if (is_name(cx, operation->name) && describe_call(&request, operation, operands)) {
         snprintf(callback.name, sizeof callback.name, "%s", operation->name);
         record_call(cx, &request, &result);

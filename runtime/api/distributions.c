@@ -14,7 +14,7 @@ shale_array shale_exponential(shale_generator *generator, shale_array scale, int
     shale_scope scope;
     Shape own;
     if (!composition_begin(&scope, "exponential", 1, &scale, &own))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     if (ndim < 0) {
         ndim = own.ndim;
         shape = own.extent;
@@ -30,9 +30,9 @@ static shale_array weights_checked(shale_array weights, int64_t count, int64_t l
         ERROR_VALUE, "choice: probabilities must not be negative or NaN, nor too few be positive"};
     const Shape *shape = array_shape(weights);
     if (shape && (shape->ndim != 1 || shape->extent[0] != count))
-        return record_fail(weights.context, ERROR_VALUE,
-                           "choice: probabilities of shape %s for %lld items",
-                           shape_text(shape).text, (long long)count);
+        return context_fail(weights.context, ERROR_VALUE,
+                            "choice: probabilities of shape %s for %lld items",
+                            shape_text(shape).text, (long long)count);
     weights = operand_convert(weights, TYPE_FLOAT64);
     shale_array enough = shale_greater_equal(shale_count_nonzero(weights, NULL),
                                              shale_scalar_int(weights.context, least));
@@ -46,12 +46,12 @@ shale_array shale_choice(shale_generator *generator, int64_t count, shale_array 
     shale_context *cx = generator->context;
     Shape result;
     if (!shape_from(cx, ndim, shape, &result))
-        return record_nothing(cx);
+        return failed_array(cx);
     int64_t wanted = shape_count(&result);
     int64_t least = replace && wanted > 1 ? 1 : wanted;
     if (count < least)
-        return record_fail(cx, ERROR_VALUE, "choice: cannot take %lld of %lld items%s",
-                           (long long)wanted, (long long)count, replace ? "" : " without repeats");
+        return context_fail(cx, ERROR_VALUE, "choice: cannot take %lld of %lld items%s",
+                            (long long)wanted, (long long)count, replace ? "" : " without repeats");
     shale_scope scope = record_begin(cx);
     if (weights.context)
         weights = weights_checked(weights, count, least);

@@ -11,12 +11,12 @@ _Static_assert(LETTER_COUNT + MAX_DIMS <= MAX_LABELS, "every axis under an ellip
 typedef struct {
     Labels named;
     int ellipsis; /* how many letters come before it, or -1 */
-} Word;
+} OperandLabels;
 
 /* Reads up to a comma, an arrow or the end. Returns NULL after an error. */
-static const char *read_word(shale_context *cx, const char *text, Word *word)
+static const char *read_word(shale_context *cx, const char *text, OperandLabels *word)
 {
-    *word = (Word){.ellipsis = -1};
+    *word = (OperandLabels){.ellipsis = -1};
     for (; *text && *text != ',' && strncmp(text, "->", 2) != 0; text++) {
         const char *letter = strchr(letters, *text);
         if (letter && word->named.ndim < MAX_DIMS) {
@@ -25,10 +25,10 @@ static const char *read_word(shale_context *cx, const char *text, Word *word)
             word->ellipsis = word->named.ndim;
             text += 2;
         } else if (*text != ' ') {
-            record_fail(cx, ERROR_VALUE,
-                        "einsum subscripts are up to %d letters and one '...' for each operand, "
-                        "but \"%.40s\" follows",
-                        MAX_DIMS, text);
+            context_fail(cx, ERROR_VALUE,
+                         "einsum subscripts are up to %d letters and one '...' for each operand, "
+                         "but \"%.40s\" follows",
+                         MAX_DIMS, text);
             return NULL;
         }
     }
@@ -36,7 +36,7 @@ static const char *read_word(shale_context *cx, const char *text, Word *word)
 }
 
 /* Gives the ellipsis `hidden` axes. The caller has checked that they fit. */
-static Labels expand(const Word *word, int hidden)
+static Labels expand(const OperandLabels *word, int hidden)
 {
     Labels labels = {0};
     for (int d = 0; d <= word->named.ndim; d++) {
@@ -58,7 +58,7 @@ static void count_uses(int count, const Term *terms, int *uses)
             for (int e = 0; e < d; e++)
                 if (terms[i].labels.label[e] == terms[i].labels.label[d] &&
                     shape->extent[e] != shape->extent[d])
-                    record_fail(
+                    context_fail(
                         terms[i].array.context, ERROR_VALUE,
                         "einsum operand %d has shape %s, so axes %d and %d have no diagonal", i,
                         shape_text(shape).text, e, d);
@@ -74,8 +74,8 @@ static shale_array run(int count, Term *terms, const Labels *result)
     for (int d = 0; d < result->ndim; d++) {
         int *use = &uses[result->label[d]];
         if (*use <= 0)
-            return record_fail(cx, ERROR_VALUE, "subscript %d of einsum's output %s", d,
-                               *use ? "repeats an earlier one" : "is in no input");
+            return context_fail(cx, ERROR_VALUE, "subscript %d of einsum's output %s", d,
+                                *use ? "repeats an earlier one" : "is in no input");
         *use = -1;
     }
     shale_scope scope = record_begin(cx);
@@ -87,8 +87,8 @@ static bool check_operands(int count, const shale_array *operands)
     if (!operands_ready("einsum", count, operands))
         return false;
     if (count > SHALE_MAX_EINSUM_OPERANDS)
-        record_fail(operands[0].context, ERROR_VALUE, "einsum takes at most %d operands",
-                    SHALE_MAX_EINSUM_OPERANDS);
+        context_fail(operands[0].context, ERROR_VALUE, "einsum takes at most %d operands",
+                     SHALE_MAX_EINSUM_OPERANDS);
     return count <= SHALE_MAX_EINSUM_OPERANDS;
 }
 
@@ -98,16 +98,16 @@ static const char *read_inputs(const char *text, int count, const shale_array *o
 {
     shale_context *cx = operands[0].context;
     for (int i = 0; i < count; i++) {
-        Word word;
+        OperandLabels word;
         text = read_word(cx, text, &word);
         int hidden = shale_ndim(operands[i]) - word.named.ndim;
         if (text && (*text == ',') != (i < count - 1))
-            record_fail(cx, ERROR_VALUE, "einsum has %s operands than its subscripts name",
-                        *text == ',' ? "fewer" : "more");
+            context_fail(cx, ERROR_VALUE, "einsum has %s operands than its subscripts name",
+                         *text == ',' ? "fewer" : "more");
         if (hidden < 0 || (hidden > 0 && word.ellipsis < 0))
-            record_fail(cx, ERROR_VALUE, "einsum operand %d has %d dimensions, but %d subscripts",
-                        i, word.named.ndim + hidden, word.named.ndim);
-        if (!text || !record_active(cx))
+            context_fail(cx, ERROR_VALUE, "einsum operand %d has %d dimensions, but %d subscripts",
+                         i, word.named.ndim + hidden, word.named.ndim);
+        if (!text || !context_active(cx))
             return NULL;
         terms[i] = (Term){operands[i], expand(&word, hidden)};
         *most_hidden = hidden > *most_hidden ? hidden : *most_hidden;
@@ -122,18 +122,18 @@ shale_array shale_einsum(const char *subscripts, int count, const shale_array *o
     Term terms[SHALE_MAX_EINSUM_OPERANDS];
     int hidden = 0;
     if (!check_operands(count, operands))
-        return record_nothing(cx);
+        return failed_array(cx);
     const char *text = read_inputs(subscripts ? subscripts : "", count, operands, terms, &hidden);
     if (!text)
-        return record_nothing(cx);
+        return failed_array(cx);
 
-    Word word = {.ellipsis = 0};
+    OperandLabels word = {.ellipsis = 0};
     int named = 0;
     if (*text) {
         text = read_word(cx, text + 2, &word);
         named = word.named.ndim;
         if (!text || *text || (hidden > 0 && word.ellipsis < 0))
-            return record_fail(
+            return context_fail(
                 cx, ERROR_VALUE,
                 "einsum has one output, which needs '...' if the inputs' hides axes");
     } else {
@@ -144,7 +144,7 @@ shale_array shale_einsum(const char *subscripts, int count, const shale_array *o
                 word.named.label[word.named.ndim++] = label;
     }
     if (named + hidden > MAX_DIMS)
-        return record_fail(cx, ERROR_VALUE, "einsum's output has over %d dimensions", MAX_DIMS);
+        return context_fail(cx, ERROR_VALUE, "einsum's output has over %d dimensions", MAX_DIMS);
     Labels result = expand(&word, hidden);
     return run(count, terms, &result);
 }
@@ -154,9 +154,9 @@ static Labels labels_from(shale_context *cx, int ndim, const int *given)
     Labels labels = {0};
     for (int d = 0; d < ndim; d++) {
         if (!given || d == MAX_DIMS || given[d] < 0 || given[d] >= MAX_LABELS) {
-            record_fail(cx, ERROR_VALUE,
-                        "einsum needs a label from 0 to %d for each of up to %d axes",
-                        MAX_LABELS - 1, MAX_DIMS);
+            context_fail(cx, ERROR_VALUE,
+                         "einsum needs a label from 0 to %d for each of up to %d axes",
+                         MAX_LABELS - 1, MAX_DIMS);
             break;
         }
         labels.label[labels.ndim++] = given[d];
@@ -169,11 +169,11 @@ shale_array shale_einsum_by(int count, const shale_array *operands, const int *c
 {
     shale_context *cx = operands_context(count, operands);
     if (!check_operands(count, operands))
-        return record_nothing(cx);
+        return failed_array(cx);
     Term terms[SHALE_MAX_EINSUM_OPERANDS] = {0};
     for (int i = 0; i < count; i++)
         terms[i] = (Term){operands[i],
                           labels_from(cx, shale_ndim(operands[i]), labels ? labels[i] : NULL)};
     Labels result = labels_from(cx, result_ndim, result_labels);
-    return record_active(cx) ? run(count, terms, &result) : record_nothing(cx);
+    return context_active(cx) ? run(count, terms, &result) : failed_array(cx);
 }

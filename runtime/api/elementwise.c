@@ -8,9 +8,9 @@ shale_array shale_where(shale_array condition, shale_array a, shale_array b)
     shale_array operands[] = {condition, a, b};
     shale_context *cx = operands_context(3, operands);
     if (!operands_ready("where", 3, operands))
-        return record_nothing(cx);
+        return failed_array(cx);
     Type type = operands_type(2, operands + 1);
-    Selection selection = selection_lift(3, operands);
+    MaskSelection selection = selection_lift(3, operands);
     shale_scope scope = record_begin(cx);
     return record_end(scope,
                       selection_restore(selection, record_map(OP_select, type, 3, operands)));
@@ -30,7 +30,7 @@ shale_array shale_clip(shale_array a, shale_array low, shale_array high)
 {
     shale_context *cx = a.context;
     if (!operands_ready("clip", 1, &a))
-        return record_nothing(cx);
+        return failed_array(cx);
     bool raises = bound_matters(a, low, -1);
     bool lowers = bound_matters(a, high, 1);
     shale_scope scope = record_begin(cx);
@@ -72,7 +72,7 @@ static shale_array round_integer(shale_array a, int decimals)
 shale_array shale_round(shale_array a, int decimals)
 {
     if (!operands_ready("round", 1, &a))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     shale_scope scope = record_begin(a.context);
     if (!type_is(array_type(a), KIND_INTEGER))
         return record_end(scope, array_by_parts(a, round_real, &decimals));
@@ -89,7 +89,7 @@ shale_array shale_isclose(shale_array a, shale_array b, double rtol, double atol
     shale_array operands[] = {a, b};
     shale_context *cx = operands_context(2, operands);
     if (!operands_ready("isclose", 2, operands))
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     /* Differences of integers could wrap. */
     Scalar host;
@@ -108,7 +108,7 @@ shale_array shale_allclose(shale_array a, shale_array b, double rtol, double ato
 {
     shale_context *cx = a.context ? a.context : b.context;
     if (!cx)
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     return record_end(scope, shale_all(shale_isclose(a, b, rtol, atol, equal_nan), NULL));
 }
@@ -118,7 +118,7 @@ shale_array shale_array_equal(shale_array a, shale_array b, bool equal_nan)
     shale_array operands[] = {a, b};
     shale_context *cx = operands_context(2, operands);
     if (!operands_ready("array_equal", 2, operands) || !array_shape(a) || !array_shape(b))
-        return record_nothing(cx);
+        return failed_array(cx);
     if (!shape_equal(array_shape(a), array_shape(b)))
         return shale_scalar_bool(cx, false);
     shale_scope scope = record_begin(cx);

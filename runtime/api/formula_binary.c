@@ -34,7 +34,7 @@ static shale_array integer_power(shale_array a, shale_array b)
     Wide exponent;
     if (operand_integer(b, &exponent)) {
         if (exponent < 0)
-            return record_fail(a.context, natural.code, "%s", natural.message);
+            return context_fail(a.context, natural.code, "%s", natural.message);
         if (exponent >= 1 && exponent <= 8)
             return whole_power(a, (int)exponent);
     } else if (type_is(array_type(b), KIND_SIGNED)) {

@@ -88,24 +88,24 @@ static void nest_map(shale_context *cx, const shale_nest *nest, shale_array *val
 {
     shale_array *elements = calloc((size_t)nest->operand_count + 1, sizeof *elements);
     if (!elements) {
-        record_fail(cx, ERROR_MEMORY, "out of memory for the operands of a loop nest");
+        context_fail(cx, ERROR_MEMORY, "out of memory for the operands of a loop nest");
         return;
     }
     for (int i = 0; i < nest->operand_count; i++) {
         const shale_nest_operand *operand = &nest->operands[i];
         if (operand->array.context != cx)
-            record_fail(cx, ERROR_HANDLE, "operand %d of a loop nest is not of its context", i);
+            context_fail(cx, ERROR_HANDLE, "operand %d of a loop nest is not of its context", i);
         else
             elements[i] = shale_view(operand->array, nest->loop_count, nest->extents,
                                      operand->start, operand->term_count, operand->terms);
     }
-    if (nest->body && record_active(cx))
+    if (nest->body && context_active(cx))
         nest->body(elements, values, nest->user);
-    for (int i = 0; i < nest->result_count && record_active(cx); i++) {
+    for (int i = 0; i < nest->result_count && context_active(cx); i++) {
         if (!nest->body)
             values[i] = elements[i];
         if (values[i].context != cx)
-            record_fail(cx, ERROR_VALUE, "the body of a loop nest gave no value %d", i);
+            context_fail(cx, ERROR_VALUE, "the body of a loop nest gave no value %d", i);
     }
     free(elements);
 }
@@ -116,13 +116,13 @@ shale_status shale_generic(shale_context *cx, const shale_nest *nest, shale_arra
         results[i] = (shale_array){0};
     const char *fault = nest_fault(nest);
     if (fault)
-        record_fail(cx, ERROR_VALUE, "bad loop nest: %s", fault);
+        context_fail(cx, ERROR_VALUE, "bad loop nest: %s", fault);
     shale_scope scope = record_begin(cx);
-    if (record_active(cx))
+    if (context_active(cx))
         nest_map(cx, nest, results);
-    if (record_active(cx))
+    if (context_active(cx))
         nest_reduce(nest, results);
-    for (int i = 0; i < nest->result_count && !record_active(cx); i++)
-        results[i] = record_nothing(cx);
+    for (int i = 0; i < nest->result_count && !context_active(cx); i++)
+        results[i] = failed_array(cx);
     return record_end_many(scope, nest->result_count, results);
 }

@@ -10,10 +10,10 @@ static bool shape_join(shale_context *cx, Shape *total, const Shape *part, int a
     if (fits &&
         !__builtin_add_overflow(total->extent[axis], part->extent[axis], &total->extent[axis]))
         return true;
-    record_fail(cx, ERROR_VALUE,
-                "cannot concatenate along axis %d: the array at index %d has shape %s, and those "
-                "before it make %s",
-                axis, number, shape_text(part).text, shape_text(total).text);
+    context_fail(cx, ERROR_VALUE,
+                 "cannot concatenate along axis %d: the array at index %d has shape %s, and those "
+                 "before it make %s",
+                 axis, number, shape_text(part).text, shape_text(total).text);
     return false;
 }
 
@@ -23,25 +23,25 @@ typedef shale_array Prepare(shale_array a, int axis);
 static shale_array join(int count, const shale_array *arrays, Prepare *prepare, int given_axis)
 {
     if (count < 1)
-        return record_nothing(NULL);
+        return failed_array(NULL);
     shale_context *cx = arrays[0].context;
     Shape total = {0};
     int axis = given_axis == SHALE_FLAT ? 0 : given_axis;
-    for (int i = 0; i < count && record_active(cx); i++) {
+    for (int i = 0; i < count && context_active(cx); i++) {
         shale_scope scope = record_begin(cx);
         const Shape *part = array_shape(prepare(arrays[i], given_axis));
         if (arrays[i].context != cx)
-            record_fail(cx, ERROR_HANDLE, "array %d is not of the first one's context", i);
+            context_fail(cx, ERROR_HANDLE, "array %d is not of the first one's context", i);
         else if (part && part->ndim == 0)
-            record_fail(cx, ERROR_VALUE, "zero-dimensional arrays cannot be concatenated");
+            context_fail(cx, ERROR_VALUE, "zero-dimensional arrays cannot be concatenated");
         else if (part && i > 0)
             shape_join(cx, &total, part, axis, i);
         else if (part && axis_resolve(cx, part->ndim, &axis))
             total = *part;
         record_end_many(scope, 0, NULL);
     }
-    if (!record_active(cx))
-        return record_nothing(cx);
+    if (!context_active(cx))
+        return failed_array(cx);
     shale_array result =
         shale_zeros(cx, shale_result_type(count, arrays), total.ndim, total.extent);
     int64_t start = 0;
@@ -120,8 +120,8 @@ static shale_status split(shale_array a, int count, int axis, bool equally, shal
     const Shape *shape = array_shape(a);
     int64_t extent = shape && axis_resolve(cx, shape->ndim, &axis) ? shape->extent[axis] : 0;
     if (count < 1 || (equally && extent % count != 0))
-        record_fail(cx, ERROR_VALUE, "cannot split an extent of %lld into %d equal parts",
-                    (long long)extent, count);
+        context_fail(cx, ERROR_VALUE, "cannot split an extent of %lld into %d equal parts",
+                     (long long)extent, count);
     for (int i = 0; i < count; i++) {
         int64_t size = extent / count, longer = extent % count;
         parts[i] = array_range(a, axis, i * size + min64(i, longer), size + (i < longer), 1);

@@ -2,26 +2,26 @@
 
 bool shape_from(shale_context *cx, int ndim, const int64_t *extents, Shape *shape)
 {
-    if (!cx || !record_active(cx))
+    if (!cx || !context_active(cx))
         return false;
     if (ndim < 0 || ndim > MAX_DIMS) {
-        record_fail(cx, ERROR_VALUE, "an array has from 0 to %d dimensions, not %d", MAX_DIMS,
-                    ndim);
+        context_fail(cx, ERROR_VALUE, "an array has from 0 to %d dimensions, not %d", MAX_DIMS,
+                     ndim);
         return false;
     }
     *shape = (Shape){.ndim = ndim};
     int64_t bytes = sizeof(Scalar);
     for (int d = 0; d < ndim; d++) {
         if (!extents || extents[d] < 0) {
-            record_fail(cx, ERROR_VALUE,
-                        extents ? "negative dimensions are not allowed" : "the shape is missing");
+            context_fail(cx, ERROR_VALUE,
+                         extents ? "negative dimensions are not allowed" : "the shape is missing");
             return false;
         }
         shape->extent[d] = extents[d];
         bytes = saturating_multiply(bytes, max64(extents[d], 1));
     }
     if (bytes == INT64_MAX)
-        record_fail(cx, ERROR_VALUE, "an array of shape %s is too big", shape_text(shape).text);
+        context_fail(cx, ERROR_VALUE, "an array of shape %s is too big", shape_text(shape).text);
     return bytes != INT64_MAX;
 }
 
@@ -34,9 +34,9 @@ bool shape_widen(shale_context *cx, Shape *shape, const Shape *other)
         if (*extent == 1) {
             *extent = narrow->extent[d];
         } else if (narrow->extent[d] != 1 && narrow->extent[d] != *extent) {
-            record_fail(cx, ERROR_VALUE,
-                        "operands could not be broadcast together with shapes %s %s",
-                        shape_text(shape).text, shape_text(other).text);
+            context_fail(cx, ERROR_VALUE,
+                         "operands could not be broadcast together with shapes %s %s",
+                         shape_text(shape).text, shape_text(other).text);
             return false;
         }
     }
@@ -47,8 +47,8 @@ bool shape_widen(shale_context *cx, Shape *shape, const Shape *other)
 bool axis_resolve(shale_context *cx, int ndim, int *axis)
 {
     if (*axis < -ndim || *axis >= ndim) {
-        record_fail(cx, ERROR_AXIS, "axis %d is out of bounds for array of dimension %d", *axis,
-                    ndim);
+        context_fail(cx, ERROR_AXIS, "axis %d is out of bounds for array of dimension %d", *axis,
+                     ndim);
         return false;
     }
     *axis += *axis < 0 ? ndim : 0;
@@ -72,10 +72,10 @@ bool operands_ready(const char *name, int count, const shale_array *operands)
         if (operands[i].context == cx)
             array_type(operands[i]); /* which refuses a stale handle */
         else
-            record_fail(cx, ERROR_HANDLE, "operand %d of %s is %s", i, name,
-                        operands[i].context ? "of another context" : "missing");
+            context_fail(cx, ERROR_HANDLE, "operand %d of %s is %s", i, name,
+                         operands[i].context ? "of another context" : "missing");
     }
-    return record_active(cx);
+    return context_active(cx);
 }
 
 bool operand_integer(shale_array a, Wide *value)
@@ -94,16 +94,16 @@ shale_array operand_convert(shale_array a, Type type)
     return !array_is_weak(a) && array_type(a) == type ? a : record_cast(a, type);
 }
 
-Selection selection_lift(int count, shale_array *operands)
+MaskSelection selection_lift(int count, shale_array *operands)
 {
-    Selection selection = {0};
+    MaskSelection selection = {0};
     shale_array whole = {0};
     shale_array mask;
     int first = 0;
     while (first < count && !array_selection(operands[first], &whole, &mask, &selection.resolve))
         first++;
     if (first == count)
-        return (Selection){0};
+        return (MaskSelection){0};
 
     for (int i = 0; i < count; i++) {
         shale_array values = operands[i];
@@ -113,7 +113,7 @@ Selection selection_lift(int count, shale_array *operands)
         if (!shape ||
             (selected ? !array_same_values(mask, other) || !shape_equal(shape, array_shape(whole))
                       : shape->ndim > 0))
-            return (Selection){0};
+            return (MaskSelection){0};
     }
     for (int i = first; i < count; i++)
         if (array_selection(operands[i], &whole, &selection.mask, &selection.resolve))
@@ -121,7 +121,7 @@ Selection selection_lift(int count, shale_array *operands)
     return selection;
 }
 
-shale_array selection_restore(Selection selection, shale_array whole)
+shale_array selection_restore(MaskSelection selection, shale_array whole)
 {
     if (!selection.mask.context)
         return whole;

@@ -68,13 +68,13 @@ shale_array operand_convert(shale_array a, Type type);
 typedef struct {
     shale_array mask; /* omitted, if the operands were left as they are */
     SelectionResolver *resolve;
-} Selection;
+} MaskSelection;
 
 /* If the operands are symbolic selections by one mask, or scalars, replaces each selection by the
  * whole array that it selects from, so that element-wise work needs no compaction. */
-Selection selection_lift(int count, shale_array *operands);
+MaskSelection selection_lift(int count, shale_array *operands);
 
 /* Selects again from what was computed of the lifted operands. */
-shale_array selection_restore(Selection selection, shale_array whole);
+shale_array selection_restore(MaskSelection selection, shale_array whole);
 
 #endif

@@ -10,42 +10,43 @@ typedef struct {
     shale_scope scope;
     Term terms[2];
     Shape shapes[2];
-} Product;
+} ProductOperands;
 
 /* If it succeeds it opens a scope. */
-static bool product_begin(Product *product, const char *name, shale_array a, shale_array b)
+static bool product_begin(ProductOperands *product, const char *name, shale_array a, shale_array b)
 {
     if (!operands_ready(name, 2, (shale_array[]){a, b}) || !array_shape(a) || !array_shape(b))
         return false;
-    *product = (Product){.name = name,
-                         .scope = record_begin(a.context),
-                         .terms = {{.array = a}, {.array = b}},
-                         .shapes = {*array_shape(a), *array_shape(b)}};
+    *product = (ProductOperands){.name = name,
+                                 .scope = record_begin(a.context),
+                                 .terms = {{.array = a}, {.array = b}},
+                                 .shapes = {*array_shape(a), *array_shape(b)}};
     return true;
 }
 
-static shale_array product_end(Product *product, const Labels *result)
+static shale_array product_end(ProductOperands *product, const Labels *result)
 {
     shale_context *cx = product->scope.context;
     return record_end(product->scope,
-                      record_active(cx) ? contract(2, product->terms, result) : record_nothing(cx));
+                      context_active(cx) ? contract(2, product->terms, result) : failed_array(cx));
 }
 
 static shale_array failed(shale_array a, shale_array b)
 {
-    return record_nothing(a.context ? a.context : b.context);
+    return failed_array(a.context ? a.context : b.context);
 }
 
 /* Summed axes do not broadcast. */
-static void require_aligned(const Product *product, int a_axis, int b_axis)
+static void require_aligned(const ProductOperands *product, int a_axis, int b_axis)
 {
     const Shape *shapes = product->shapes;
     if (shapes[0].extent[a_axis] != shapes[1].extent[b_axis])
-        record_fail(product->scope.context, ERROR_VALUE,
-                    "%s: shapes %s and %s are not aligned: axis %d of the first must be as long as "
-                    "axis %d of the second",
-                    product->name, shape_text(&shapes[0]).text, shape_text(&shapes[1]).text, a_axis,
-                    b_axis);
+        context_fail(
+            product->scope.context, ERROR_VALUE,
+            "%s: shapes %s and %s are not aligned: axis %d of the first must be as long as "
+            "axis %d of the second",
+            product->name, shape_text(&shapes[0]).text, shape_text(&shapes[1]).text, a_axis,
+            b_axis);
 }
 
 static shale_array conjugated(shale_array a)
@@ -62,16 +63,17 @@ static Labels batch_labels(int count)
 }
 
 /* Multiplies batches of matrices or vectors: `core` has 2 or 1 for each operand. */
-static shale_array multiply_batches(Product *product, const int core[2])
+static shale_array multiply_batches(ProductOperands *product, const int core[2])
 {
     int batches = 0;
     for (int i = 0; i < 2; i++) {
         int ndim = product->shapes[i].ndim;
         if (ndim < core[i])
-            return record_end(product->scope,
-                              record_fail(product->scope.context, ERROR_VALUE,
-                                          "%s: operand %d has %d dimensions, and needs at least %d",
-                                          product->name, i, ndim, core[i]));
+            return record_end(
+                product->scope,
+                context_fail(product->scope.context, ERROR_VALUE,
+                             "%s: operand %d has %d dimensions, and needs at least %d",
+                             product->name, i, ndim, core[i]));
         Labels *labels = &product->terms[i].labels;
         *labels = batch_labels(ndim - core[i]);
         batches = labels->ndim > batches ? labels->ndim : batches;
@@ -91,7 +93,7 @@ static shale_array multiply_batches(Product *product, const int core[2])
 
 shale_array shale_matmul(shale_array a, shale_array b)
 {
-    Product product;
+    ProductOperands product;
     if (!product_begin(&product, "matmul", a, b))
         return failed(a, b);
     return multiply_batches(
@@ -100,7 +102,7 @@ shale_array shale_matmul(shale_array a, shale_array b)
 
 shale_array shale_matvec(shale_array a, shale_array b)
 {
-    Product product;
+    ProductOperands product;
     if (!product_begin(&product, "matvec", a, b))
         return failed(a, b);
     return multiply_batches(&product, (int[]){2, 1});
@@ -108,7 +110,7 @@ shale_array shale_matvec(shale_array a, shale_array b)
 
 shale_array shale_vecmat(shale_array a, shale_array b)
 {
-    Product product;
+    ProductOperands product;
     if (!product_begin(&product, "vecmat", a, b))
         return failed(a, b);
     product.terms[0].array = conjugated(a);
@@ -117,7 +119,7 @@ shale_array shale_vecmat(shale_array a, shale_array b)
 
 shale_array shale_vecdot(shale_array a, shale_array b, int axis)
 {
-    Product product;
+    ProductOperands product;
     if (!product_begin(&product, "vecdot", a, b))
         return failed(a, b);
     product.terms[0].array = conjugated(a);
@@ -131,7 +133,7 @@ shale_array shale_vecdot(shale_array a, shale_array b, int axis)
 }
 
 /* Sums over pairs of axes. The result has a's other axes, then b's. */
-static shale_array sum_over_pairs(Product *product, int count, const int *const axes[2])
+static shale_array sum_over_pairs(ProductOperands *product, int count, const int *const axes[2])
 {
     shale_context *cx = product->scope.context;
     DimSet summed[2] = {0};
@@ -140,24 +142,24 @@ static shale_array sum_over_pairs(Product *product, int count, const int *const 
         for (labels->ndim = 0; labels->ndim < product->shapes[i].ndim; labels->ndim++)
             labels->label[labels->ndim] = i * MAX_DIMS + labels->ndim;
     }
-    for (int p = 0; p < count && record_active(cx); p++) {
+    for (int p = 0; p < count && context_active(cx); p++) {
         int pair[] = {axes[0] ? axes[0][p] : p - count, axes[1] ? axes[1][p] : p};
         if (!axis_resolve(cx, product->shapes[0].ndim, &pair[0]) ||
             !axis_resolve(cx, product->shapes[1].ndim, &pair[1]))
             break;
         for (int i = 0; i < 2; i++) {
             if (summed[i] >> pair[i] & 1)
-                record_fail(cx, ERROR_VALUE, "%s: axis %d is repeated", product->name, pair[i]);
+                context_fail(cx, ERROR_VALUE, "%s: axis %d is repeated", product->name, pair[i]);
             summed[i] |= 1U << pair[i];
         }
         require_aligned(product, pair[0], pair[1]);
         product->terms[1].labels.label[pair[1]] = pair[0];
     }
     if (count < 0 || product->shapes[0].ndim + product->shapes[1].ndim - (int64_t)count > MAX_DIMS)
-        record_fail(cx, ERROR_VALUE, "%s cannot sum over %d axes: a product loops over 0 to %d",
-                    product->name, count, MAX_DIMS);
+        context_fail(cx, ERROR_VALUE, "%s cannot sum over %d axes: a product loops over 0 to %d",
+                     product->name, count, MAX_DIMS);
     Labels result = {0};
-    for (int i = 0; i < 2 && record_active(cx); i++)
+    for (int i = 0; i < 2 && context_active(cx); i++)
         for (int d = 0; d < product->shapes[i].ndim; d++)
             if (!(summed[i] >> d & 1))
                 result.label[result.ndim++] = i * MAX_DIMS + d;
@@ -167,7 +169,7 @@ static shale_array sum_over_pairs(Product *product, int count, const int *const 
 shale_array shale_tensordot(shale_array a, shale_array b, int count, const int *a_axes,
                             const int *b_axes)
 {
-    Product product;
+    ProductOperands product;
     if (!product_begin(&product, "tensordot", a, b))
         return failed(a, b);
     return sum_over_pairs(&product, count, (const int *[]){a_axes, b_axes});
@@ -176,7 +178,7 @@ shale_array shale_tensordot(shale_array a, shale_array b, int count, const int *
 /* Sums a's last axis against `b_axis`, or against b's only one. A scalar just multiplies. */
 static shale_array sum_over_last(const char *name, shale_array a, shale_array b, int b_axis)
 {
-    Product product;
+    ProductOperands product;
     if (!product_begin(&product, name, a, b))
         return failed(a, b);
     int count = product.shapes[0].ndim > 0 && product.shapes[1].ndim > 0;
@@ -194,7 +196,7 @@ shale_array shale_inner(shale_array a, shale_array b)
     return sum_over_last("inner", a, b, -1);
 }
 
-static void flatten_operands(Product *product)
+static void flatten_operands(ProductOperands *product)
 {
     for (int i = 0; i < 2; i++) {
         Shape *shape = &product->shapes[i];
@@ -206,7 +208,7 @@ static void flatten_operands(Product *product)
 
 shale_array shale_vdot(shale_array a, shale_array b)
 {
-    Product product;
+    ProductOperands product;
     if (!product_begin(&product, "vdot", a, b))
         return failed(a, b);
     product.terms[0].array = conjugated(a);
@@ -218,7 +220,7 @@ shale_array shale_vdot(shale_array a, shale_array b)
 
 shale_array shale_outer(shale_array a, shale_array b)
 {
-    Product product;
+    ProductOperands product;
     if (!product_begin(&product, "outer", a, b))
         return failed(a, b);
     flatten_operands(&product);
@@ -230,7 +232,7 @@ static shale_array variables(shale_array a, bool rowvar)
 {
     int ndim = shale_ndim(a);
     if (ndim > 2)
-        return record_fail(a.context, ERROR_VALUE, "cov takes at most 2 dimensions, not %d", ndim);
+        return context_fail(a.context, ERROR_VALUE, "cov takes at most 2 dimensions, not %d", ndim);
     return ndim == 2 && !rowvar ? shale_transpose(a) : shale_atleast(a, 2);
 }
 
@@ -238,7 +240,7 @@ shale_array shale_cov(shale_array a, shale_array b, bool rowvar, double ddof)
 {
     shale_context *cx = a.context;
     if (!operands_ready("cov", 1, &a))
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     shale_array x = variables(a, rowvar);
     if (b.context)
@@ -246,7 +248,7 @@ shale_array shale_cov(shale_array a, shale_array b, bool rowvar, double ddof)
     x = operand_convert(x, type_promote(array_type(x), TYPE_FLOAT64));
     const Shape *shape = array_shape(x);
     if (!shape)
-        return record_end(scope, record_nothing(cx));
+        return record_end(scope, failed_array(cx));
     double freedom = (double)shape->extent[1] - ddof;
     shale_reduce_options by_row = {.axis_count = 1, .axes = (int[]){1}, .keepdims = true};
     x = shale_subtract(x, shale_mean(x, &by_row));

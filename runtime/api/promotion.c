@@ -81,7 +81,7 @@ Type type_from(shale_context *cx, shale_type given, Type fallback)
     if (is_type(given))
         return (Type)given;
     if (given != SHALE_AUTO && cx)
-        record_fail(cx, ERROR_TYPE, "%d is not an element type", (int)given);
+        context_fail(cx, ERROR_TYPE, "%d is not an element type", (int)given);
     return fallback;
 }
 
@@ -164,10 +164,10 @@ static shale_array retype(const char *name, shale_array a, shale_type given,
                           shale_array (*convert)(shale_array, Type))
 {
     if (!operands_ready(name, 1, &a))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     Type type = type_from(a.context, given, array_type(a));
     shale_scope scope = record_begin(a.context);
-    Selection selection = selection_lift(1, &a);
+    MaskSelection selection = selection_lift(1, &a);
     return record_end(scope, selection_restore(selection, convert(a, type)));
 }
 

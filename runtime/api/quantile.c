@@ -33,7 +33,7 @@ static bool sample_of(Sample *sample, shale_array a, int axis_count, const int *
     lines.extent[lines.ndim++] = sample->count;
     a = shale_reshape(shale_permute_dims(a, shape->ndim, order), lines.ndim, lines.extent);
     sample->sorted = shale_sort(a, -1, false);
-    return record_active(a.context);
+    return context_active(a.context);
 }
 
 /* NaN sorts last, and where there is one it is the answer. */
@@ -50,7 +50,7 @@ shale_array shale_median(shale_array a, int axis_count, const int *axes, bool ke
     shale_scope scope = record_begin(a.context);
     Sample sample;
     if (!sample_of(&sample, a, axis_count, axes, keepdims))
-        return record_end(scope, record_nothing(a.context));
+        return record_end(scope, failed_array(a.context));
     shale_array middle =
         shale_slice_axis(sample.sorted, -1, (sample.count - 1) / 2, sample.count / 2 + 1, 1);
     shale_array median = shale_mean(middle, SHALE_AXIS(-1));
@@ -97,10 +97,10 @@ static shale_array quantiles_at(const Sample *sample, shale_array places,
     case SHALE_QUANTILE_LINEAR:
         break;
     default:
-        return record_fail(cx, ERROR_VALUE, "%d is not a shale_quantile_method", (int)method);
+        return context_fail(cx, ERROR_VALUE, "%d is not a shale_quantile_method", (int)method);
     }
     if (array_type(sample->sorted) == TYPE_BOOL)
-        return record_fail(cx, ERROR_TYPE, "cannot interpolate between booleans");
+        return context_fail(cx, ERROR_TYPE, "cannot interpolate between booleans");
     shale_array fraction = shale_subtract(places, below);
     for (int d = 1; d < shale_ndim(sample->sorted); d++)
         fraction = shale_expand_dims(fraction, 1, &d);
@@ -118,7 +118,7 @@ static shale_array fractions_of(shale_array q, double scale)
         double value;
         block_cast(1, TYPE_FLOAT64, &value, array_type(q), host + i * type_size(array_type(q)));
         if (!(value >= 0 && value <= scale))
-            return record_fail(cx, check.code, "%s, not %g", check.message, value);
+            return context_fail(cx, check.code, "%s, not %g", check.message, value);
     }
     q = shale_divide(shale_flatten(record_cast(q, TYPE_FLOAT64)), shale_scalar(cx, scale));
     shale_array is_in_range = shale_logical_and(shale_greater_equal(q, shale_scalar(cx, 0)),
@@ -131,15 +131,15 @@ static shale_array quantile(shale_array a, shale_array q, double scale, int axis
 {
     shale_context *cx = a.context;
     if (type_is(array_type(a), KIND_COMPLEX) || type_is(array_type(q), KIND_COMPLEX))
-        return record_fail(cx, ERROR_TYPE, "quantiles need real numbers");
+        return context_fail(cx, ERROR_TYPE, "quantiles need real numbers");
     shale_scope scope = record_begin(cx);
     const Shape *lead = array_shape(q);
     Sample sample;
     if (!lead || !sample_of(&sample, a, axis_count, axes, keepdims) ||
         !ndim_fits(cx, lead->ndim + sample.kept.ndim))
-        return record_end(scope, record_nothing(cx));
+        return record_end(scope, failed_array(cx));
     if (sample.count == 0)
-        return record_end(scope, record_fail(cx, ERROR_INDEX, "an empty sample has no quantiles"));
+        return record_end(scope, context_fail(cx, ERROR_INDEX, "an empty sample has no quantiles"));
     /* The integers 0 and 1 name elements, and NumPy then keeps their type. */
     if (method == SHALE_QUANTILE_LINEAR && scale == 1 && type_is(array_type(q), KIND_EXACT))
         method = SHALE_QUANTILE_LOWER;

@@ -11,7 +11,7 @@ typedef union {
     uint64_t words[4];
     double doubles[4];
     float floats[8];
-} Batch;
+} CipherOutput;
 
 typedef struct {
     uint64_t seed, draw;
@@ -35,12 +35,12 @@ static void make_normal(double pair[2])
     pair[1] = radius * sin(angle);
 }
 
-static Batch make_batch(const Draw *draw, Type type, uint64_t number)
+static CipherOutput make_batch(const Draw *draw, Type type, uint64_t number)
 {
     philox4x64_ctr_t counter = {{number, draw->draw, draw->stream}};
     philox4x64_key_t key = {{draw->seed}};
     philox4x64_ctr_t bits = philox4x64(counter, key);
-    Batch batch;
+    CipherOutput batch;
     if (type == TYPE_UINT64) {
         memcpy(batch.words, bits.v, sizeof batch.words);
     } else if (type == TYPE_FLOAT64) {
@@ -70,7 +70,7 @@ static void fill_run(const Draw *draw, Type type, int64_t first, int64_t count, 
     int64_t size = type_size(type);
     int64_t stop = (first + count) * size;
     for (int64_t at = first * size; at < stop;) {
-        Batch batch = make_batch(draw, type, (uint64_t)at / sizeof batch);
+        CipherOutput batch = make_batch(draw, type, (uint64_t)at / sizeof batch);
         int64_t skipped = at % (int64_t)sizeof batch;
         int64_t taken = min64((int64_t)sizeof batch - skipped, stop - at);
         if (taken == sizeof batch)
@@ -123,7 +123,7 @@ static shale_array record_draw(const shale_generator *generator, Type type, cons
                            .result_shapes = {*shape},
                            .payload = &draw,
                            .payload_size = sizeof draw};
-    shale_array result = record_nothing(generator->context);
+    shale_array result = failed_array(generator->context);
     record_call(generator->context, &request, &result);
     return result;
 }
@@ -153,11 +153,11 @@ static shale_array draw_standard(shale_generator *generator, bool normal, shale_
     shale_context *cx = generator_context(generator);
     Shape shape;
     if (!shape_from(cx, ndim, extents, &shape))
-        return record_nothing(cx);
+        return failed_array(cx);
     Type type = type_from(cx, given, TYPE_FLOAT64);
     if (!type_is(type, KIND_REAL))
-        return record_fail(cx, ERROR_TYPE, "random floats are float32 or float64, not %s",
-                           type_info[type].name);
+        return context_fail(cx, ERROR_TYPE, "random floats are float32 or float64, not %s",
+                            type_info[type].name);
     shale_scope scope = record_begin(cx);
     return end_draw(generator, scope, record_draw(generator, type, &shape, 0, normal));
 }
@@ -183,19 +183,19 @@ static bool draw_shape(shale_context *cx, const char *name, const shale_array pa
     Shape asked = *shape;
     for (int i = 0; i < 2; i++) {
         if (parameters[i].context != cx)
-            record_fail(cx, ERROR_HANDLE, "a parameter of %s is missing, or of another context",
-                        name);
-        if (!record_active(cx) || !array_shape(parameters[i]) ||
+            context_fail(cx, ERROR_HANDLE, "a parameter of %s is missing, or of another context",
+                         name);
+        if (!context_active(cx) || !array_shape(parameters[i]) ||
             !shape_widen(cx, shape, array_shape(parameters[i])))
             return false;
         if (!type_is(array_type(parameters[i]), kinds))
-            record_fail(cx, ERROR_TYPE, "a parameter of %s cannot be %s", name,
-                        type_info[array_type(parameters[i])].name);
+            context_fail(cx, ERROR_TYPE, "a parameter of %s cannot be %s", name,
+                         type_info[array_type(parameters[i])].name);
     }
     if (ndim >= 0 && !shape_equal(shape, &asked))
-        record_fail(cx, ERROR_VALUE, "the parameters of %s do not broadcast to the size %s", name,
-                    shape_text(&asked).text);
-    return record_active(cx);
+        context_fail(cx, ERROR_VALUE, "the parameters of %s do not broadcast to the size %s", name,
+                     shape_text(&asked).text);
+    return context_active(cx);
 }
 
 /* `value`, which must not be less than `least`: at once if both came from the host. */
@@ -211,7 +211,7 @@ static shale_array require_at_least(shale_array value, shale_array least, const 
         less = real[0].float64 < real[1].float64;
     else
         return record_check(value, shale_logical_not(shale_less(value, least)), check);
-    return less ? record_fail(value.context, check->code, "%s", check->message) : value;
+    return less ? context_fail(value.context, check->code, "%s", check->message) : value;
 }
 
 static shale_array draw_scaled(shale_generator *generator, bool normal, shale_array first,
@@ -223,7 +223,7 @@ static shale_array draw_scaled(shale_generator *generator, bool normal, shale_ar
     Shape shape;
     if (!draw_shape(cx, normal ? "normal" : "uniform", (shale_array[]){first, second},
                     KIND_EXACT | KIND_FLOAT, ndim, extents, &shape))
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     first = operand_convert(first, TYPE_FLOAT64);
     second = operand_convert(second, TYPE_FLOAT64);
@@ -307,18 +307,18 @@ shale_array shale_integers(shale_generator *generator, shale_array low, shale_ar
     shale_context *cx = generator_context(generator);
     Shape checked;
     if (!draw_shape(cx, "integers", (shale_array[]){low, high}, KIND_EXACT, ndim, shape, &checked))
-        return record_nothing(cx);
+        return failed_array(cx);
     Type result = type_from(cx, type, TYPE_INT64);
     shale_integer_info limits = {.max = 1};
     if (result != TYPE_BOOL && !shale_iinfo((shale_type)result, &limits))
-        return record_fail(cx, ERROR_TYPE, "integers cannot be %s", type_info[result].name);
+        return context_fail(cx, ERROR_TYPE, "integers cannot be %s", type_info[result].name);
 
     shale_scope scope = record_begin(cx);
     shale_array last = last_value(low, high, endpoint);
     Wide ends[2];
     bool known = operand_integer(low, &ends[0]) && operand_integer(last, &ends[1]);
     if (known && (ends[0] < limits.min || ends[1] > limits.max))
-        record_fail(cx, fits.code, "%s", fits.message);
+        context_fail(cx, fits.code, "%s", fits.message);
     if (!known)
         last =
             record_check(last,

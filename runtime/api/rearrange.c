@@ -6,7 +6,7 @@ shale_array shale_rot90(shale_array a, int turns, int first, int second)
     shale_scope scope;
     Shape shape;
     if (!composition_begin(&scope, "rot90", 1, &a, &shape))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     if (axis_resolve(a.context, shape.ndim, &first) &&
         axis_resolve(a.context, shape.ndim, &second) && first == second)
         return composition_refuse(scope, "rot90: the axes must differ");
@@ -23,7 +23,7 @@ shale_array shale_resize(shale_array a, int ndim, const int64_t *shape)
     Shape result;
     if (!shape_from(a.context, ndim, shape, &result) ||
         !composition_begin(&scope, "resize", 1, &a, &old))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     int64_t have = shape_count(&old);
     int64_t wanted = shape_count(&result);
     if (have == 0)
@@ -47,7 +47,7 @@ shale_array shale_delete(shale_array a, shale_array which, int axis)
 {
     shale_scope scope;
     if (!composition_begin(&scope, "delete", 2, (shale_array[]){a, which}, NULL))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     int64_t extent = axis_extent(&a, &axis);
     shale_array kept = shale_ones(a.context, SHALE_BOOL, 1, &extent);
     shale_assign_index(kept, 1, &(shale_subscript){.kind = SHALE_SUBSCRIPT_ARRAY, .array = which},
@@ -60,14 +60,14 @@ shale_array shale_insert(shale_array a, int64_t index, shale_array values, int a
     shale_scope scope;
     Shape shapes[2];
     if (!composition_begin(&scope, "insert", 2, (shale_array[]){a, values}, shapes))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     int64_t extent = axis_extent(&a, &axis);
     if (index < -extent || index > extent)
-        record_fail(a.context, ERROR_INDEX,
-                    "index %lld is out of bounds for axis %d with size %lld", (long long)index,
-                    axis, (long long)extent);
+        context_fail(a.context, ERROR_INDEX,
+                     "index %lld is out of bounds for axis %d with size %lld", (long long)index,
+                     axis, (long long)extent);
     if (!array_shape(a))
-        return record_end(scope, record_nothing(a.context));
+        return record_end(scope, failed_array(a.context));
     Shape slab = *array_shape(a);
     slab.extent[axis] = shapes[1].ndim == slab.ndim ? shapes[1].extent[0] : 1;
     values = operand_convert(values, array_type(a));
@@ -85,7 +85,7 @@ static shale_array index_below(shale_array index, int64_t bound)
 {
     static const DataCheck in_range = {ERROR_VALUE, "an index is out of bounds"};
     if (!type_is(array_type(index), KIND_EXACT))
-        return record_fail(index.context, ERROR_TYPE, "indices must be integers");
+        return context_fail(index.context, ERROR_TYPE, "indices must be integers");
     index = operand_convert(index, TYPE_INT64);
     shale_array ok = shale_logical_and(shale_greater_equal(index, constant_like(index, 0)),
                                        shale_less(index, shale_scalar_int(index.context, bound)));
@@ -96,7 +96,7 @@ shale_array shale_choose(shale_array index, int count, const shale_array *choice
 {
     shale_scope scope;
     if (!composition_begin(&scope, "choose", 1, &index, NULL))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     if (!operands_ready("choose", count, choices))
         return composition_refuse(scope, "choose needs at least one choice");
     index = index_below(index, count);
@@ -113,7 +113,7 @@ shale_status shale_unravel_index(shale_array indices, int ndim, const int64_t *s
     shale_scope scope;
     Shape whole;
     for (int d = 0; d < ndim && ndim <= MAX_DIMS; d++)
-        coordinates[d] = record_nothing(cx);
+        coordinates[d] = failed_array(cx);
     if (!shape_from(cx, ndim, shape, &whole) ||
         !composition_begin(&scope, "unravel_index", 1, &indices, NULL))
         return cx ? shale_error(cx) : SHALE_ERROR_HANDLE;
@@ -133,7 +133,7 @@ shale_array shale_ravel_multi_index(int ndim, const shale_array *coordinates, co
     Shape whole;
     if (!shape_from(cx, ndim, shape, &whole) ||
         !composition_begin(&scope, "ravel_multi_index", ndim, coordinates, NULL))
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_array flat = index_below(coordinates[0], shape[0]);
     for (int d = 1; d < ndim; d++)
         flat = shale_add(shale_multiply(flat, shale_scalar_int(cx, shape[d])),

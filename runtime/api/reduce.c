@@ -17,13 +17,13 @@ static shale_array fold_in_order(const Reduction *reduction, Op op, shale_array 
     if (reduction->axes == 0)
         return formula_copy(values, values);
     if (reduction->axes & (reduction->axes - 1))
-        return record_fail(cx, ERROR_VALUE,
-                           "reduction operation '%s' is not reorderable, so at most one axis may "
-                           "be specified",
-                           reduction->name);
+        return context_fail(cx, ERROR_VALUE,
+                            "reduction operation '%s' is not reorderable, so at most one axis may "
+                            "be specified",
+                            reduction->name);
     if (reduction->where.context || reduction->initial.context)
-        return record_fail(cx, ERROR_UNSUPPORTED, "%s.reduce takes no `where` or `initial`",
-                           reduction->name);
+        return context_fail(cx, ERROR_UNSUPPORTED, "%s.reduce takes no `where` or `initial`",
+                            reduction->name);
     reduction_require_elements(reduction);
     int axis = __builtin_ctz(reduction->axes);
     shale_array last = shale_slice_axis(scan_by_op(op, values, axis), axis, -1, SHALE_OMITTED, 1);
@@ -36,14 +36,14 @@ static shale_array reduce_by(const shale_ufunc *ufunc, shale_array a,
 {
     shale_context *cx = a.context;
     if (!cx || !ufunc_folds(cx, ufunc, "reduce"))
-        return record_nothing(cx);
+        return failed_array(cx);
     Scalar identity;
     bool reorderable = op_identity(ufunc->op, TYPE_FLOAT64, &identity);
     bool needs_elements = is_extreme(ufunc->op) && !(options && options->initial.context);
     Reduction reduction;
     if (!reduction_begin(&reduction, ufunc->name, a, options,
                          reorderable && !needs_elements ? SELECTION_MASKED : SELECTION_RESOLVED))
-        return record_nothing(cx);
+        return failed_array(cx);
 
     shale_array values = reduction.a;
     if (nan_as && type_is(array_type(values), KIND_INEXACT))
@@ -52,15 +52,15 @@ static shale_array reduce_by(const shale_ufunc *ufunc, shale_array a,
     values = operand_convert(values, type);
     Op op = ufunc_op(ufunc, type);
     if (op == OP_COUNT)
-        return record_end(reduction.scope, record_fail(cx, ERROR_UNSUPPORTED,
-                                                       "%s.reduce is not supported", ufunc->name));
+        return record_end(reduction.scope, context_fail(cx, ERROR_UNSUPPORTED,
+                                                        "%s.reduce is not supported", ufunc->name));
     if (!reorderable)
         return reduction_end(&reduction, fold_in_order(&reduction, op, values));
 
     if (needs_elements && reduction.where.context)
-        record_fail(cx, ERROR_VALUE,
-                    "reduction operation '%s' has no identity, so a `where` mask needs `initial`",
-                    ufunc->name);
+        context_fail(cx, ERROR_VALUE,
+                     "reduction operation '%s' has no identity, so a `where` mask needs `initial`",
+                     ufunc->name);
     if (needs_elements)
         reduction_require_elements(&reduction);
     shale_array folded = reduction_fold(&reduction, op, values);
@@ -150,11 +150,11 @@ static shale_array find_extreme(const char *name, Op op, bool skips_nan, shale_a
     shale_context *cx = a.context;
     Reduction reduction;
     if (!reduction_begin(&reduction, name, a, options, SELECTION_RESOLVED))
-        return record_nothing(cx);
+        return failed_array(cx);
     if (reduction.where.context || reduction.initial.context)
-        record_fail(cx, ERROR_TYPE, "%s takes no `where` or `initial`", name);
+        context_fail(cx, ERROR_TYPE, "%s takes no `where` or `initial`", name);
     if (reduction.count == 0)
-        record_fail(cx, ERROR_VALUE, "attempt to get %s of an empty sequence", name);
+        context_fail(cx, ERROR_VALUE, "attempt to get %s of an empty sequence", name);
 
     Type type = type_widened(array_type(a));
     Scalar worst;
@@ -173,7 +173,7 @@ static shale_array find_extreme(const char *name, Op op, bool skips_nan, shale_a
     for (int d = 0; d < reduction.shape.ndim; d++)
         if (reduction.axes >> d & 1)
             axes[axis_count++] = d;
-    shale_array best[] = {record_nothing(cx), record_nothing(cx)};
+    shale_array best[] = {failed_array(cx), failed_array(cx)};
     shale_reduce_with(2, pair, identities, axis_count, axes, keep_better, &op, best);
     if (skips_nan)
         best[1] = record_check(best[1], shale_not_equal(best[1], nowhere), &some_number);

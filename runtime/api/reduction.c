@@ -1,7 +1,7 @@
 #include "runtime/api/reduction.h"
 
 #include "runtime/api/axes.h"
-#include "runtime/record/call.h"
+#include "runtime/context/settings.h"
 
 static bool axes_from(shale_context *cx, int ndim, const shale_reduce_options *options,
                       DimSet *axes)
@@ -60,7 +60,7 @@ static void begin_plain(Reduction *reduction, const shale_reduce_options *option
     if (!options->where.context)
         return;
     if (array_type(options->where) != TYPE_BOOL)
-        record_fail(cx, ERROR_TYPE, "the `where` of %s must be of type bool", reduction->name);
+        context_fail(cx, ERROR_TYPE, "the `where` of %s must be of type bool", reduction->name);
     reduction->where = shale_broadcast_to(options->where, shape->ndim, shape->extent);
 }
 
@@ -92,13 +92,13 @@ bool reduction_begin(Reduction *reduction, const char *name, shale_array a,
     if (array_is_weak(reduction->a))
         reduction->a = operand_convert(a, array_type(a));
     if (options->initial.context && shale_ndim(options->initial) != 0)
-        record_fail(cx, ERROR_VALUE, "the `initial` of %s must be a scalar", name);
+        context_fail(cx, ERROR_VALUE, "the `initial` of %s must be a scalar", name);
     if (!options->keepdims)
         reduction->kept = 0;
     reduction->count = count_along(&reduction->shape, reduction->axes);
-    if (!record_active(cx))
+    if (!context_active(cx))
         record_end_many(reduction->scope, 0, NULL);
-    return record_active(cx);
+    return context_active(cx);
 }
 
 static shale_array sum_part(shale_array part, const void *axes)
@@ -153,9 +153,9 @@ shale_array reduction_spread(const Reduction *reduction, shale_array folded)
 void reduction_require_elements(const Reduction *reduction)
 {
     if (reduction->count == 0)
-        record_fail(reduction->scope.context, ERROR_VALUE,
-                    "zero-size array to reduction operation %s which has no identity",
-                    reduction->name);
+        context_fail(reduction->scope.context, ERROR_VALUE,
+                     "zero-size array to reduction operation %s which has no identity",
+                     reduction->name);
 }
 
 shale_array reduction_end(const Reduction *reduction, shale_array folded)

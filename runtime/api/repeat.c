@@ -36,18 +36,18 @@ static bool padded_shape(shale_context *cx, const Shape *shape, const int64_t *b
 {
     *padded = *shape;
     if ((unsigned)mode > SHALE_PAD_SYMMETRIC)
-        record_fail(cx, ERROR_VALUE, "%d is not a shale_pad_mode", (int)mode);
+        context_fail(cx, ERROR_VALUE, "%d is not a shale_pad_mode", (int)mode);
     for (int d = 0; d < shape->ndim; d++) {
         int64_t room = INT64_MAX - shape->extent[d];
         if (before[d] < 0 || after[d] < 0 || before[d] > room - after[d])
-            record_fail(cx, ERROR_VALUE, "cannot pad axis %d by %lld and %lld", d,
-                        (long long)before[d], (long long)after[d]);
+            context_fail(cx, ERROR_VALUE, "cannot pad axis %d by %lld and %lld", d,
+                         (long long)before[d], (long long)after[d]);
         else if (shape->extent[d] == 0 && before[d] + after[d] > 0 && mode != SHALE_PAD_CONSTANT)
-            record_fail(cx, ERROR_VALUE, "only a constant can extend the empty axis %d", d);
+            context_fail(cx, ERROR_VALUE, "only a constant can extend the empty axis %d", d);
         else
             padded->extent[d] += before[d] + after[d];
     }
-    return record_active(cx);
+    return context_active(cx);
 }
 
 shale_array shale_pad(shale_array a, const int64_t *before, const int64_t *after,
@@ -57,7 +57,7 @@ shale_array shale_pad(shale_array a, const int64_t *before, const int64_t *after
     const Shape *shape = array_shape(a);
     Shape padded;
     if (!shape || !padded_shape(cx, shape, before, after, mode, &padded))
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     /* Level d is whole along the first d axes, and shows just `a`'s place along the others. */
     shale_array levels[MAX_DIMS + 1];
@@ -114,10 +114,10 @@ static shale_array repeat_axis(shale_array a, int axis, int64_t repeats, bool as
 {
     const Shape *shape = array_shape(a);
     if (shape && repeats < 0)
-        return record_fail(a.context, ERROR_VALUE, "cannot repeat %lld times", (long long)repeats);
+        return context_fail(a.context, ERROR_VALUE, "cannot repeat %lld times", (long long)repeats);
     if (!shape || repeats == 1 || !ndim_fits(a.context, shape->ndim + 1))
         return a;
-    View view;
+    ViewRequest view;
     view_clear(&view);
     for (int d = 0; d < shape->ndim; d++) {
         if (d == axis && as_whole)
@@ -134,7 +134,7 @@ static shale_array repeat_axis(shale_array a, int axis, int64_t repeats, bool as
 shale_array shale_tile(shale_array a, int count, const int64_t *repeats)
 {
     if (!ndim_fits(a.context, count))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     shale_scope scope = record_begin(a.context);
     for (int ndim = shale_ndim(a); ndim < count; ndim++)
         a = shale_expand_dims(a, 1, &(int){0});
@@ -156,12 +156,12 @@ shale_array shale_repeat_by(shale_array a, shale_array repeats, int axis)
     static const DataCheck check = {ERROR_VALUE, "repeats may not contain negative values"};
     shale_context *cx = a.context;
     if (!type_is(array_type(repeats), KIND_EXACT))
-        return record_fail(cx, ERROR_TYPE, "repeats must be integers");
+        return context_fail(cx, ERROR_TYPE, "repeats must be integers");
     shale_scope scope = record_begin(cx);
     a = shale_atleast(a, 1);
     const Shape *shape = array_along(&a, &axis);
     if (!shape)
-        return record_end(scope, record_nothing(cx));
+        return record_end(scope, failed_array(cx));
     repeats = shale_broadcast_to(record_cast(repeats, TYPE_INT64), 1, &shape->extent[axis]);
     repeats = record_check(repeats, shale_greater_equal(repeats, record_int64(cx, 0)), &check);
     int64_t total = shale_item_int(shale_sum(repeats, NULL));

@@ -10,10 +10,10 @@
 #include <math.h>
 
 enum {
-    TOP_BIT = 2,     /* scaled terms are below 2^2 */
-    WIDEST = 50,     /* adding 1.5 * 2^52 rounds anything up to 2^50 to an integer */
-    SUM_BITS = 62,   /* what a sum of digits may reach */
-    MOST_TERMS = 56, /* as a power of two */
+    TOP_BIT = 2,         /* scaled terms are below 2^2 */
+    WIDEST = 50,         /* adding 1.5 * 2^52 rounds anything up to 2^50 to an integer */
+    SUM_BITS = 62,       /* what a sum of digits may reach */
+    MAX_LOG2_TERMS = 56, /* as a power of two */
     FRACTION_BITS = DBL_MANT_DIG - 1
 };
 
@@ -47,9 +47,9 @@ shale_array array_sum_reproducibly(shale_array a, DimSet axes, int64_t count)
 {
     shale_context *cx = a.context;
     int count_bits = 64 - __builtin_clzll((uint64_t)count - 1);
-    if (count_bits > MOST_TERMS)
-        return record_fail(cx, ERROR_VALUE, "a reproducible sum has at most 2^%d terms",
-                           MOST_TERMS);
+    if (count_bits > MAX_LOG2_TERMS)
+        return context_fail(cx, ERROR_VALUE, "a reproducible sum has at most 2^%d terms",
+                            MAX_LOG2_TERMS);
     Type type = array_type(a);
     shale_array high = operand_convert(record_reduce(OP_maximum, a, axes), TYPE_FLOAT64);
     shale_array low = operand_convert(record_reduce(OP_minimum, a, axes), TYPE_FLOAT64);
@@ -58,7 +58,7 @@ shale_array array_sum_reproducibly(shale_array a, DimSet axes, int64_t count)
 
     const Shape *shape = array_shape(a);
     if (!shape)
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_array scale =
         reduction_spread(&(Reduction){.shape = *shape, .axes = axes}, shale_reciprocal(unit));
     /* All that is lost must add up to less than one rounding of the largest term. */

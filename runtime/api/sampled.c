@@ -11,7 +11,7 @@ shale_array shale_geomspace(shale_array start, shale_array stop, int64_t count, 
     shale_scope scope;
     shale_array ends[] = {start, stop};
     if (!composition_begin(&scope, "geomspace", 2, ends, NULL))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     Type type = type_promote(operands_type(2, ends), TYPE_FLOAT64);
     start = operand_convert(start, type);
     stop = operand_convert(stop, type);
@@ -34,7 +34,7 @@ shale_array shale_window(shale_context *cx, shale_window_kind kind, int64_t coun
                                         [SHALE_WINDOW_HAMMING] = {0.54, 0.46, 0},
                                         [SHALE_WINDOW_BLACKMAN] = {0.42, 0.5, 0.08}};
     if ((unsigned)kind > SHALE_WINDOW_BLACKMAN)
-        return record_fail(cx, ERROR_VALUE, "%d is no shale_window_kind", (int)kind);
+        return context_fail(cx, ERROR_VALUE, "%d is no shale_window_kind", (int)kind);
     if (count <= 1)
         return shale_ones(cx, SHALE_FLOAT64, 1, (int64_t[]){max64(count, 0)});
     shale_scope scope = record_begin(cx);
@@ -60,8 +60,8 @@ static bool spacing_prepare(shale_context *cx, shale_array *spacing, const Shape
         for (int d = 0; d < along.ndim; d++)
             along.extent[d] = d == axis ? samples->extent[d] : 1;
         if (given->extent[0] != along.extent[axis])
-            record_fail(cx, ERROR_VALUE, "there are %lld coordinates for %lld samples",
-                        (long long)given->extent[0], (long long)along.extent[axis]);
+            context_fail(cx, ERROR_VALUE, "there are %lld coordinates for %lld samples",
+                         (long long)given->extent[0], (long long)along.extent[axis]);
         *spacing = shale_reshape(*spacing, along.ndim, along.extent);
     }
     *spacing = array_inexact(*spacing);
@@ -98,9 +98,9 @@ shale_array shale_gradient(shale_array f, shale_array spacing, int axis, int edg
     shale_scope scope;
     Shape shape;
     if (!composition_begin(&scope, "gradient", 1, &f, &shape))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     if (!axis_resolve(f.context, shape.ndim, &axis))
-        return record_end(scope, record_nothing(f.context));
+        return record_end(scope, failed_array(f.context));
     if (edge_order < 1 || edge_order > 2)
         return composition_refuse(scope, "gradient: edge_order is 1 or 2, not %d", edge_order);
     if (shape.extent[axis] <= edge_order)
@@ -133,9 +133,9 @@ shale_array shale_trapezoid(shale_array f, shale_array spacing, int axis)
     shale_scope scope;
     Shape shape;
     if (!composition_begin(&scope, "trapezoid", 1, &f, &shape))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     if (!axis_resolve(f.context, shape.ndim, &axis))
-        return record_end(scope, record_nothing(f.context));
+        return record_end(scope, failed_array(f.context));
     f = array_inexact(f);
     shale_array steps = spacing_prepare(f.context, &spacing, &shape, axis)
                             ? shale_diff(spacing, 1, axis - shape.ndim)
@@ -151,7 +151,7 @@ shale_array shale_interp(shale_array x, shale_array xp, shale_array fp, shale_ar
     shale_scope scope;
     Shape shapes[3];
     if (!composition_begin(&scope, "interp", 3, (shale_array[]){x, xp, fp}, shapes))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     if (shapes[1].ndim != 1 || shapes[1].extent[0] == 0 || !shape_equal(&shapes[1], &shapes[2]))
         return composition_refuse(scope,
                                   "interp: xp and fp must be vectors of one length, and not "
@@ -190,7 +190,7 @@ static shale_array overlaps(shale_array a, shale_array b, shale_overlap overlap,
     shale_scope scope;
     Shape shapes[2];
     if (!composition_begin(&scope, name, 2, (shale_array[]){a, b}, shapes))
-        return record_nothing(scope.context);
+        return failed_array(scope.context);
     int64_t lengths[] = {shape_count(&shapes[0]), shape_count(&shapes[1])};
     if (shapes[0].ndim > 1 || shapes[1].ndim > 1 || !lengths[0] || !lengths[1])
         return composition_refuse(scope, "%s takes vectors that are not empty, not %s and %s", name,

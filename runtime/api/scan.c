@@ -8,8 +8,8 @@ bool op_combines(shale_context *cx, Op op, Type type)
 {
     if (combiner_make(op, type).function)
         return true;
-    record_fail(cx, ERROR_TYPE, "%s does not take two of %s to a third", op_info[op].name,
-                type_info[type].name);
+    context_fail(cx, ERROR_TYPE, "%s does not take two of %s to a third", op_info[op].name,
+                 type_info[type].name);
     return false;
 }
 
@@ -18,7 +18,7 @@ shale_array scan_by_op(Op op, shale_array a, int axis)
     shale_scope scope = record_begin(a.context);
     const Shape *shape = array_along(&a, &axis);
     if (!shape || !op_combines(a.context, op, array_type(a)))
-        return record_end(scope, record_nothing(a.context));
+        return record_end(scope, failed_array(a.context));
     bool is_trivial = shape->extent[axis] == 1 || shape_count(shape) == 0;
     return record_end(scope, is_trivial ? shale_copy(a) : record_scan(op, a, axis));
 }
@@ -48,10 +48,10 @@ shale_array shale_diff(shale_array a, int64_t order, int axis)
     if (shape && order == 0)
         return shale_slice(a, "...");
     if (shape && (order < 0 || shape->ndim == 0))
-        return record_fail(a.context, ERROR_VALUE,
-                           "diff needs at least one dimension, and an order that is not negative");
+        return context_fail(a.context, ERROR_VALUE,
+                            "diff needs at least one dimension, and an order that is not negative");
     if (!shape || !axis_resolve(a.context, shape->ndim, &axis))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     shale_scope scope = record_begin(a.context);
     int64_t extent = shape->extent[axis];
     if (order >= extent)

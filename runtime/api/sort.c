@@ -22,7 +22,7 @@ static shale_array sorted_front(shale_array a, SortOrder order, int64_t count)
 {
     const Shape *shape = array_shape(a);
     if (!shape)
-        return record_nothing(a.context);
+        return failed_array(a.context);
     if (count == 0 || shape_count(shape) == 0)
         return shale_zeros_like(array_range(a, order.axis, 0, count, 1),
                                 order.positions ? SHALE_INT64 : SHALE_AUTO);
@@ -57,14 +57,14 @@ shale_array shale_argsort(shale_array a, int axis, bool descending)
 shale_array shale_lexsort(int count, const shale_array *keys, int axis)
 {
     if (count < 1)
-        return record_nothing(NULL);
+        return failed_array(NULL);
     shale_context *cx = keys[0].context;
     const Shape *shape = array_shape(keys[0]);
     if (!shape || !axis_resolve(cx, shape->ndim, &axis))
-        return record_nothing(cx);
+        return failed_array(cx);
     for (int i = 1; i < count; i++)
         if (!array_shape(keys[i]) || !shape_equal(array_shape(keys[i]), shape))
-            return record_fail(cx, ERROR_VALUE, "all keys need to be the same shape");
+            return context_fail(cx, ERROR_VALUE, "all keys need to be the same shape");
     shale_scope scope = record_begin(cx);
     return record_end(
         scope, positions_by_keys(count, keys, (SortOrder){.axis = axis}, shape->extent[axis]));
@@ -75,8 +75,8 @@ shale_array shale_top_k(shale_array a, int64_t k, int axis, bool largest, shale_
     shale_scope scope = record_begin(a.context);
     const Shape *shape = array_along(&a, &axis);
     if (shape && (k < 0 || k > shape->extent[axis]))
-        record_fail(a.context, ERROR_VALUE, "cannot take the top %lld of %lld elements",
-                    (long long)k, (long long)shape->extent[axis]);
+        context_fail(a.context, ERROR_VALUE, "cannot take the top %lld of %lld elements",
+                     (long long)k, (long long)shape->extent[axis]);
     shale_array results[2] = {sorted_front(a, (SortOrder){axis, largest, indices != NULL}, k)};
     if (indices) {
         *indices = results[1] = results[0];
@@ -107,10 +107,10 @@ shale_array shale_searchsorted(shale_array a, shale_array values, bool right)
     shale_context *cx = a.context;
     const Shape *shape = array_shape(a);
     if (!shape || !array_shape(values))
-        return record_nothing(cx);
+        return failed_array(cx);
     if (shape->ndim != 1)
-        return record_fail(cx, ERROR_VALUE, "searchsorted needs a vector, not shape %s",
-                           shape_text(shape).text);
+        return context_fail(cx, ERROR_VALUE, "searchsorted needs a vector, not shape %s",
+                            shape_text(shape).text);
     /* As in NumPy, a weak scalar counts here with its full width. */
     Type type = (Type)shale_promote_types(shale_dtype(a), shale_dtype(values));
     if (shape->extent[0] == 0 || shale_element_count(values) == 0)

@@ -50,9 +50,9 @@ static shale_array moment(const char *name, Moment which, bool skips_nan, shale_
 {
     Reduction reduction;
     if (!reduction_begin(&reduction, name, a, options, SELECTION_MASKED))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     if (reduction.initial.context)
-        record_fail(a.context, ERROR_TYPE, "%s takes no `initial`", name);
+        context_fail(a.context, ERROR_TYPE, "%s takes no `initial`", name);
     /* NumPy's sum lets a 0-d array have an axis, but its mean does not. */
     if (reduction.shape.ndim == 0 && options && options->axes && options->axis_count > 0)
         axis_resolve(a.context, 0, &(int){options->axes[0]});
@@ -96,7 +96,7 @@ shale_array shale_logsumexp(shale_array a, const shale_reduce_options *options)
 {
     Reduction reduction;
     if (!reduction_begin(&reduction, "logsumexp", a, options, SELECTION_MASKED))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     shale_array values = working_values(&reduction);
     shale_array peak = reduction_fold(&reduction, OP_maximum, shale_real(values));
     /* An infinite peak is the answer, and taking it from itself would make NaN. */
@@ -113,7 +113,7 @@ static shale_array normalize(const char *name, bool logarithm, shale_array a,
 {
     Reduction reduction;
     if (!reduction_begin(&reduction, name, a, options, SELECTION_RESOLVED))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     shale_array values = working_values(&reduction);
     if (reduction.where.context)
         values = shale_where(reduction.where, values, constant_like(values, -INFINITY));
@@ -164,7 +164,7 @@ shale_array shale_vector_norm(shale_array a, double order, const shale_reduce_op
     Reduction reduction;
     if (!reduction_begin(&reduction, "norm", a, options,
                          order == -INFINITY ? SELECTION_RESOLVED : SELECTION_MASKED))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     shale_array norm = fold_norm(&reduction, working_values(&reduction), order);
     return reduction_end(&reduction, operand_convert(norm, type_part(statistic_type(&reduction))));
 }
@@ -184,14 +184,14 @@ shale_array shale_matrix_norm(shale_array a, double order, const shale_reduce_op
     }
     Reduction reduction;
     if (!reduction_begin(&reduction, "norm", a, &both, SELECTION_RESOLVED))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     if (fabs(order) == 2)
-        record_fail(a.context, ERROR_UNSUPPORTED,
-                    "the matrix norm of order %g needs singular values", order);
+        context_fail(a.context, ERROR_UNSUPPORTED,
+                     "the matrix norm of order %g needs singular values", order);
     if (both.axis_count != 2 || (fabs(order) != 1 && !isinf(order)))
         return record_end(reduction.scope,
-                          record_fail(a.context, ERROR_VALUE,
-                                      "a matrix norm has two axes, and order 1, -1, inf or -inf"));
+                          context_fail(a.context, ERROR_VALUE,
+                                       "a matrix norm has two axes, and order 1, -1, inf or -inf"));
     /* The largest or smallest sum of a column, or of a row. */
     shale_reduce_options lines = both;
     lines.axes += isinf(order) ? 1 : 0;

@@ -2,7 +2,7 @@
 #include "runtime/api/subscripts.h"
 
 #include "runtime/api/by_op.h"
-#include "runtime/record/call.h"
+#include "runtime/context/ranks.h"
 #include "runtime/routines/combine.h"
 #include "runtime/routines/routines.h"
 
@@ -13,8 +13,8 @@ bool index_fits(shale_context *cx, int64_t index, int axis, int64_t extent)
 {
     if (index >= -extent && index < extent)
         return true;
-    record_fail(cx, ERROR_INDEX, "index %lld is out of bounds for axis %d with size %lld",
-                (long long)index, axis, (long long)extent);
+    context_fail(cx, ERROR_INDEX, "index %lld is out of bounds for axis %d with size %lld",
+                 (long long)index, axis, (long long)extent);
     return false;
 }
 
@@ -25,12 +25,12 @@ static int64_t range_end(int64_t end, int64_t omitted, int64_t extent, bool back
     return clamp64(end < 0 ? end + extent : end, -backwards, extent - backwards);
 }
 
-static bool add_range(View *view, shale_context *cx, int axis, int64_t extent,
+static bool add_range(ViewRequest *view, shale_context *cx, int axis, int64_t extent,
                       const shale_subscript *range)
 {
     int64_t step = range->step == SHALE_OMITTED ? 1 : range->step;
     if (step == 0) {
-        record_fail(cx, ERROR_VALUE, "slice step cannot be zero");
+        context_fail(cx, ERROR_VALUE, "slice step cannot be zero");
         return false;
     }
     bool backwards = step < 0;
@@ -72,14 +72,14 @@ static int axes_used(shale_context *cx, const shale_subscript *subscript)
     if (subscript->kind == SHALE_SUBSCRIPT_NEW_AXIS || subscript->kind == SHALE_SUBSCRIPT_ELLIPSIS)
         return 0;
     if (subscript->kind != SHALE_SUBSCRIPT_ARRAY || subscript->array.context != cx) {
-        record_fail(cx, ERROR_HANDLE, "a subscript is neither basic nor an array of this context");
+        context_fail(cx, ERROR_HANDLE, "a subscript is neither basic nor an array of this context");
         return -1;
     }
     const Shape *shape = array_shape(subscript->array);
     Type type = array_type(subscript->array);
     if (shape && type_is(type, KIND_EXACT))
         return type == TYPE_BOOL ? shape->ndim : 1;
-    record_fail(cx, ERROR_INDEX, "arrays used as indices must be of integer or boolean type");
+    context_fail(cx, ERROR_INDEX, "arrays used as indices must be of integer or boolean type");
     return -1;
 }
 
@@ -97,17 +97,17 @@ static int axes_left(shale_context *cx, int ndim, int count, const shale_subscri
         view_ndim += (axes == 0 && !is_ellipsis) - is_integer(&subscripts[i]);
     }
     if (ellipses > 1)
-        record_fail(cx, ERROR_INDEX, "an index can only have a single ellipsis ('...')");
+        context_fail(cx, ERROR_INDEX, "an index can only have a single ellipsis ('...')");
     else if (used > ndim)
-        record_fail(cx, ERROR_INDEX,
-                    "too many indices for array: array is %d-dimensional, but %lld were indexed",
-                    ndim, (long long)used);
+        context_fail(cx, ERROR_INDEX,
+                     "too many indices for array: array is %d-dimensional, but %lld were indexed",
+                     ndim, (long long)used);
     else if (ndim_fits(cx, view_ndim))
         return ndim - (int)used;
     return -1;
 }
 
-static int add_whole_axes(View *view, const Shape *shape, int axis, int count)
+static int add_whole_axes(ViewRequest *view, const Shape *shape, int axis, int count)
 {
     for (int d = axis; d < axis + count; d++)
         view_add(view, shape->extent[d], d, 1);
@@ -124,10 +124,10 @@ static int add_picker(Subscripts *resolved, const Shape *shape, int axis, shale_
     int used = is_mask ? own->ndim : 1;
     for (int d = 0; d < used && is_mask; d++) {
         if (own->extent[d] != shape->extent[axis + d]) {
-            record_fail(array.context, ERROR_INDEX,
-                        "boolean index did not match indexed array along axis %d; size of axis is "
-                        "%lld but size of corresponding boolean axis is %lld",
-                        axis + d, (long long)shape->extent[axis + d], (long long)own->extent[d]);
+            context_fail(array.context, ERROR_INDEX,
+                         "boolean index did not match indexed array along axis %d; size of axis is "
+                         "%lld but size of corresponding boolean axis is %lld",
+                         axis + d, (long long)shape->extent[axis + d], (long long)own->extent[d]);
             return -1;
         }
     }
@@ -146,7 +146,7 @@ bool subscripts_resolve(Subscripts *resolved, shale_array a, int count,
     int left = shape ? axes_left(cx, shape->ndim, count, subscripts) : -1;
     if (left < 0)
         return false;
-    View *view = &resolved->view;
+    ViewRequest *view = &resolved->view;
     view_clear(view);
     resolved->picker_count = 0;
     resolved->is_apart = false;
@@ -186,7 +186,7 @@ shale_array shale_index(shale_array a, int count, const shale_subscript *subscri
 {
     Subscripts resolved;
     if (!subscripts_resolve(&resolved, a, count, subscripts))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     if (resolved.picker_count > 0)
         return pickers_read(a, &resolved);
     if (!resolved.is_element)
@@ -223,13 +223,13 @@ shale_array shale_slice_axis(shale_array a, int axis, int64_t start, int64_t sto
 {
     const Shape *shape = array_shape(a);
     if (!shape || !axis_resolve(a.context, shape->ndim, &axis))
-        return record_nothing(a.context);
-    View view;
+        return failed_array(a.context);
+    ViewRequest view;
     view_clear(&view);
     add_whole_axes(&view, shape, 0, axis);
     shale_subscript range = {.start = start, .stop = stop, .step = step};
     if (!add_range(&view, a.context, axis, shape->extent[axis], &range))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     add_whole_axes(&view, shape, axis + 1, shape->ndim - axis - 1);
     return view_record(a, &view);
 }
@@ -284,21 +284,21 @@ static bool take_subscript(const char **text, shale_subscript *subscript)
 shale_array shale_slice(shale_array a, const char *subscripts)
 {
     if (!subscripts)
-        return record_fail(a.context, ERROR_VALUE, "the subscripts are NULL");
+        return context_fail(a.context, ERROR_VALUE, "the subscripts are NULL");
     shale_subscript list[2 * MAX_DIMS + 1];
     int count = 0;
     const char *text = subscripts;
     for (skip_spaces(&text); *text; skip_spaces(&text)) {
         if (count == COUNT_OF(list))
-            return record_fail(a.context, ERROR_INDEX, "too many indices in \"%s\"", subscripts);
+            return context_fail(a.context, ERROR_INDEX, "too many indices in \"%s\"", subscripts);
         if (!take_subscript(&text, &list[count++]) || (!take_word(&text, ",") && *text))
-            return record_fail(a.context, ERROR_VALUE,
-                               "cannot read the subscripts \"%s\" at column %d: each is an "
-                               "integer, start:stop:step, None or ...",
-                               subscripts, (int)(text - subscripts) + 1);
+            return context_fail(a.context, ERROR_VALUE,
+                                "cannot read the subscripts \"%s\" at column %d: each is an "
+                                "integer, start:stop:step, None or ...",
+                                subscripts, (int)(text - subscripts) + 1);
     }
     Subscripts resolved;
     if (!subscripts_resolve(&resolved, a, count, list))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     return view_record(a, &resolved.view);
 }

@@ -12,7 +12,7 @@ typedef struct {
 } Picker;
 
 typedef struct {
-    View view;
+    ViewRequest view;
     int picker_count;
     Picker pickers[MAX_DIMS];
     bool is_apart;   /* other subscripts lie between the picking ones, so their axes go first */

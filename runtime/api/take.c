@@ -43,7 +43,7 @@ static shale_array indices_checked(shale_array given, int axis, int64_t extent)
         block_cast(size, TYPE_INT64, batch, type, host + first * type_size(type));
         for (int64_t i = 0; i < size; i++)
             if (!index_fits(given.context, batch[i], axis, extent))
-                return record_nothing(given.context);
+                return failed_array(given.context);
     }
     return indices;
 }
@@ -54,11 +54,11 @@ static shale_array indices_bounded(shale_array indices, int axis, int64_t extent
 {
     shale_context *cx = indices.context;
     if (!type_is(array_type(indices), KIND_EXACT))
-        return record_fail(cx, ERROR_TYPE, "indices must be integers, not %s",
-                           type_info[array_type(indices)].name);
+        return context_fail(cx, ERROR_TYPE, "indices must be integers, not %s",
+                            type_info[array_type(indices)].name);
     if (extent == 0 && bounds != SHALE_BOUNDS_DROP && shale_element_count(indices) > 0)
-        return record_fail(cx, ERROR_INDEX, "axis %d has size 0, so every index is out of bounds",
-                           axis);
+        return context_fail(cx, ERROR_INDEX, "axis %d has size 0, so every index is out of bounds",
+                            axis);
     switch (bounds) {
     case SHALE_BOUNDS_RAISE:
         return indices_checked(indices, axis, extent);
@@ -69,7 +69,7 @@ static shale_array indices_bounded(shale_array indices, int axis, int64_t extent
     case SHALE_BOUNDS_DROP:
         return record_cast(indices, TYPE_INT64);
     }
-    return record_fail(cx, ERROR_VALUE, "%d is not a shale_bounds", (int)bounds);
+    return context_fail(cx, ERROR_VALUE, "%d is not a shale_bounds", (int)bounds);
 }
 
 /* high * radix + low, where shapes that do not broadcast are the indices' fault. */
@@ -79,10 +79,10 @@ static shale_array indices_join(shale_array high, int64_t radix, shale_array low
     for (int back = 1; left && right && back <= min64(left->ndim, right->ndim); back++) {
         int64_t a = left->extent[left->ndim - back], b = right->extent[right->ndim - back];
         if (a != b && a != 1 && b != 1)
-            return record_fail(low.context, ERROR_INDEX,
-                               "shape mismatch: indexing arrays could not be broadcast together "
-                               "with shapes %s %s",
-                               shape_text(left).text, shape_text(right).text);
+            return context_fail(low.context, ERROR_INDEX,
+                                "shape mismatch: indexing arrays could not be broadcast together "
+                                "with shapes %s %s",
+                                shape_text(left).text, shape_text(right).text);
     }
     return shale_add(on_int64(OP_multiply, high, radix), low);
 }
@@ -152,7 +152,7 @@ static shale_array pick_read(const Pick *pick, bool may_miss)
     shale_array table = pick->table;
     Shape shape;
     if (!pick_shape(pick, &shape))
-        return record_nothing(table.context);
+        return failed_array(table.context);
     if (shape_count(&shape) == 0 || shale_element_count(table) == 0)
         return shale_zeros(table.context, shale_dtype(table), shape.ndim, shape.extent);
     if (record_can_lookup(table))
@@ -273,13 +273,13 @@ shale_status pickers_write(Op op, shale_array a, const Subscripts *resolved, sha
 
 static Pick pick_along(shale_array a, shale_array indices, int axis, shale_bounds bounds)
 {
-    Pick pick = {shale_atleast(a, 1), {0, 1}, record_nothing(a.context)};
+    Pick pick = {shale_atleast(a, 1), {0, 1}, failed_array(a.context)};
     const Shape *shape = array_shape(pick.table);
     if (!shape || (axis != SHALE_FLAT && !axis_resolve(a.context, shape->ndim, &axis)))
         return pick;
     pick.run = axis == SHALE_FLAT ? (DimRun){0, shape->ndim} : (DimRun){axis, 1};
     if (indices.context != a.context)
-        record_fail(a.context, ERROR_HANDLE, "the indices are not an array of this context");
+        context_fail(a.context, ERROR_HANDLE, "the indices are not an array of this context");
     else
         pick.indices =
             indices_bounded(indices, pick.run.first, shape_count_of(shape, pick.run), bounds);
@@ -302,7 +302,7 @@ shale_status shale_put(shale_array a, shale_array indices, shale_array values, s
     if ((unsigned)update < (unsigned)COUNT_OF(ops))
         pick_write(ops[update], &pick, values);
     else
-        record_fail(a.context, ERROR_VALUE, "%d is not a shale_update", (int)update);
+        context_fail(a.context, ERROR_VALUE, "%d is not a shale_update", (int)update);
     return record_end_many(scope, 0, NULL);
 }
 
@@ -315,10 +315,10 @@ static int subscripts_along(shale_array *a, shale_array indices, int axis, shale
     if (!shape || !given)
         return 0;
     if (given->ndim != shape->ndim)
-        record_fail(cx, ERROR_VALUE, "the indices have %d dimensions, but the array has %d",
-                    given->ndim, shape->ndim);
+        context_fail(cx, ERROR_VALUE, "the indices have %d dimensions, but the array has %d",
+                     given->ndim, shape->ndim);
     if (!type_is(array_type(indices), KIND_INTEGER))
-        record_fail(cx, ERROR_INDEX, "the indices must be an integer array");
+        context_fail(cx, ERROR_INDEX, "the indices must be an integer array");
     for (int d = 0; d < shape->ndim; d++) {
         Shape line = shape_flat(1, shape->ndim);
         line.extent[d] = shape->extent[d];

@@ -36,10 +36,10 @@ Type ufunc_type(const shale_ufunc *ufunc, const shale_array *operands, shale_typ
     if (requested != SHALE_AUTO && ufunc->rule < RULE_TEST)
         type = type_from(cx, requested, type);
     else if (requested != SHALE_AUTO && requested != SHALE_BOOL)
-        record_fail(cx, ERROR_TYPE, "ufunc '%s' gives only bool", ufunc->name);
+        context_fail(cx, ERROR_TYPE, "ufunc '%s' gives only bool", ufunc->name);
     if (!type_is(type, ufunc->kinds))
-        record_fail(cx, ERROR_TYPE, "ufunc '%s' is not supported for %s", ufunc->name,
-                    type_info[type].name);
+        context_fail(cx, ERROR_TYPE, "ufunc '%s' is not supported for %s", ufunc->name,
+                     type_info[type].name);
     return type;
 }
 
@@ -101,9 +101,9 @@ static void check_cast(shale_context *cx, const shale_ufunc *ufunc, const char *
                        Type to, shale_casting casting)
 {
     if (!shale_can_cast((shale_type)from, (shale_type)to, casting))
-        record_fail(cx, ERROR_TYPE,
-                    "cannot cast ufunc '%s' %s from %s to %s with casting rule '%s'", ufunc->name,
-                    what, type_info[from].name, type_info[to].name, casting_name(casting));
+        context_fail(cx, ERROR_TYPE,
+                     "cannot cast ufunc '%s' %s from %s to %s with casting rule '%s'", ufunc->name,
+                     what, type_info[from].name, type_info[to].name, casting_name(casting));
 }
 
 static void check_inputs(const shale_ufunc *ufunc, const shale_array *operands, Type type,
@@ -128,10 +128,10 @@ static void store(const shale_ufunc *ufunc, shale_array out, shale_array result,
         return;
     Shape wide = *shape;
     if (shape_widen(out.context, &wide, result_shape) && !shape_equal(&wide, shape))
-        record_fail(out.context, ERROR_VALUE,
-                    "non-broadcastable output operand with shape %s doesn't match the broadcast "
-                    "shape %s",
-                    shape_text(shape).text, shape_text(&wide).text);
+        context_fail(out.context, ERROR_VALUE,
+                     "non-broadcastable output operand with shape %s doesn't match the broadcast "
+                     "shape %s",
+                     shape_text(shape).text, shape_text(&wide).text);
     check_cast(out.context, ufunc, "output", array_type(result), array_type(out), casting);
     shale_assign(out, result);
 }
@@ -165,7 +165,7 @@ static shale_array apply_in_full(const shale_ufunc *ufunc, const shale_array *op
     shale_array given[3] = {operands[0], operands[arity - 1]};
     given[arity] = options->out;
 
-    Selection selection = {0};
+    MaskSelection selection = {0};
     if (options->where.context && checks_exponents(ufunc, operands, type))
         given[1] = shale_where(options->where, given[1], constant_like(given[1], 0));
     else if (!options->where.context && !checks_exponents(ufunc, operands, type))
@@ -182,7 +182,7 @@ static shale_array apply_in_full(const shale_ufunc *ufunc, const shale_array *op
         return record_end(scope, selection_restore(selection, result));
     store(ufunc, given[arity], result, options->casting);
     record_end_many(scope, 0, NULL);
-    return record_active(scope.context) ? options->out : record_nothing(scope.context);
+    return context_active(scope.context) ? options->out : failed_array(scope.context);
 }
 
 static bool is_selection(shale_array a)
@@ -199,14 +199,14 @@ shale_array shale_apply(const shale_ufunc *ufunc, const shale_array *operands,
     static const shale_ufunc_options defaults = {0};
     shale_context *cx = operands_context(ufunc ? ufunc->arity : 1, operands);
     if (cx && !ufunc)
-        return record_fail(cx, ERROR_VALUE, "the ufunc is NULL");
+        return context_fail(cx, ERROR_VALUE, "the ufunc is NULL");
     if (!cx || !operands_ready(ufunc->name, ufunc->arity, operands))
-        return record_nothing(cx);
+        return failed_array(cx);
 
     Type type = ufunc_type(
         ufunc, operands, options ? type_requested(options->dtype, options->has_dtype) : SHALE_AUTO);
-    if (!record_active(cx))
-        return record_nothing(cx);
+    if (!context_active(cx))
+        return failed_array(cx);
     if (options || compares_unlike_integers(ufunc, operands) || is_selection(operands[0]) ||
         is_selection(operands[ufunc->arity - 1]))
         return apply_in_full(ufunc, operands, type, options ? options : &defaults);

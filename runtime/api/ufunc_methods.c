@@ -5,16 +5,16 @@
 static bool is_binary(shale_context *cx, const shale_ufunc *ufunc, const char *method)
 {
     if (!ufunc || ufunc->arity != 2)
-        record_fail(cx, ERROR_VALUE, "%s is only supported for binary functions", method);
-    return record_active(cx);
+        context_fail(cx, ERROR_VALUE, "%s is only supported for binary functions", method);
+    return context_active(cx);
 }
 
 bool ufunc_folds(shale_context *cx, const shale_ufunc *ufunc, const char *method)
 {
     if (is_binary(cx, ufunc, method) && (ufunc->rule == RULE_COMPARE || ufunc->op == OP_complex))
-        record_fail(cx, ERROR_TYPE, "%s.%s needs a result of the operands' type", ufunc->name,
-                    method);
-    return record_active(cx);
+        context_fail(cx, ERROR_TYPE, "%s.%s needs a result of the operands' type", ufunc->name,
+                     method);
+    return context_active(cx);
 }
 
 Type ufunc_fold_type(const shale_ufunc *ufunc, shale_array a, shale_type requested)
@@ -33,7 +33,7 @@ static Op step_op(shale_context *cx, const shale_ufunc *ufunc, Type type, const 
     if (ufunc->formula == formula_power)
         op = type_is(type, KIND_INTEGER) ? OP_int_power : OP_power;
     if (op == OP_COUNT || ufunc->arity != 2)
-        record_fail(cx, ERROR_UNSUPPORTED, "%s.%s is not supported", ufunc->name, method);
+        context_fail(cx, ERROR_UNSUPPORTED, "%s.%s is not supported", ufunc->name, method);
     return op;
 }
 
@@ -43,7 +43,7 @@ shale_array shale_apply_outer(const shale_ufunc *ufunc, shale_array a, shale_arr
     shale_array operands[] = {a, b};
     shale_context *cx = operands_context(2, operands);
     if (!operands_ready("outer", 2, operands) || !is_binary(cx, ufunc, "outer"))
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     int last[MAX_DIMS];
     int count = shale_ndim(b);
@@ -64,11 +64,11 @@ shale_array shale_apply_accumulate(const shale_ufunc *ufunc, shale_array a, int 
 {
     shale_context *cx = a.context;
     if (!operands_ready("accumulate", 1, &a) || !ufunc_folds(cx, ufunc, "accumulate"))
-        return record_nothing(cx);
+        return failed_array(cx);
     Type working = ufunc_fold_type(ufunc, a, type);
     Op op = step_op(cx, ufunc, working, "accumulate");
-    if (!record_active(cx))
-        return record_nothing(cx);
+    if (!context_active(cx))
+        return failed_array(cx);
     shale_scope scope = record_begin(cx);
     return record_end(scope, scan_by_op(op, operand_convert(a, working), axis));
 }
@@ -82,7 +82,7 @@ shale_status shale_apply_at(const shale_ufunc *ufunc, shale_array a, int count,
         return SHALE_ERROR_HANDLE;
     shale_scope scope = record_begin(cx);
     if (ufunc && ufunc->arity == 1)
-        record_fail(cx, ERROR_UNSUPPORTED, "%s.at is not supported", ufunc->name);
+        context_fail(cx, ERROR_UNSUPPORTED, "%s.at is not supported", ufunc->name);
     if (operands_ready("at", 2, operands) && ufunc_folds(cx, ufunc, "at")) {
         /* Each step runs in a's type, which is right only if NumPy's would be of the same kind. */
         Type type = ufunc_type(ufunc, operands, SHALE_AUTO);
@@ -91,10 +91,10 @@ shale_status shale_apply_at(const shale_ufunc *ufunc, shale_array a, int count,
                      (type != TYPE_BOOL &&
                       shale_can_cast((shale_type)type, (shale_type)own, SHALE_CAST_SAME_KIND));
         if (!alike)
-            record_fail(cx, ERROR_TYPE, "%s.at computes in %s, and cannot update an array of %s",
-                        ufunc->name, type_info[type].name, type_info[own].name);
+            context_fail(cx, ERROR_TYPE, "%s.at computes in %s, and cannot update an array of %s",
+                         ufunc->name, type_info[type].name, type_info[own].name);
         Op op = step_op(cx, ufunc, own, "at");
-        if (record_active(cx))
+        if (context_active(cx))
             scatter_by_op(op, a, count, subscripts, operand_convert(b, own));
     }
     return record_end_many(scope, 0, NULL);

@@ -1,4 +1,5 @@
 /* The table of ufuncs, and the function that each row gives the public API. */
+#include "ops/kernel/program.h"
 #include "runtime/api/ufunc.h"
 
 enum {

@@ -4,7 +4,7 @@
 /* An entry of `order` that is negative makes a new axis. */
 static shale_array arrange(shale_array a, const Shape *shape, int count, const int *order)
 {
-    View view;
+    ViewRequest view;
     view_clear(&view);
     for (int i = 0; i < count; i++)
         view_add(&view, order[i] < 0 ? 1 : shape->extent[order[i]], order[i], 1);
@@ -15,7 +15,7 @@ shale_array shale_transpose(shale_array a)
 {
     const Shape *shape = array_shape(a);
     if (!shape)
-        return record_nothing(a.context);
+        return failed_array(a.context);
     int order[MAX_DIMS];
     for (int d = 0; d < shape->ndim; d++)
         order[d] = shape->ndim - 1 - d;
@@ -28,11 +28,11 @@ shale_array shale_permute_dims(shale_array a, int count, const int *axes)
     int order[MAX_DIMS];
     DimSet named;
     if (shape && count != shape->ndim)
-        return record_fail(a.context, ERROR_VALUE,
-                           "axes don't match array: %d given for %d dimensions", count,
-                           shape->ndim);
+        return context_fail(a.context, ERROR_VALUE,
+                            "axes don't match array: %d given for %d dimensions", count,
+                            shape->ndim);
     if (!shape || axes_resolve(a.context, shape->ndim, count, axes, order, &named) < 0)
-        return record_nothing(a.context);
+        return failed_array(a.context);
     return arrange(a, shape, count, order);
 }
 
@@ -41,7 +41,7 @@ shale_array shale_swapaxes(shale_array a, int first, int second)
     const Shape *shape = array_shape(a);
     if (!shape || !axis_resolve(a.context, shape->ndim, &first) ||
         !axis_resolve(a.context, shape->ndim, &second))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     int order[MAX_DIMS];
     for (int d = 0; d < shape->ndim; d++)
         order[d] = d == first ? second : d == second ? first : d;
@@ -52,8 +52,8 @@ shale_array shale_matrix_transpose(shale_array a)
 {
     const Shape *shape = array_shape(a);
     if (shape && shape->ndim < 2)
-        return record_fail(a.context, ERROR_VALUE,
-                           "a matrix transpose needs at least 2 dimensions, not %d", shape->ndim);
+        return context_fail(a.context, ERROR_VALUE,
+                            "a matrix transpose needs at least 2 dimensions, not %d", shape->ndim);
     return shale_swapaxes(a, -1, -2);
 }
 
@@ -64,7 +64,7 @@ shale_array shale_moveaxis(shale_array a, int count, const int *sources, const i
     DimSet moved, taken;
     if (!shape || axes_resolve(a.context, shape->ndim, count, sources, from, &moved) < count ||
         axes_resolve(a.context, shape->ndim, count, destinations, to, &taken) < count)
-        return record_nothing(a.context);
+        return failed_array(a.context);
     for (int d = 0, next = 0; d < shape->ndim; d++) {
         while (moved >> next & 1)
             next++;
@@ -81,13 +81,13 @@ shale_array shale_squeeze(shale_array a, int count, const int *axes)
     int order[MAX_DIMS], kept = 0;
     DimSet named;
     if (!shape || axes_resolve(a.context, shape->ndim, count, axes, order, &named) < 0)
-        return record_nothing(a.context);
+        return failed_array(a.context);
     for (int d = 0; d < shape->ndim; d++) {
         bool is_named = named >> d & 1;
         if (axes && is_named && shape->extent[d] != 1)
-            return record_fail(a.context, ERROR_VALUE,
-                               "cannot squeeze out axis %d of shape %s: its size is not one", d,
-                               shape_text(shape).text);
+            return context_fail(a.context, ERROR_VALUE,
+                                "cannot squeeze out axis %d of shape %s: its size is not one", d,
+                                shape_text(shape).text);
         if (!is_named || shape->extent[d] != 1)
             order[kept++] = d;
     }
@@ -101,7 +101,7 @@ shale_array shale_expand_dims(shale_array a, int count, const int *axes)
     DimSet added = 0;
     if (!shape || !ndim_fits(a.context, count) || !ndim_fits(a.context, shape->ndim + count) ||
         (count && axes_resolve(a.context, shape->ndim + count, count, axes, order, &added) < 0))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     for (int d = 0, next = 0; d < shape->ndim + count; d++)
         order[d] = added >> d & 1 ? -1 : next++;
     return arrange(a, shape, shape->ndim + count, order);
@@ -111,7 +111,7 @@ shale_array shale_atleast(shale_array a, int ndim)
 {
     const Shape *shape = array_shape(a);
     if (!shape || !ndim_fits(a.context, ndim))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     int axes[MAX_DIMS], count = (int)max64(0, ndim - shape->ndim);
     for (int i = 0; i < count; i++)
         axes[i] = i;
@@ -126,8 +126,8 @@ shale_array shale_flip(shale_array a, int count, const int *axes)
     int resolved[MAX_DIMS];
     DimSet flipped;
     if (!shape || axes_resolve(a.context, shape->ndim, count, axes, resolved, &flipped) < 0)
-        return record_nothing(a.context);
-    View view;
+        return failed_array(a.context);
+    ViewRequest view;
     view_clear(&view);
     for (int d = 0; d < shape->ndim; d++) {
         view.start[d] = flipped >> d & 1 ? max64(0, shape->extent[d] - 1) : 0;

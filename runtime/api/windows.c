@@ -5,8 +5,8 @@ shale_array shale_broadcast_to(shale_array a, int ndim, const int64_t *shape)
 {
     const Shape *from = array_shape(a);
     if (!from || !ndim_fits(a.context, ndim))
-        return record_nothing(a.context);
-    View view;
+        return failed_array(a.context);
+    ViewRequest view;
     view_clear(&view);
     bool fits = ndim >= from->ndim;
     for (int d = 0; d < ndim; d++) {
@@ -16,8 +16,8 @@ shale_array shale_broadcast_to(shale_array a, int ndim, const int64_t *shape)
         view_add(&view, shape[d], axis, !repeats);
     }
     if (!fits)
-        return record_fail(a.context, ERROR_VALUE, "cannot broadcast shape %s to shape %s",
-                           shape_text(from).text, shape_text(&view.shape).text);
+        return context_fail(a.context, ERROR_VALUE, "cannot broadcast shape %s to shape %s",
+                            shape_text(from).text, shape_text(&view.shape).text);
     return array_read_only(view_record(a, &view));
 }
 
@@ -27,10 +27,10 @@ shale_array shale_diagonal(shale_array a, int64_t offset, int first, int second)
     int axes[MAX_DIMS];
     DimSet named;
     if (shape && shape->ndim < 2)
-        return record_fail(a.context, ERROR_VALUE, "a diagonal needs at least two dimensions");
+        return context_fail(a.context, ERROR_VALUE, "a diagonal needs at least two dimensions");
     if (!shape || axes_resolve(a.context, shape->ndim, 2, (int[]){first, second}, axes, &named) < 0)
-        return record_nothing(a.context);
-    View view;
+        return failed_array(a.context);
+    ViewRequest view;
     view_clear(&view);
     for (int d = 0; d < shape->ndim; d++)
         if (!(named >> d & 1))
@@ -58,11 +58,11 @@ shale_status shale_fill_diagonal(shale_array a, shale_array value)
     for (int d = 1; d < shape->ndim && shape->ndim > 2; d++)
         fits &= shape->extent[d] == shape->extent[0];
     if (!fits) {
-        record_fail(cx, ERROR_VALUE, "shape %s is neither a matrix nor a cube",
-                    shape_text(shape).text);
+        context_fail(cx, ERROR_VALUE, "shape %s is neither a matrix nor a cube",
+                     shape_text(shape).text);
         return shale_error(cx);
     }
-    View view;
+    ViewRequest view;
     view_clear(&view);
     view_add(&view, min64(shape->extent[0], shape->extent[1]), 0, 1);
     for (int d = 1; d < shape->ndim; d++)
@@ -80,21 +80,22 @@ shale_array shale_sliding_window_view(shale_array a, int count, const int64_t *w
     shale_context *cx = a.context;
     const Shape *shape = array_shape(a);
     if (!shape || !ndim_fits(cx, count) || !ndim_fits(cx, shape->ndim + count))
-        return record_nothing(cx);
+        return failed_array(cx);
     if (!axes && count != shape->ndim)
-        return record_fail(cx, ERROR_VALUE, "a window of %d extents needs as many axes, not %d",
-                           count, shape->ndim);
-    View view;
+        return context_fail(cx, ERROR_VALUE, "a window of %d extents needs as many axes, not %d",
+                            count, shape->ndim);
+    ViewRequest view;
     view_clear(&view);
     for (int d = 0; d < shape->ndim; d++)
         view_add(&view, shape->extent[d], d, 1);
     for (int i = 0; i < count; i++) {
         int axis = axes ? axes[i] : i;
         if (!axis_resolve(cx, shape->ndim, &axis))
-            return record_nothing(cx);
+            return failed_array(cx);
         if (window[i] < 0 || window[i] > view.shape.extent[axis])
-            return record_fail(cx, ERROR_VALUE, "a window of %lld does not fit axis %d of shape %s",
-                               (long long)window[i], axis, shape_text(shape).text);
+            return context_fail(cx, ERROR_VALUE,
+                                "a window of %lld does not fit axis %d of shape %s",
+                                (long long)window[i], axis, shape_text(shape).text);
         view.shape.extent[axis] -= window[i] - 1;
         view_add(&view, window[i], axis, 1);
     }
@@ -115,7 +116,8 @@ static void order_by_stride(shale_array a, int ndim, int *order)
 
 /* Spells each stride in steps along the axes of `a`, longest first. False if one cannot be, or if
  * the steps run off an axis. */
-static bool view_of_strides(View *view, shale_array a, const Shape *shape, const int64_t *strides)
+static bool view_of_strides(ViewRequest *view, shale_array a, const Shape *shape,
+                            const int64_t *strides)
 {
     const Shape *from = array_shape(a);
     if (!from)
@@ -149,25 +151,25 @@ shale_array shale_as_strided(shale_array a, int ndim, const int64_t *shape, cons
     shale_context *cx = a.context;
     const Shape *from = array_shape(a);
     if (!from || !ndim_fits(cx, ndim))
-        return record_nothing(cx);
+        return failed_array(cx);
     Shape to = {.ndim = ndim};
     for (int d = 0; d < ndim; d++)
         if ((to.extent[d] = shape[d]) < 0)
-            return record_fail(cx, ERROR_VALUE, "negative dimensions are not allowed");
+            return context_fail(cx, ERROR_VALUE, "negative dimensions are not allowed");
     shale_scope scope = record_begin(cx);
     int order[MAX_DIMS];
     order_by_stride(a, from->ndim, order);
     a = shale_permute_dims(a, from->ndim, order);
     /* A view that keeps to the axes needs only halos. One that wraps round needs the flat array. */
-    View view;
+    ViewRequest view;
     bool fits = view_of_strides(&view, a, &to, strides);
     if (!fits && array_is_contiguous(a)) {
         a = shale_ravel(a);
         fits = view_of_strides(&view, a, &to, strides);
     }
     if (!fits)
-        return record_end(scope, record_fail(cx, ERROR_VALUE,
-                                             "the strides of shape %s reach outside the array",
-                                             shape_text(&to).text));
+        return record_end(scope, context_fail(cx, ERROR_VALUE,
+                                              "the strides of shape %s reach outside the array",
+                                              shape_text(&to).text));
     return record_end(scope, array_read_only(view_record(a, &view)));
 }

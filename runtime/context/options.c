@@ -9,14 +9,14 @@
 #include <stdlib.h>
 #include <strings.h>
 
-typedef enum { SWITCH, NUMBER, BYTES, BACKEND, STRING } Syntax;
+typedef enum { SWITCH, NUMBER, BYTES, BACKEND, DUMPS, STRING } OptionSyntax;
 
 typedef struct {
     shale_option about;
-    Syntax syntax;
+    OptionSyntax syntax;
     size_t offset;
     const char *initial;
-} Row;
+} OptionRow;
 
 #define ROW(name, variable, argument, syntax, field, initial, help)                          \
     {                                                                                        \
@@ -24,7 +24,7 @@ typedef struct {
     }
 
 /* clang-format off */
-static const Row rows[] = {
+static const OptionRow rows[] = {
     ROW("mesh", "MESH", "MESH", STRING, mesh, "", "named axes, such as \"data=2, model=*\" (default: the hardware's)"),
     ROW("backend", "BACKEND", "NAME", BACKEND, interprets, "jit", "jit (the default) or interpreter"),
     ROW("threads", "THREADS", "N", NUMBER, threads, "0", "threads in each rank (default: its share of the cores)"),
@@ -32,6 +32,7 @@ static const Row rows[] = {
     ROW("split-threshold", "SPLIT_THRESHOLD", "BYTES", BYTES, split_threshold, "128K", "replicate smaller arrays that have no spec (default 128K)"),
     ROW("machine", "MACHINE", "FILE", STRING, machine, "", "constants for the cost model, from shale calibrate"),
     ROW("explain", "EXPLAIN", NULL, SWITCH, explain, "0", "print each new plan to standard error"),
+    ROW("dump", "DUMP", "PARTS", DUMPS, dump, "", "print each new plan's graph, kernels or source, such as \"graph,source\""),
     ROW("profile", "PROFILE", NULL, SWITCH, profile, "0", "time each source line"),
     ROW("trace", "TRACE", "FILE", STRING, trace, "", "write a timeline that Perfetto opens"),
     ROW("strict", "STRICT", NULL, SWITCH, strict, "0", "make a large gather that nobody asked for an error"),
@@ -41,6 +42,7 @@ static const Row rows[] = {
     ROW("cache-dir", "CACHE_DIR", "DIR", STRING, cache_dir, "", "where compiled kernels are kept (default ~/.cache/shale)"),
     ROW("cc", "CC", "FILE", STRING, cc, SHALE_JIT_CC, "the compiler for kernels"),
     ROW("cflags", "CFLAGS", "FLAGS", STRING, cflags, "", "more flags for that compiler"),
+    ROW("isa", "ISA", "NAME", STRING, isa, "", "the vector instructions of kernels, such as avx2 (default: the widest)"),
     ROW("compile-threshold", "COMPILE_THRESHOLD", "N", BYTES, compile_threshold, "8M", "operations that a kernel is interpreted for first (default 8M)"),
     ROW("tile-bytes", "TILE_BYTES", "BYTES", BYTES, tile_bytes, "0", "data in a cache tile (default: from the cache size)"),
     ROW("panel-bytes", "PANEL_BYTES", "BYTES", BYTES, panel_bytes, "4M", "data that a step fetches at a time (default 4M)"),
@@ -57,9 +59,10 @@ const shale_option *shale_option_at(int index)
 /* The place of `value` among `words`, or -1. */
 static int find_word(const char *value, const char *const *words, int count)
 {
-    while (count-- && strcasecmp(value, words[count]) != 0) {
-    }
-    return count;
+    for (int i = 0; i < count; i++)
+        if (!strcasecmp(value, words[i]))
+            return i;
+    return -1;
 }
 
 static int64_t read_number(const char *value, bool has_unit)
@@ -80,12 +83,45 @@ static int64_t read_number(const char *value, bool has_unit)
                : -1;
 }
 
-static bool set_row(Options *options, const Row *row, const char *label, const char *value,
-                    Error *error)
+/* A set of the DUMP_ bits, or -1. */
+static int64_t read_dumps(const char *value)
+{
+    static const char *const parts[] = {"graph", "kernels", "source"};
+    char copy[LONGEST_OPTION], *rest;
+    snprintf(copy, sizeof copy, "%s", value);
+    int64_t set = 0;
+    for (char *word = strtok_r(copy, ", ", &rest); word; word = strtok_r(NULL, ", ", &rest)) {
+        int part = find_word(word, parts, COUNT_OF(parts));
+        if (part < 0)
+            return -1;
+        set |= 1 << part;
+    }
+    return set;
+}
+
+/* -1 if the value is not of that syntax. */
+static int64_t read_value(OptionSyntax syntax, const char *value)
 {
     static const char *const switches[] = {"0", "1", "false", "true", "off", "on", "no", "yes"};
+    static const char *const backends[] = {"jit", "interpreter"};
+    switch (syntax) {
+    case SWITCH:
+        return find_word(value, switches, COUNT_OF(switches)) % 2;
+    case BACKEND:
+        return find_word(value, backends, COUNT_OF(backends));
+    case DUMPS:
+        return read_dumps(value);
+    default:
+        return read_number(value, syntax == BYTES);
+    }
+}
+
+static bool set_row(Options *options, const OptionRow *row, const char *label, const char *value,
+                    Error *error)
+{
     static const char *const expected[] = {"0 or 1", "a whole number",
-                                           "a size such as 4096, 512K or 2G", "jit or interpreter"};
+                                           "a size such as 4096, 512K or 2G", "jit or interpreter",
+                                           "some of graph, kernels and source"};
     char *field = (char *)options + row->offset;
     if (row->syntax == STRING) {
         if (strlen(value) >= LONGEST_OPTION)
@@ -94,10 +130,7 @@ static bool set_row(Options *options, const Row *row, const char *label, const c
         snprintf(field, LONGEST_OPTION, "%s", value);
         return true;
     }
-    int64_t number = row->syntax == SWITCH ? find_word(value, switches, COUNT_OF(switches)) % 2
-                     : row->syntax == BACKEND
-                         ? find_word(value, (const char *const[]){"jit", "interpreter"}, 2)
-                         : read_number(value, row->syntax == BYTES);
+    int64_t number = read_value(row->syntax, value);
     if (number < 0)
         return error_set(error, ERROR_VALUE, "%s must be %s, not \"%.100s\"", label,
                          expected[row->syntax], value);
@@ -107,7 +140,7 @@ static bool set_row(Options *options, const Row *row, const char *label, const c
 
 bool options_from_environment(Options *options, Error *error)
 {
-    for (const Row *row = rows; row < rows + COUNT_OF(rows); row++) {
+    for (const OptionRow *row = rows; row < rows + COUNT_OF(rows); row++) {
         const char *value = getenv(row->about.variable);
         set_row(options, row, row->about.name, row->initial, error);
         if (value && *value)
@@ -118,7 +151,7 @@ bool options_from_environment(Options *options, Error *error)
 
 bool options_set(Options *options, const char *name, const char *value, Error *error)
 {
-    for (const Row *row = rows; row < rows + COUNT_OF(rows); row++)
+    for (const OptionRow *row = rows; row < rows + COUNT_OF(rows); row++)
         if (!strcmp(name, row->about.name))
             return set_row(options, row, name, value ? value : row->initial, error);
     return error_set(error, ERROR_VALUE, "there is no option \"%.100s\"", name);

@@ -1,3 +1,4 @@
+/* The options that users set, and their syntax. */
 #ifndef RUNTIME_CONTEXT_OPTIONS_H
 #define RUNTIME_CONTEXT_OPTIONS_H
 
@@ -7,12 +8,16 @@
 
 enum { LONGEST_OPTION = 1024 };
 
+/* The bits of the option `dump`. */
+enum { DUMP_GRAPH = 1, DUMP_KERNELS = 2, DUMP_SOURCE = 4 };
+
 /* Plain bytes, so that rank 0 can send them. 0 and "" leave a choice to the library. */
 typedef struct {
     char mesh[LONGEST_OPTION], machine[LONGEST_OPTION], trace[LONGEST_OPTION];
     char cache_dir[LONGEST_OPTION], cc[LONGEST_OPTION], cflags[LONGEST_OPTION];
+    char isa[LONGEST_OPTION];
     int64_t interprets, threads, memory_limit, split_threshold, compile_threshold;
-    int64_t explain, profile, reproducible, strict, find_nan, roll_call;
+    int64_t explain, dump, profile, reproducible, strict, find_nan, roll_call;
     int64_t poison, tile_bytes, panel_bytes, message_limit;
 } Options;
 

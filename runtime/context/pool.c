@@ -1,99 +1,92 @@
+#include "runtime/context/pool.h"
+
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
 #include "runtime/context/state.h"
 
-#include <stdlib.h>
-#include <sys/mman.h>
-
 enum {
-    LINE = 64,
-    MAPPED = 256 << 10, /* from this size on, a buffer has pages of its own */
-    HUGE_PAGE = 2 << 20,
-    /* Large buffers start at different offsets, so that a[i] and b[i] use different cache sets. */
-    STAGGER = 69 * LINE,
-    STAGGERS = 16,
+    /* An idle buffer serves a request that is smaller by up to 1 / SLACK: a looser fit reuses more,
+     * and wastes more. */
+    SLACK = 16,
+    /* Idle buffers may take the process this far past its peak, so that small ones are kept. */
+    IDLE_ALLOWANCE = 16 << 20,
     POISON = 0xff /* NaN, as any float */
 };
 
 /* It lies just before the data. */
 typedef struct PoolHeader {
-    _Alignas(LINE) void *start;
-    size_t length;
+    _Alignas(MEMORY_ALIGNMENT) Memory memory;
     int64_t capacity, size;
 } PoolHeader;
 
-static void give_back(Pool *pool, int i)
+Pool *context_pool(const shale_context *cx)
 {
-    PoolHeader *header = pool->idle[i];
-    pool->idle_bytes -= header->capacity;
-    memmove(&pool->idle[i], &pool->idle[i + 1],
-            (size_t)(--pool->idle_count - i) * sizeof(PoolHeader *));
-    if (header->length)
-        munmap(header->start, header->length);
-    else
-        free(header->start);
+    return cx->pool;
 }
 
-void pool_drain(Pool *pool)
+static void remove_idle(Pool *pool, int i)
 {
-    while (pool->idle_count)
-        give_back(pool, pool->idle_count - 1);
+    pool->idle_bytes -= pool->idle[i]->capacity;
+    pool->idle_count--;
+    memmove(&pool->idle[i], &pool->idle[i + 1],
+            (size_t)(pool->idle_count - i) * sizeof(PoolHeader *));
+}
+
+static void free_oldest(shale_context *cx)
+{
+    Memory memory = cx->pool->idle[0]->memory;
+    remove_idle(cx->pool, 0);
+    context_settings(cx)->backend->release(memory);
+}
+
+void pool_drain(shale_context *cx)
+{
+    while (cx->pool->idle_count)
+        free_oldest(cx);
 }
 
 static PoolHeader *take_idle(Pool *pool, int64_t size)
 {
     for (int i = pool->idle_count; i--;) {
         PoolHeader *header = pool->idle[i];
-        if (header->capacity >= size && header->capacity <= size + size / 16 + LINE) {
-            memmove(&pool->idle[i], &pool->idle[i + 1],
-                    (size_t)(--pool->idle_count - i) * sizeof(PoolHeader *));
-            pool->idle_bytes -= header->capacity;
+        if (header->capacity >= size &&
+            header->capacity <= size + size / SLACK + MEMORY_ALIGNMENT) {
+            remove_idle(pool, i);
             return header;
         }
     }
     return NULL;
 }
 
-/* Pages are left untouched, so that the thread that first writes one gets it near its core. */
-static PoolHeader *make_buffer(Pool *pool, int64_t size)
+static PoolHeader *make_buffer(shale_context *cx, int64_t size)
 {
-    size_t capacity = (size_t)ceil_div(size, LINE) * LINE, length = 0, skip = 0;
-    char *start;
-    if (size < MAPPED) {
-        start = aligned_alloc(LINE, sizeof(PoolHeader) + capacity);
-    } else {
-        size_t alignment = size >= HUGE_PAGE ? HUGE_PAGE : LINE;
-        skip = (size_t)(pool->large_made++ % STAGGERS) * STAGGER;
-        length = alignment + skip + sizeof(PoolHeader) + capacity;
-        start = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (start == MAP_FAILED)
-            return NULL;
-        skip += -(uintptr_t)start % alignment;
-        madvise(start, length, MADV_HUGEPAGE);
-    }
-    if (!start)
+    int64_t capacity = ceil_div(size, MEMORY_ALIGNMENT) * MEMORY_ALIGNMENT;
+    Memory memory;
+    if (!context_settings(cx)->backend->allocate(sizeof(PoolHeader) + (size_t)capacity,
+                                                 &cx->pool->serial, &memory))
         return NULL;
-    PoolHeader *header = (PoolHeader *)(start + skip);
-    *header = (PoolHeader){start, length, (int64_t)capacity, 0};
+    PoolHeader *header = memory.data;
+    *header = (PoolHeader){memory, capacity, 0};
     return header;
 }
 
 bool pool_acquire(shale_context *cx, int64_t size, void **data)
 {
-    Pool *pool = &cx->pool;
+    Pool *pool = cx->pool;
     *data = NULL;
-    if (size > cx->settings.memory_limit - pool->live_bytes)
+    if (size > context_settings(cx)->memory_limit - pool->live_bytes)
         return false;
-    if (!cx->is_planning) {
+    if (!context_is_planning(cx)) {
         PoolHeader *header = take_idle(pool, size);
         /* Idle buffers go before the process grows past the most that it has needed. */
-        int64_t room =
-            max64(pool->peak_bytes - pool->live_bytes - size, 0) + 8 * (int64_t)HUGE_PAGE;
+        int64_t room = max64(pool->peak_bytes - pool->live_bytes - size, 0) + IDLE_ALLOWANCE;
         while (!header && pool->idle_count && pool->idle_bytes > room)
-            give_back(pool, 0);
-        if (!header && !(header = make_buffer(pool, size)))
+            free_oldest(cx);
+        if (!header && !(header = make_buffer(cx, size)))
             return false;
         header->size = size;
         *data = header + 1;
-        if (cx->options.poison)
+        if (context_options(cx)->poison)
             memset(*data, POISON, (size_t)size);
     }
     pool->live_bytes += size;
@@ -103,12 +96,12 @@ bool pool_acquire(shale_context *cx, int64_t size, void **data)
 
 void pool_release(shale_context *cx, void *data, int64_t size)
 {
-    Pool *pool = &cx->pool;
+    Pool *pool = cx->pool;
     pool->live_bytes -= size;
     if (!data)
         return;
-    if (pool->idle_count == MOST_IDLE)
-        give_back(pool, 0);
+    if (pool->idle_count == MAX_IDLE)
+        free_oldest(cx);
     PoolHeader *header = pool->idle[pool->idle_count++] = (PoolHeader *)data - 1;
     pool->idle_bytes += header->capacity;
 }
@@ -116,7 +109,7 @@ void pool_release(shale_context *cx, void *data, int64_t size)
 void *context_allocate(shale_context *cx, int64_t size)
 {
     void *data = NULL;
-    if (!cx->is_planning)
+    if (!context_is_planning(cx))
         pool_acquire(cx, size, &data);
     return data;
 }

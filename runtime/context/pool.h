@@ -5,14 +5,17 @@
 
 #include <shale.h>
 
-enum { MOST_IDLE = 128 };
+/* More idle buffers serve longer loop bodies, and take longer to search. */
+enum { MAX_IDLE = 128 };
 
-typedef struct {
-    struct PoolHeader *idle[MOST_IDLE]; /* oldest first */
+typedef struct Pool {
+    struct PoolHeader *idle[MAX_IDLE]; /* oldest first */
     int idle_count;
     int64_t idle_bytes, live_bytes, peak_bytes;
-    unsigned large_made;
+    unsigned serial; /* for the back end's allocate */
 } Pool;
+
+Pool *context_pool(const shale_context *cx);
 
 /* Fails, setting no error, if there is no memory within the limit. A planning context only counts,
  * and gives NULL. */
@@ -20,6 +23,11 @@ bool pool_acquire(shale_context *cx, int64_t size, void **data);
 void pool_release(shale_context *cx, void *data, int64_t size);
 
 /* Gives the idle buffers back to the system. */
-void pool_drain(Pool *pool);
+void pool_drain(shale_context *cx);
+
+/* As pool_acquire and pool_release, for routines and I/O. NULL, on this rank alone, if there is no
+ * memory. */
+void *context_allocate(shale_context *cx, int64_t size);
+void context_free(shale_context *cx, void *data);
 
 #endif

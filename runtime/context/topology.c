@@ -1,7 +1,9 @@
-/* Finds the hardware with hwloc and MPI's node groups. */
-#include "runtime/context/state.h"
+#include "runtime/context/topology.h"
 
-#include "ops/base/target.h"
+#include "collectives/control.h"
+#include "runtime/context/errors.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
 
 #include <hwloc.h>
 #include <omp.h>
@@ -66,7 +68,7 @@ static void read_caches(hwloc_topology_t topology, hwloc_obj_t core, int64_t *fo
     }
 }
 
-static void read_hardware(hwloc_topology_t topology, hwloc_bitmap_t bound, Seat *seat,
+static void read_hardware(hwloc_topology_t topology, hwloc_bitmap_t bound, RankLocation *location,
                           int64_t *found)
 {
     hwloc_const_cpuset_t all = hwloc_topology_get_topology_cpuset(topology);
@@ -74,77 +76,72 @@ static void read_hardware(hwloc_topology_t topology, hwloc_bitmap_t bound, Seat 
         !hwloc_bitmap_intersects(bound, all))
         hwloc_bitmap_copy(bound, all);
     int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
-    seat->node_cores = (int)hwloc_get_nbobjs_by_depth(topology, depth);
-    seat->cores = 0;
+    location->node_cores = (int)hwloc_get_nbobjs_by_depth(topology, depth);
+    location->cores = 0;
     for (hwloc_obj_t core = NULL;
          (core = hwloc_get_next_obj_covering_cpuset_by_depth(topology, bound, depth, core));) {
-        seat->last_core = (int)core->logical_index;
-        if (seat->cores++ == 0) {
-            seat->first_core = seat->last_core;
+        location->last_core = (int)core->logical_index;
+        if (location->cores++ == 0) {
+            location->first_core = location->last_core;
             read_caches(topology, core, found);
         }
     }
-    seat->numa = sole_index(topology, bound, HWLOC_OBJ_NUMANODE);
-    seat->package = sole_index(topology, bound, HWLOC_OBJ_PACKAGE);
+    location->numa = sole_index(topology, bound, HWLOC_OBJ_NUMANODE);
+    location->package = sole_index(topology, bound, HWLOC_OBJ_PACKAGE);
     int64_t memory = (int64_t)hwloc_get_root_obj(topology)->total_memory;
     found[FOUND_MEMORY] = min64(memory > 0 ? memory : INT64_MAX, cgroup_limit());
 }
 
-static void find_seat(shale_context *cx, Seat *seat, int64_t *found)
+static void find_location(shale_context *cx, RankLocation *location, int64_t *found)
 {
     hwloc_topology_t topology = NULL;
     hwloc_bitmap_t bound = hwloc_bitmap_alloc();
     if (bound && hwloc_topology_init(&topology) == 0 && hwloc_topology_load(topology) == 0)
-        read_hardware(topology, bound, seat, found);
+        read_hardware(topology, bound, location, found);
     else
-        error_set(&cx->held, ERROR_UNSUPPORTED, "hwloc cannot read the topology on rank %d",
-                  cx->rank);
+        error_set(&context_errors(cx)->local, ERROR_UNSUPPORTED,
+                  "hwloc cannot read the topology on rank %d", shale_rank(cx));
     if (topology)
         hwloc_topology_destroy(topology);
     hwloc_bitmap_free(bound);
 }
 
-MPI_Comm topology_discover(shale_context *cx, MPI_Comm comm, bool keeps_order)
+void topology_discover(shale_context *cx, bool keeps_order)
 {
-    Machine *machine = &cx->machine;
-    *machine = machine_default(cx->size);
-    Seat own = {.rank = cx->rank, .node = cx->rank, .cores = 1, .node_cores = 1};
+    Ranks *ranks = context_ranks(cx);
+    Machine *machine = &ranks->machine;
+    *machine = machine_default(ranks->size);
+    RankLocation own = {.rank = ranks->rank, .cores = 1, .node_cores = 1};
     int64_t found[FOUND_COUNT] = {target_detect(), INT64_MAX, (int64_t)machine->core_cache,
                                   (int64_t)machine->shared_cache};
-    find_seat(cx, &own, found);
-
-    MPI_Comm node, ordered;
+    find_location(cx, &own, found);
     int neighbours;
-    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, cx->rank, MPI_INFO_NULL, &node);
-    MPI_Bcast(&own.node, 1, MPI_INT, 0, node);
-    MPI_Comm_size(node, &neighbours);
-    MPI_Comm_free(&node);
-    MPI_Allgather(&own, sizeof own, MPI_BYTE, cx->seats, sizeof own, MPI_BYTE, comm);
-    seats_arrange(cx->seats, cx->size, machine);
+    own.node = network_find_node(&ranks->network, &neighbours);
+    control_all_gather(&ranks->network, &own, sizeof own, ranks->locations);
+    locations_arrange(ranks->locations, ranks->size, machine);
 
+    double cores =
+        locations_core_share(ranks->locations, ranks->size, context_mesh_rank(cx, ranks->rank));
+    found[FOUND_CORES] = clamp64((int64_t)cores, 1, omp_get_max_threads());
     found[FOUND_MEMORY] /= neighbours;
-    found[FOUND_CORES] =
-        clamp64((int64_t)seat_share(cx->seats, cx->size, context_mesh_rank(cx, cx->rank)), 1,
-                omp_get_max_threads());
-    MPI_Allreduce(MPI_IN_PLACE, found, FOUND_COUNT, MPI_INT64_T, MPI_MIN, comm);
-    cx->target = (int)found[FOUND_TARGET];
-    cx->memory_share = found[FOUND_MEMORY];
-    cx->own_cores = (int)found[FOUND_CORES];
+    control_reduce(&ranks->network, MIN_OF_INT64, found, FOUND_COUNT);
+    ranks->target = (int)found[FOUND_TARGET];
+    ranks->memory = found[FOUND_MEMORY];
+    ranks->cores = (int)found[FOUND_CORES];
     machine->core_cache = (double)found[FOUND_CORE_CACHE];
     machine->shared_cache = (double)found[FOUND_SHARED_CACHE];
 
     if (keeps_order)
-        seats_order_by_rank(cx->seats, cx->size);
-    MPI_Comm_split(comm, 0, context_mesh_rank(cx, cx->rank), &ordered);
-    return ordered;
+        locations_order_by_rank(ranks->locations, ranks->size);
+    network_renumber(&ranks->network, context_mesh_rank(cx, ranks->rank));
 }
 
-bool topology_reseat(shale_context *cx)
+bool topology_keep_rank_order(shale_context *cx)
 {
-    if (!seats_order_by_rank(cx->seats, cx->size))
+    if (!locations_order_by_rank(context_ranks(cx)->locations, shale_size(cx)))
         return false;
-    network_renumber(&cx->network, cx->rank);
-    cx->configuration++;
-    plans_forget(&cx->plans);
+    network_renumber(context_network(cx), shale_rank(cx));
+    context_configuration(cx)->version++;
+
     return true;
 }

@@ -1,22 +1,34 @@
-/* Measures the cost model's constants, with all ranks busy at once as they are in a real job. */
-#include "runtime/context/state.h"
+#include "runtime/diagnose/calibrate.h"
 
-#include "ops/kernel/gemm.h"
+#include "collectives/control.h"
+#include "runtime/context/errors.h"
+#include "runtime/context/pool.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
+#include "runtime/evaluate/agree.h"
 
 #include <math.h>
 
-enum { BUFFER = 64 << 20, MESSAGE = 4 << 20, SIDE = 768, TRIALS = 5, SHORT_TRIPS = 200 };
+/* Larger sizes and counts steady the figures, and lengthen the run. */
+enum {
+    BUFFER = 64 << 20, /* bytes: past any cache */
+    MESSAGE = 4 << 20, /* bytes: its latency hardly shows */
+    SIDE = 768,        /* of a product that runs at full speed */
+    TRIALS = 5,
+    SHORT_TRIPS = 200
+};
+_Static_assert(2 * MESSAGE <= BUFFER && 3 * sizeof(double) * SIDE * SIDE <= BUFFER, "all share it");
 
 /* The best over trials of the slowest rank's time. */
 static double time_best(shale_context *cx, void (*work)(shale_context *, void *), void *user)
 {
     double best = INFINITY;
     for (int trial = 0; trial < TRIALS; trial++) {
-        MPI_Barrier(cx->network.comm);
-        double seconds = -MPI_Wtime();
+        control_barrier(context_network(cx));
+        double seconds = -network_time();
         work(cx, user);
-        seconds += MPI_Wtime();
-        MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, cx->network.comm);
+        seconds += network_time();
+        control_reduce(context_network(cx), MAX_OF_DOUBLES, &seconds, 1);
         best = fmin(best, seconds);
     }
     return best;
@@ -37,7 +49,7 @@ typedef struct {
 static void pass_round(shale_context *cx, void *user)
 {
     const Ring *ring = user;
-    Group all = network_group(&cx->network, mesh_all(&cx->mesh));
+    Group all = network_group(context_network(cx), mesh_all(context_mesh(cx)));
     int first = all.index / ring->span * ring->span, own = all.index - first;
     for (int64_t trip = 0; trip < ring->trips; trip++)
         group_send_receive(&all, ring->buffer, ring->size,
@@ -47,8 +59,7 @@ static void pass_round(shale_context *cx, void *user)
 
 static void multiply(shale_context *cx, void *buffer)
 {
-    (void)cx;
-    gemm_square(SIDE, buffer);
+    context_settings(cx)->backend->products->run_square(SIDE, buffer);
 }
 
 bool calibrate(shale_context *cx, Machine *machine)
@@ -59,7 +70,7 @@ bool calibrate(shale_context *cx, Machine *machine)
     if (context_agree(cx, NULL) && buffer) {
         memset(buffer, 0, BUFFER);
         machine->memory_bandwidth = BUFFER / time_best(cx, copy_memory, buffer);
-        const int spans[] = {1, machine->numa_ranks, machine->node_ranks, cx->size};
+        const int spans[] = {1, machine->numa_ranks, machine->node_ranks, shale_size(cx)};
         for (int distance = 0; distance < DISTANCE_COUNT; distance++) {
             Ring ring = {buffer, spans[distance], spans[distance + 1], sizeof(double), SHORT_TRIPS};
             if (ring.stride == ring.span)

@@ -1,6 +1,8 @@
-/* The option find-nan: evaluates each operation as it is recorded, and stops at the first NaN that
- * its operands did not have. */
-#include "runtime/context/state.h"
+#include "runtime/diagnose/find_nan.h"
+
+#include "runtime/context/ranks.h"
+#include "runtime/context/texts.h"
+#include "runtime/record/record.h"
 
 static shale_array is_nan(shale_array a)
 {
@@ -18,9 +20,10 @@ shale_array find_nan(shale_array result, const char *operation, int count,
 {
     shale_context *cx = result.context;
     const Shape *shape = array_shape(result);
-    if (!shape || cx->is_planning || !type_is(array_type(result), KIND_FLOAT | KIND_COMPLEX))
+    if (!shape || context_is_planning(cx) ||
+        !type_is(array_type(result), KIND_FLOAT | KIND_COMPLEX))
         return result;
-    cx->options.find_nan = false;
+    context_recording(cx)->check = NULL;
     shale_scope scope = record_begin(cx);
     shale_array fresh = is_nan(result);
     for (int i = 0; i < count; i++) {
@@ -37,12 +40,12 @@ shale_array find_nan(shale_array result, const char *operation, int count,
         Shape index = *shape;
         for (int d = shape->ndim; d--; first /= shape->extent[d])
             index.extent[d] = first % shape->extent[d];
-        Location at = cx->recording.location;
-        record_fail(cx, ERROR_STRICT, "%s:%d: %s made the first NaN, at index %s of %s",
-                    at.file ? at.file : "(no location)", at.line, operation,
-                    shape_text(&index).text, shape_text(shape).text);
+        Location at = *context_location(cx);
+        context_fail(cx, ERROR_STRICT, "%s:%d: %s made the first NaN, at index %s of %s",
+                     at.file ? at.file : "(no location)", at.line, operation,
+                     shape_text(&index).text, shape_text(shape).text);
     }
     record_end_many(scope, 1, &result);
-    cx->options.find_nan = true;
-    return record_active(cx) ? result : record_nothing(cx);
+    context_recording(cx)->check = find_nan;
+    return context_active(cx) ? result : failed_array(cx);
 }

@@ -1,6 +1,18 @@
 /* shale_compile: traces a function on placeholders, and prepares it once. */
 #include "runtime/embed/function.h"
 
+#include "runtime/context/heap.h"
+#include "runtime/context/pool.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
+#include "runtime/context/state.h"
+#include "runtime/evaluate/agree.h"
+#include "runtime/evaluate/execute.h"
+#include "runtime/evaluate/plan_cache.h"
+#include "runtime/evaluate/subgraph.h"
+#include "runtime/jit/compile_kernels.h"
+#include "sharding/plan/explain.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -8,9 +20,9 @@ typedef struct {
     shale_array placeholders[2 * SHALE_MAX_ARGUMENTS];
     Vertex *before[3 * SHALE_MAX_ARGUMENTS],
         *after[3 * SHALE_MAX_ARGUMENTS]; /* by parameter; owned */
-} Trace;
+} FunctionTrace;
 
-static void add_placeholder(Trace *trace, int p, const Array *example)
+static void add_placeholder(FunctionTrace *trace, int p, const Array *example)
 {
     shale_context *cx = trace->function->cx;
     Parameter *parameter = &trace->function->parameters[p];
@@ -21,8 +33,8 @@ static void add_placeholder(Trace *trace, int p, const Array *example)
     *parameter =
         (Parameter){.type = TYPE_FLOAT64,
                     .is_weak = !example || example->is_weak,
-                    .is_foreign = storage.is_foreign,
-                    .berth = storage.berth.hash,
+                    .is_external = storage.is_external,
+                    .external = storage.external.hash,
                     .slot = NONE,
                     .placement = placement_intern(cx, &(Spec){.layout = storage.layout}, "")};
     if (example) {
@@ -43,13 +55,13 @@ static void add_placeholder(Trace *trace, int p, const Array *example)
 }
 
 /* Each result is a node of its own, so that it has a buffer of its own. */
-static void add_result(Trace *trace, int p, shale_array result)
+static void add_result(FunctionTrace *trace, int p, shale_array result)
 {
     shale_context *cx = trace->function->cx;
     if (result.context != cx)
-        record_fail(cx, ERROR_HANDLE,
-                    "a traced function's result is missing, or belongs to another context");
-    const Array *array = record_active(cx) ? array_get(result) : NULL;
+        context_fail(cx, ERROR_HANDLE,
+                     "a traced function's result is missing, or belongs to another context");
+    const Array *array = context_active(cx) ? array_get(result) : NULL;
     Vertex *value = array ? cell_value(cx, array->cell) : NULL;
     if (!value)
         return;
@@ -62,33 +74,34 @@ static void add_result(Trace *trace, int p, shale_array result)
         (Parameter){.type = array->type, .shape = array->view.shape, .is_written = true};
 }
 
-static void run_trace(Trace *trace, const shale_array *examples, shale_traced *traced, void *user)
+static void run_trace(FunctionTrace *trace, const shale_array *examples, shale_traced *traced,
+                      void *user)
 {
     shale_function *function = trace->function;
     shale_context *cx = function->cx;
     int arguments = function->array_count + function->scalar_count;
     shale_array results[SHALE_MAX_ARGUMENTS] = {{0}};
     shale_scope scope = record_begin(cx);
-    cx->recording.traced_from = cx->recording.serial + 1;
-    for (int p = 0; p < arguments && record_active(cx); p++)
+    context_recording(cx)->traced_from = context_recording(cx)->serial + 1;
+    for (int p = 0; p < arguments && context_active(cx); p++)
         add_placeholder(trace, p, p < function->array_count ? array_get(examples[p]) : NULL);
-    int count = record_active(cx)
+    int count = context_active(cx)
                     ? traced(trace->placeholders, trace->placeholders + function->array_count,
                              results, user)
                     : 0;
     if (count < 0 || count > SHALE_MAX_ARGUMENTS)
-        record_fail(cx, ERROR_VALUE, "a traced function returned %d for its number of results",
-                    count);
-    for (int p = 0; p < arguments && record_active(cx); p++) {
+        context_fail(cx, ERROR_VALUE, "a traced function returned %d for its number of results",
+                     count);
+    for (int p = 0; p < arguments && context_active(cx); p++) {
         const Array *array = array_get(trace->placeholders[p]);
         function->parameters[p].is_written = array && array->cell->value != trace->before[p];
         trace->after[p] =
             function->parameters[p].is_written ? vertex_retain(array->cell->value) : NULL;
     }
-    for (; function->result_count < count && record_active(cx); function->result_count++)
+    for (; function->result_count < count && context_active(cx); function->result_count++)
         add_result(trace, arguments + function->result_count, results[function->result_count]);
     record_end_many(scope, 0, NULL);
-    cx->recording.traced_from = 0;
+    context_recording(cx)->traced_from = 0;
 }
 
 static int parameter_count(const shale_function *function)
@@ -96,7 +109,7 @@ static int parameter_count(const shale_function *function)
     return function->array_count + function->scalar_count + function->result_count;
 }
 
-static void select_outputs(Trace *trace)
+static void select_outputs(FunctionTrace *trace)
 {
     shale_context *cx = trace->function->cx;
     Vertex *asked[3 * SHALE_MAX_ARGUMENTS];
@@ -104,26 +117,26 @@ static void select_outputs(Trace *trace)
     for (int p = 0; p < parameters; p++)
         if (trace->after[p])
             asked[count++] = trace->after[p];
-    if (!selection_make(cx, count, asked, SELECT_ONLY_ASKED))
+    if (!subgraph_select(cx, count, asked, SELECT_ONLY_ASKED))
         return;
     for (int p = 0; p < parameters; p++)
         if (trace->before[p] && trace->after[p])
-            selection_send_home(&cx->selection, trace->after[p], trace->before[p]);
-    for (int n = 0; n < cx->selection.graph.count; n++) {
-        const Signature *signature = cx->selection.graph.nodes[n]->signature;
+            subgraph_alias(context_subgraph(cx), trace->after[p], trace->before[p]);
+    for (int n = 0; n < context_subgraph(cx)->graph.count; n++) {
+        const Signature *signature = context_subgraph(cx)->graph.nodes[n]->signature;
         if (signature && signature->routine->release)
-            record_fail(cx, ERROR_UNSUPPORTED,
-                        "%s cannot be part of a compiled function; evaluate it before",
-                        signature->routine->name);
+            context_fail(cx, ERROR_UNSUPPORTED,
+                         "%s cannot be part of a compiled function; evaluate it before",
+                         signature->routine->name);
     }
 }
 
 static bool keep_graph(void *user)
 {
     shale_function *function = user;
-    Prepared *prepared = function->prepared;
+    PreparedPlan *prepared = function->prepared;
     Arena *arena = &prepared->arena;
-    const Graph *graph = &function->cx->selection.graph;
+    const Graph *graph = &context_subgraph(function->cx)->graph;
     function->graph =
         (Graph){.nodes = ARENA_NEW(arena, Node *, graph->count), .count = graph->count};
     for (int n = 0; n < graph->count; n++) {
@@ -145,17 +158,15 @@ static bool keep_graph(void *user)
 }
 
 /* Ties a slot to its parameter or captured array, or gives it a buffer. */
-static void bind_slot(Trace *trace, int s)
+static void bind_slot(FunctionTrace *trace, int s)
 {
     shale_function *function = trace->function;
     shale_context *cx = function->cx;
-    Prepared *prepared = function->prepared;
+    PreparedPlan *prepared = function->prepared;
     const Slot *slot = &prepared->schedule.slots.at[s];
     int value = slot->input != NONE ? slot->input : slot->output, p = 0;
     Vertex *vertex =
-        value == NONE
-            ? NULL
-            : vertex_of(cx->selection.graph.nodes[plan_value(&prepared->plan, value)->node]);
+        value == NONE ? NULL : subgraph_vertex(context_subgraph(cx), &prepared->plan, value);
     while (vertex && p < parameter_count(function) &&
            (slot->input != NONE ? trace->before : trace->after)[p] != vertex)
         p++;
@@ -181,24 +192,25 @@ static void bind_slot(Trace *trace, int s)
     prepared->slots[s] = data;
 }
 
-static void prepare_function(Trace *trace)
+static void prepare_function(FunctionTrace *trace)
 {
     shale_function *function = trace->function;
     shale_context *cx = function->cx;
-    if (record_active(cx))
+    if (context_active(cx))
         select_outputs(trace);
-    Prepared *prepared = function->prepared = record_active(cx) ? plans_build(cx) : NULL;
-    if (prepared && arena_guard(&prepared->arena, keep_graph, function, &cx->held) &&
-        plans_reserve_scratch(cx, prepared)) {
+    PreparedPlan *prepared = function->prepared = context_active(cx) ? prepared_build(cx) : NULL;
+    if (prepared &&
+        arena_guard(&prepared->arena, keep_graph, function, &context_errors(cx)->local) &&
+        plan_cache_reserve(cx, prepared)) {
         /* Ranks may number their slots differently, which is no divergence. */
-        Hash calls = cx->recording.calls;
+        Hash calls = context_recording(cx)->calls;
         for (int s = 0; s < prepared->schedule.slots.count; s++)
             bind_slot(trace, s);
-        cx->recording.calls = calls;
-        compile_is_due(cx, prepared, 0);
+        context_recording(cx)->calls = calls;
+        compile_is_due(&prepared->kernels, 0);
     }
-    if (context_agree(cx, NULL) && !cx->is_planning && profile_begin_plan(cx, prepared))
-        compile_wanted(cx, prepared);
+    if (context_agree(cx, NULL) && !context_is_planning(cx) && prepared_begin_timing(cx, prepared))
+        compile_wanted(cx, &prepared->kernels);
     context_agree(cx, NULL);
 }
 
@@ -207,9 +219,9 @@ shale_function *shale_compile(shale_context *cx, int array_count, const shale_ar
 {
     if (array_count < 0 || array_count > SHALE_MAX_ARGUMENTS || scalar_count < 0 ||
         scalar_count > SHALE_MAX_ARGUMENTS)
-        record_fail(cx, ERROR_VALUE,
-                    "a compiled function takes up to %d arrays and as many scalars",
-                    SHALE_MAX_ARGUMENTS);
+        context_fail(cx, ERROR_VALUE,
+                     "a compiled function takes up to %d arrays and as many scalars",
+                     SHALE_MAX_ARGUMENTS);
     if (shale_eval(cx, array_count, examples) != SHALE_OK || shale_eval(cx, 0, NULL) != SHALE_OK)
         return NULL;
     shale_function *function = context_malloc(cx, sizeof *function);
@@ -217,13 +229,14 @@ shale_function *shale_compile(shale_context *cx, int array_count, const shale_ar
         context_agree(cx, NULL);
         return NULL;
     }
-    *function = (shale_function){.next = cx->functions,
+    *function = (shale_function){.next = cx->functions->first,
                                  .cx = cx,
-                                 .configuration = cx->configuration,
+                                 .configuration = context_configuration(cx)->version,
                                  .array_count = array_count,
                                  .scalar_count = scalar_count};
-    cx->functions = function;
-    Trace state = {.function = function};
+    cx->functions->first = function;
+    context_kernel_cache(cx)->pins++;
+    FunctionTrace state = {.function = function};
     run_trace(&state, examples, trace, user);
     prepare_function(&state);
 
@@ -232,13 +245,13 @@ shale_function *shale_compile(shale_context *cx, int array_count, const shale_ar
                                       "this array belongs to the trace of a compiled function"};
     for (int p = 0; p < COUNT_OF(state.before); p++) {
         if (state.before[p])
-            vertex_spoil(cx, state.before[p], &PLACEHOLDER);
+            vertex_invalidate(cx, state.before[p], &PLACEHOLDER);
         vertex_release(cx, state.after[p]);
     }
-    recording_spoil(cx, NULL);
+    recording_invalidate(cx, NULL);
     for (int p = 0; p < COUNT_OF(state.before); p++)
         vertex_release(cx, state.before[p]);
-    cx->recording.is_dirty = false;
+    context_recording(cx)->is_dirty = false;
     if (shale_ok(cx))
         return function;
     shale_function_free(function);
@@ -250,11 +263,12 @@ void shale_function_free(shale_function *function)
     if (!function)
         return;
     shale_context *cx = function->cx;
-    Prepared *prepared = function->prepared;
-    shale_function **link = &cx->functions;
+    PreparedPlan *prepared = function->prepared;
+    shale_function **link = &cx->functions->first;
     while (*link != function)
         link = &(*link)->next;
     *link = function->next;
+    context_kernel_cache(cx)->pins--;
     for (int s = 0; function->captured && s < prepared->schedule.slots.count; s++) {
         if (function->is_owned[s])
             pool_release(cx, prepared->slots[s], prepared->schedule.slots.at[s].size);
@@ -269,6 +283,12 @@ void shale_function_free(shale_function *function)
         }
     prepared_free(prepared);
     free(function);
+}
+
+void functions_free(shale_context *cx)
+{
+    while (cx->functions->first)
+        shale_function_free(cx->functions->first);
 }
 
 int shale_function_result_count(const shale_function *function)

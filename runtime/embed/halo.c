@@ -1,45 +1,51 @@
 /* Fills the ghost cells of an adopted array, for the caller's own loops. Shale's steps do not use
  * them. A periodic axis has an image of the array on either side. */
-#include "runtime/context/state.h"
+#include "collectives/exchange.h"
+#include "runtime/context/heap.h"
+#include "runtime/context/pool.h"
+#include "runtime/context/ranks.h"
+#include "runtime/evaluate/agree.h"
+#include "runtime/evaluate/evaluate.h"
+#include "runtime/record/external.h"
 
 #include <stdlib.h>
 
 struct Halo {
     Arena arena;
     DimSet periodic;
-    bool is_flying;
+    bool is_in_flight;
     Exchange exchange; /* all of its places are in `staging` */
     LIST(Copy) packing, unpacking;
-    Flight flight;
+    Requests requests;
     char *staging;
     int64_t size, message_limit;
 };
 
 typedef struct {
     shale_context *cx;
-    const Home *home;
+    const ExternalBuffer *adopted;
     Halo *halo;
     Box own;
     int64_t shift[MAX_DIMS]; /* from the image to the array */
     bool is_image, sends;
-} Survey;
+} HaloSearch;
 
 /* A block with its ghost cells, in the array's own coordinates. */
-static Box reach_of(const Survey *survey, const Box *block)
+static Box reach_of(const HaloSearch *search, const Box *block)
 {
     Box box = *block;
     for (int d = 0; d < box.ndim; d++) {
-        int64_t ghosts = survey->home->buffer.ghosts[survey->home->order[d]];
-        box.start[d] += survey->shift[d] - ghosts;
-        box.stop[d] += survey->shift[d] + ghosts;
+        int64_t ghosts = search->adopted->buffer.ghosts[search->adopted->order[d]];
+        box.start[d] += search->shift[d] - ghosts;
+        box.stop[d] += search->shift[d] + ghosts;
     }
     return box_is_empty(block) ? BOX_NOTHING : box;
 }
 
-static Box shared_part(const Survey *survey, const Box *theirs)
+static Box shared_part(const HaloSearch *search, const Box *theirs)
 {
-    Box reach = reach_of(survey, survey->sends ? theirs : &survey->own);
-    return box_intersect(&reach, survey->sends ? &survey->own : theirs);
+    Box reach = reach_of(search, search->sends ? theirs : &search->own);
+    return box_intersect(&reach, search->sends ? &search->own : theirs);
 }
 
 static bool is_neighbour(const Box *theirs, void *user)
@@ -50,27 +56,27 @@ static bool is_neighbour(const Box *theirs, void *user)
 
 static void add_transfer(int peer, const Box *theirs, void *user)
 {
-    Survey *survey = user;
-    Halo *halo = survey->halo;
-    const Vertex *resident = survey->home->resident;
-    if (peer == survey->cx->network.rank && !survey->is_image)
+    HaloSearch *search = user;
+    Halo *halo = search->halo;
+    const Vertex *resident = search->adopted->resident;
+    if (peer == context_network(search->cx)->rank && !search->is_image)
         return;
-    Box part = shared_part(survey, theirs);
+    Box part = shared_part(search, theirs);
     Copy copy = {.shape = box_shape(&part), .size = type_size(resident->node.type)};
-    Place *cells = survey->sends ? &copy.from : &copy.to,
-          *packed = survey->sends ? &copy.to : &copy.from;
-    int64_t *strides = survey->sends ? copy.from_strides : copy.to_strides;
-    shape_strides(&copy.shape, survey->sends ? copy.to_strides : copy.from_strides);
+    Address *cells = search->sends ? &copy.from : &copy.to,
+            *packed = search->sends ? &copy.to : &copy.from;
+    int64_t *strides = search->sends ? copy.from_strides : copy.to_strides;
+    shape_strides(&copy.shape, search->sends ? copy.to_strides : copy.from_strides);
     for (int d = 0; d < part.ndim; d++) {
-        strides[d] = resident->storage->berth.strides[d];
+        strides[d] = resident->storage->external.strides[d];
         cells->offset +=
-            (part.start[d] - survey->own.start[d] - (survey->sends ? 0 : survey->shift[d])) *
+            (part.start[d] - search->own.start[d] - (search->sends ? 0 : search->shift[d])) *
             strides[d] * copy.size;
     }
     packed->offset = halo->size;
     Transfer transfer = {peer, *packed, box_count(&part) * copy.size};
     halo->size += transfer.size;
-    if (survey->sends) {
+    if (search->sends) {
         *LIST_PUSH(&halo->arena, halo->packing) = copy;
         *LIST_PUSH(&halo->arena, halo->exchange.sends) = transfer;
     } else {
@@ -79,123 +85,125 @@ static void add_transfer(int peer, const Box *theirs, void *user)
     }
 }
 
-static void survey_images(Survey *survey, int dim, bool is_image)
+static void search_images(HaloSearch *search, int dim, bool is_image)
 {
-    const Vertex *resident = survey->home->resident;
+    const Vertex *resident = search->adopted->resident;
     const Shape *shape = &resident->node.shape;
-    const Mesh *mesh = &survey->cx->mesh;
+    const Mesh *mesh = context_mesh(search->cx);
     if (dim == shape->ndim) {
-        survey->is_image = is_image;
+        search->is_image = is_image;
         for (int sends = 0; sends < 2; sends++) {
-            survey->sends = sends;
-            layout_walk(vertex_layout(resident), mesh, shape, survey->cx->network.rank,
-                        mesh_all(mesh), &(LayoutWalk){is_neighbour, add_transfer, survey});
+            search->sends = sends;
+            layout_walk(vertex_layout(resident), mesh, shape, context_network(search->cx)->rank,
+                        mesh_all(mesh), &(LayoutWalk){is_neighbour, add_transfer, search});
         }
         return;
     }
-    int64_t ghosts = survey->home->buffer.ghosts[survey->home->order[dim]],
+    int64_t ghosts = search->adopted->buffer.ghosts[search->adopted->order[dim]],
             extent = shape->extent[dim];
-    int64_t images = survey->halo->periodic >> dim & 1 && extent > 0 ? ceil_div(ghosts, extent) : 0;
+    int64_t images = search->halo->periodic >> dim & 1 && extent > 0 ? ceil_div(ghosts, extent) : 0;
     for (int64_t image = -images; image <= images; image++) {
-        survey->shift[dim] = image * extent;
-        survey_images(survey, dim + 1, is_image || image);
+        search->shift[dim] = image * extent;
+        search_images(search, dim + 1, is_image || image);
     }
 }
 
 static bool plan_halo(void *user)
 {
-    Survey *survey = user;
-    Halo *halo = survey->halo;
-    survey_images(survey, 0, false);
-    halo->flight.requests = ARENA_NEW(
-        &halo->arena, MPI_Request, exchange_request_count(&survey->cx->network, &halo->exchange));
-    halo->message_limit = survey->cx->network.message_limit;
+    HaloSearch *search = user;
+    Halo *halo = search->halo;
+    search_images(search, 0, false);
+    halo->requests.at =
+        ARENA_NEW(&halo->arena, MPI_Request,
+                  exchange_request_count(context_network(search->cx), &halo->exchange));
+    halo->message_limit = context_network(search->cx)->message_limit;
     return true;
 }
 
-void halo_free(shale_context *cx, Halo *halo)
+static void halo_free(shale_context *cx, Halo *halo)
 {
     if (!halo)
         return;
-    if (halo->is_flying)
-        exchange_wait(&halo->flight);
+    if (halo->is_in_flight)
+        exchange_wait(&halo->requests);
     context_free(cx, halo->staging);
     arena_free(&halo->arena);
     free(halo);
 }
 
-static bool make_halo(shale_context *cx, Home *home, DimSet periodic)
+static bool make_halo(shale_context *cx, ExternalBuffer *adopted, DimSet periodic)
 {
-    halo_free(cx, home->halo);
-    Halo *halo = home->halo = context_malloc(cx, sizeof *halo);
+    halo_free(cx, adopted->halo);
+    Halo *halo = adopted->halo = context_malloc(cx, sizeof *halo);
     if (halo) {
-        const Vertex *resident = home->resident;
+        const Vertex *resident = adopted->resident;
         *halo = (Halo){.periodic = periodic};
-        Survey survey = {
-            cx,
-            home,
-            halo,
-            layout_box(vertex_layout(resident), &cx->mesh, &resident->node.shape, cx->network.rank),
-            {0},
-            false,
-            false};
-        if (arena_guard(&halo->arena, plan_halo, &survey, &cx->held) &&
+        adopted->free_halo = halo_free;
+        HaloSearch search = {cx,
+                             adopted,
+                             halo,
+                             layout_box(vertex_layout(resident), context_mesh(cx),
+                                        &resident->node.shape, context_network(cx)->rank),
+                             {0},
+                             false,
+                             false};
+        if (arena_guard(&halo->arena, plan_halo, &search, &context_errors(cx)->local) &&
             !(halo->staging = context_allocate(cx, halo->size)))
             context_out_of_memory(cx);
     }
-    hash_word(&cx->recording.calls, periodic);
+    hash_word(&context_recording(cx)->calls, periodic);
     if (context_agree(cx, NULL))
         return true;
     halo_free(cx, halo);
-    home->halo = NULL;
+    adopted->halo = NULL;
     return false;
 }
 
-static Home *find_home(shale_array a, bool is_flying)
+static ExternalBuffer *find_external(shale_array a, bool is_in_flight)
 {
     const Array *array = array_get(a);
-    Home *home = array ? home_of(a.context, array->cell) : NULL;
-    if (!home || home->buffer.read_only)
-        record_fail(a.context, ERROR_VALUE,
-                    "only a writable adopted array has ghost cells to fill");
-    else if (is_flying != (home->halo && home->halo->is_flying))
-        record_fail(a.context, ERROR_VALUE,
-                    is_flying ? "no halo exchange has been started"
-                              : "the last halo exchange has not been finished");
-    return record_active(a.context) ? home : NULL;
+    ExternalBuffer *adopted = array ? external_of(a.context, array->cell) : NULL;
+    if (!adopted || adopted->buffer.read_only)
+        context_fail(a.context, ERROR_VALUE,
+                     "only a writable adopted array has ghost cells to fill");
+    else if (is_in_flight != (adopted->halo && adopted->halo->is_in_flight))
+        context_fail(a.context, ERROR_VALUE,
+                     is_in_flight ? "no halo exchange has been started"
+                                  : "the last halo exchange has not been finished");
+    return context_active(a.context) ? adopted : NULL;
 }
 
 shale_status shale_halo_start(shale_array a, const bool *periodic)
 {
     shale_context *cx = a.context;
-    Home *home = evaluate_if_dirty(cx) ? find_home(a, false) : NULL;
+    ExternalBuffer *adopted = evaluate_if_dirty(cx) ? find_external(a, false) : NULL;
     DimSet dims = 0;
-    for (int d = 0; home && periodic && d < home->buffer.ndim; d++)
-        dims |= (unsigned)periodic[home->order[d]] << d;
-    bool is_planned = home && home->halo && home->halo->periodic == dims &&
-                      home->halo->message_limit == cx->network.message_limit;
-    if (!home || !(is_planned || make_halo(cx, home, dims)))
+    for (int d = 0; adopted && periodic && d < adopted->buffer.ndim; d++)
+        dims |= (unsigned)periodic[adopted->order[d]] << d;
+    bool is_planned = adopted && adopted->halo && adopted->halo->periodic == dims &&
+                      adopted->halo->message_limit == context_network(cx)->message_limit;
+    if (!adopted || !(is_planned || make_halo(cx, adopted, dims)))
         return shale_error(cx);
-    Halo *halo = home->halo;
+    Halo *halo = adopted->halo;
     for (const Copy *copy = halo->packing.at; copy < halo->packing.at + halo->packing.count; copy++)
         strided_copy(&copy->shape, copy->size, halo->staging + copy->to.offset, copy->to_strides,
-                     (char *)home->buffer.data + copy->from.offset, copy->from_strides);
-    exchange_start(&cx->network, &halo->exchange, &halo->staging, &halo->flight);
-    halo->is_flying = true;
+                     (char *)adopted->buffer.data + copy->from.offset, copy->from_strides);
+    exchange_start(context_network(cx), &halo->exchange, &halo->staging, &halo->requests);
+    halo->is_in_flight = true;
     return SHALE_OK;
 }
 
 shale_status shale_halo_finish(shale_array a)
 {
-    Home *home = find_home(a, true);
-    if (!home)
+    ExternalBuffer *adopted = find_external(a, true);
+    if (!adopted)
         return shale_error(a.context);
-    Halo *halo = home->halo;
-    exchange_wait(&halo->flight);
-    halo->is_flying = false;
+    Halo *halo = adopted->halo;
+    exchange_wait(&halo->requests);
+    halo->is_in_flight = false;
     for (const Copy *copy = halo->unpacking.at; copy < halo->unpacking.at + halo->unpacking.count;
          copy++)
-        strided_copy(&copy->shape, copy->size, (char *)home->buffer.data + copy->to.offset,
+        strided_copy(&copy->shape, copy->size, (char *)adopted->buffer.data + copy->to.offset,
                      copy->to_strides, halo->staging + copy->from.offset, copy->from_strides);
     return SHALE_OK;
 }

@@ -1,7 +1,13 @@
-/* Keeps the ranks in step: nothing communicates until all have said that they mean the same. */
-#include "runtime/context/state.h"
+#include "runtime/evaluate/agree.h"
 
-#include <limits.h>
+#include "collectives/control.h"
+#include "collectives/roll_call.h"
+#include "runtime/context/heap.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
+#include "runtime/context/texts.h"
+#include "runtime/record/handle.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,28 +28,45 @@ enum {
 
 static const uint64_t CLOSING = UINT64_MAX, COMMUNICATING = UINT64_MAX - 1;
 
+static void report_late_ranks(const bool *heard, void *user)
+{
+    enum { MAX_NAMED = 64 };
+    const shale_context *cx = user;
+    const Location *at = context_location(cx);
+    int missing = 0;
+    fprintf(stderr, "shale: after %lld s at %s:%d, still waiting for rank",
+            (long long)context_options(cx)->roll_call, at->file ? at->file : "?", at->line);
+    for (int rank = 0; rank < shale_size(cx); rank++)
+        if (!heard[rank] && missing++ < MAX_NAMED)
+            fprintf(stderr, "%s %d", missing > 1 ? "," : "",
+                    context_ranks(cx)->locations[rank].rank);
+    fprintf(stderr, missing > MAX_NAMED ? " and %d more\n" : "\n", missing - MAX_NAMED);
+}
+
 static void vote(shale_context *cx, uint64_t purpose, bool wants_compiling, int64_t *ballot)
 {
-    Hash calls = cx->recording.calls;
+    Errors *errors = context_errors(cx);
+    Hash calls = context_recording(cx)->calls;
     hash_word(&calls, purpose);
-    if (cx->is_damaged)
-        error_set(&cx->held, ERROR_MEMORY,
+    if (errors->is_damaged)
+        error_set(&errors->local, ERROR_MEMORY,
                   "rank %d ran out of memory in a compiled function, and arrays were overwritten; "
                   "the context can only be closed",
-                  cx->rank);
-    ballot[DAMAGED] = cx->is_damaged;
-    ballot[FAILED] = cx->held.code != ERROR_NONE;
+                  shale_rank(cx));
+    ballot[DAMAGED] = errors->is_damaged;
+    ballot[FAILED] = errors->local.code != ERROR_NONE;
     ballot[COMPILES] = wants_compiling;
     ballot[STAYS] = purpose != CLOSING;
     ballot[CALLS] = (int64_t)calls.low;
-    ballot[LIVE] = (int64_t)cx->handles.live_hash;
-    ballot[SERIAL] = (int64_t)cx->recording.serial;
+    ballot[LIVE] = (int64_t)context_handles(cx)->live_hash;
+    ballot[SERIAL] = (int64_t)context_recording(cx)->serial;
     for (int word = CALLS; word < BALLOT_SIZE; word += 2)
         ballot[word + 1] = ~ballot[word];
-    if (cx->size > 1 && cx->options.roll_call > 0)
-        roll_call_reduce(cx, ballot, BALLOT_SIZE);
-    else if (cx->size > 1)
-        MPI_Allreduce(MPI_IN_PLACE, ballot, BALLOT_SIZE, MPI_INT64_T, MPI_MAX, cx->network.comm);
+    double patience = (double)context_options(cx)->roll_call;
+    if (shale_size(cx) > 1 && patience > 0)
+        roll_call_max(context_network(cx), ballot, BALLOT_SIZE, patience, report_late_ranks, cx);
+    else
+        control_reduce(context_network(cx), MAX_OF_INT64, ballot, BALLOT_SIZE);
 }
 
 static bool differs(const int64_t *ballot, int word)
@@ -55,15 +78,15 @@ static bool differs(const int64_t *ballot, int word)
 static void describe_divergence(shale_context *cx, uint64_t purpose, const int64_t *ballot,
                                 Error *error)
 {
-    Hash calls = cx->recording.calls;
+    Hash calls = context_recording(cx)->calls;
     hash_word(&calls, purpose);
-    Location at = cx->recording.location;
+    Location at = *context_location(cx);
     Error places[2] = {{0}, {0}};
     error_set(&places[(int64_t)calls.low == ballot[CALLS]], ERROR_DIVERGED,
-              at.file ? "rank %d %s %.300s:%d" : "rank %d %s a call with no location", cx->rank,
-              purpose == CLOSING ? "finished after" : "is at", at.file, at.line);
-    network_agree(&cx->network, &places[0]);
-    network_agree(&cx->network, &places[1]);
+              at.file ? "rank %d %s %.300s:%d" : "rank %d %s a call with no location",
+              shale_rank(cx), purpose == CLOSING ? "finished after" : "is at", at.file, at.line);
+    control_agree(context_network(cx), &places[0]);
+    control_agree(context_network(cx), &places[1]);
     int first = strcmp(places[0].message, places[1].message) > 0;
     error_set(
         error, ERROR_DIVERGED,
@@ -74,24 +97,26 @@ static void describe_divergence(shale_context *cx, uint64_t purpose, const int64
 
 static void fail_together(shale_context *cx, uint64_t purpose, const int64_t *ballot)
 {
-    Error error = cx->held;
-    cx->is_broken = ballot[DAMAGED];
+    Errors *errors = context_errors(cx);
+    Recording *recording = context_recording(cx);
+    Error error = errors->local;
+    errors->is_broken = ballot[DAMAGED];
     if (ballot[FAILED])
-        network_agree(&cx->network, &error);
+        control_agree(context_network(cx), &error);
     else
         describe_divergence(cx, purpose, ballot, &error);
-    cx->held = (Error){0};
-    record_fail(cx, error.code, "%s", error.message);
+    errors->local = (Error){0};
+    context_fail(cx, error.code, "%s", error.message);
     /* Ranks that recorded different things start afresh from what is stored. */
-    if (differs(ballot, SERIAL) || (!ballot[FAILED] && cx->recording.first)) {
+    if (differs(ballot, SERIAL) || (!ballot[FAILED] && recording->first)) {
         Error lost = {0};
         error_set(&lost, error.code, "this array was lost to an earlier error: %.900s",
                   error.message);
-        recording_spoil(cx, &lost);
+        recording_invalidate(cx, &lost);
     }
-    cx->recording.calls = (Hash){0};
-    cx->recording.serial = (uint64_t)ballot[SERIAL];
-    cx->recording.since_evaluation = 0;
+    recording->calls = (Hash){0};
+    recording->serial = (uint64_t)ballot[SERIAL];
+    recording->since_evaluation = 0;
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -104,18 +129,18 @@ typedef struct {
     uint64_t *ids; /* of rank 0's live cells, sorted */
     unsigned char *everywhere;
     int count;
-} Census;
+} LiveCells;
 
-static unsigned char *census_entry(const Census *census, const Array *array)
+static unsigned char *live_entry(const LiveCells *live, const Array *array)
 {
     const uint64_t *id =
-        bsearch(&array->cell->id, census->ids, (size_t)census->count, sizeof *id, compare_ids);
-    return id ? &census->everywhere[id - census->ids] : NULL;
+        bsearch(&array->cell->id, live->ids, (size_t)live->count, sizeof *id, compare_ids);
+    return id ? &live->everywhere[id - live->ids] : NULL;
 }
 
 static bool is_dead_elsewhere(const Array *array, const void *user)
 {
-    const unsigned char *entry = array->cell ? census_entry(user, array) : NULL;
+    const unsigned char *entry = array->cell ? live_entry(user, array) : NULL;
     return array->cell && !(entry && *entry);
 }
 
@@ -123,39 +148,41 @@ static bool is_dead_elsewhere(const Array *array, const void *user)
  * make the same calls, so the others drop it too. */
 static bool keep_common_arrays(shale_context *cx)
 {
-    const Handles *handles = &cx->handles;
-    MPI_Comm comm = cx->network.comm;
+    const Handles *handles = context_handles(cx);
+    Network *network = context_network(cx);
     int room = handles->live_count;
-    MPI_Bcast(&room, 1, MPI_INT, 0, comm);
-    Census census = {context_malloc(cx, (size_t)room * (sizeof(uint64_t) + 1) + 1), NULL, 0};
-    if (!network_agree(&cx->network, &cx->held)) {
-        free(census.ids);
+    control_broadcast(network, &room, sizeof room, 0);
+    LiveCells live = {context_malloc(cx, (size_t)room * (sizeof(uint64_t) + 1) + 1), NULL, 0};
+    if (!control_agree(context_network(cx), &context_errors(cx)->local)) {
+        free(live.ids);
         return false;
     }
-    for (uint32_t slot = 0; cx->network.rank == 0 && slot < handles_slot_count(handles); slot++)
+    for (uint32_t slot = 0; context_network(cx)->rank == 0 && slot < handles_slot_count(handles);
+         slot++)
         if (handles_at(handles, slot)->cell)
-            census.ids[census.count++] = handles_at(handles, slot)->cell->id;
-    qsort(census.ids, (size_t)census.count, sizeof *census.ids, compare_ids);
-    MPI_Bcast(&census.count, 1, MPI_INT, 0, comm);
-    MPI_Bcast(census.ids, census.count, MPI_UINT64_T, 0, comm);
-    census.everywhere = memset(census.ids + room, 0, (size_t)census.count);
+            live.ids[live.count++] = handles_at(handles, slot)->cell->id;
+    qsort(live.ids, (size_t)live.count, sizeof *live.ids, compare_ids);
+    control_broadcast(network, &live.count, sizeof live.count, 0);
+    control_broadcast(network, live.ids, live.count * (int)sizeof *live.ids, 0);
+    live.everywhere = memset(live.ids + room, 0, (size_t)live.count);
     for (uint32_t slot = 0; slot < handles_slot_count(handles); slot++) {
         const Array *array = handles_at(handles, slot);
-        unsigned char *entry = array->cell ? census_entry(&census, array) : NULL;
+        unsigned char *entry = array->cell ? live_entry(&live, array) : NULL;
         if (entry)
             *entry = 1;
     }
-    MPI_Allreduce(MPI_IN_PLACE, census.everywhere, census.count, MPI_UNSIGNED_CHAR, MPI_BAND, comm);
-    handles_release(cx, is_dead_elsewhere, &census);
-    free(census.ids);
+    control_reduce(network, AND_OF_BYTES, live.everywhere, live.count);
+    handles_release(cx, is_dead_elsewhere, &live);
+    free(live.ids);
     return true;
 }
 
 Verdict agree(shale_context *cx, uint64_t purpose, bool wants_compiling)
 {
-    if (cx->is_planning) {
-        cx->error = cx->error.code ? cx->error : cx->held;
-        cx->held = (Error){0};
+    Errors *errors = context_errors(cx);
+    if (context_is_planning(cx)) {
+        errors->agreed = errors->agreed.code ? errors->agreed : errors->local;
+        errors->local = (Error){0};
         return shale_ok(cx) ? VERDICT_GO : VERDICT_FAILED;
     }
     int64_t ballot[BALLOT_SIZE];
@@ -175,8 +202,8 @@ bool context_agree(shale_context *cx, const Error *error)
 {
     if (!shale_ok(cx))
         return false;
-    if (error && error->code && !cx->held.code)
-        cx->held = *error;
+    if (error && error->code && !context_errors(cx)->local.code)
+        context_errors(cx)->local = *error;
     return agree(cx, COMMUNICATING, false) == VERDICT_GO;
 }
 
@@ -188,10 +215,11 @@ shale_status shale_barrier(shale_context *cx)
 
 void agree_to_close(shale_context *cx)
 {
+    Errors *errors = context_errors(cx);
     int64_t ballot[BALLOT_SIZE];
     do {
         /* An error that this rank thinks all know may be why it is leaving alone. */
-        cx->held = cx->held.code ? cx->held : cx->error;
+        errors->local = errors->local.code ? errors->local : errors->agreed;
         vote(cx, CLOSING, false, ballot);
         if (ballot[FAILED] || differs(ballot, CALLS))
             fail_together(cx, CLOSING, ballot);

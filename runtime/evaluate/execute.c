@@ -1,67 +1,64 @@
-/* Runs a schedule. */
-#include "runtime/context/state.h"
+#include "runtime/evaluate/execute.h"
 
+#include "collectives/control.h"
 #include "collectives/reduce.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/stats.h"
+#include "runtime/context/timing.h"
+#include "runtime/evaluate/plan_cache.h"
+#include "runtime/evaluate/run_routine.h"
 
-/* A copy of fewer bytes than this is not shared among threads. */
-enum { LARGE_COPY = 256 << 10, MOST_PARTIALS = 64 };
+/* Tuples that one collective combines. */
+enum { MAX_PARTIALS = 32 };
+_Static_assert(MAX_MERGED_ACCESSES / 2 + MAX_REDUCED <= MAX_PARTIALS,
+               "merging adds a tuple to a step that reads and writes each of the others");
 
-static char *address(const Prepared *prepared, Place place)
+static char *resolve(const PreparedPlan *prepared, Address address)
 {
-    return prepared->slots[place.slot] + place.offset;
+    return prepared->slots[address.slot] + address.offset;
 }
 
-static char *block_data(const Prepared *prepared, int value)
+static char *block_data(const PreparedPlan *prepared, int value)
 {
-    return prepared->slots[prepared->schedule.stores[value].slot];
+    return prepared->slots[prepared->schedule.blocks[value].slot];
 }
 
-static void run_copy(const shale_context *cx, const Prepared *prepared, const Copy *copy)
+static void run_copy(const PreparedPlan *prepared, Queue *queue, const Copy *copy)
 {
-    char *to = address(prepared, copy->to);
-    const char *from = copy->constant ? copy->constant : address(prepared, copy->from);
-    int threads = cx->settings.threads;
-    if (threads == 1 || shape_count(&copy->shape) * copy->size < LARGE_COPY) {
-        strided_copy(&copy->shape, copy->size, to, copy->to_strides, from, copy->from_strides);
-        return;
-    }
-#pragma omp parallel for num_threads(threads)
-    for (int t = 0; t < threads; t++) {
-        Shape part = copy->shape;
-        int64_t start = even_cut(part.extent[0], threads, t);
-        part.extent[0] = even_cut(part.extent[0], threads, t + 1) - start;
-        strided_copy(&part, copy->size, to + start * copy->to_strides[0] * copy->size,
-                     copy->to_strides, from + start * copy->from_strides[0] * copy->size,
-                     copy->from_strides);
-    }
+    const void *from = copy->constant ? copy->constant : resolve(prepared, copy->from);
+    prepared->plan.settings->backend->copy(queue, &copy->shape, copy->size,
+                                           resolve(prepared, copy->to), copy->to_strides, from,
+                                           copy->from_strides);
 }
 
 typedef struct {
-    shale_context *cx;
-    const Prepared *prepared;
-    int kernel;
-} Combiner;
+    const Backend *backend;
+    Queue *queue;
+    const Executable *executable;
+} KernelCombiner;
 
 static void combine(void *user, char *const *into, char *const *from, int64_t count)
 {
-    const Combiner *combiner = user;
-    launch_combine(combiner->cx, combiner->prepared, combiner->kernel, into, from, count);
+    const KernelCombiner *combiner = user;
+    combiner->backend->combine(combiner->queue, combiner->executable, into, from, count);
+    combiner->backend->wait(combiner->queue);
 }
 
-static void run_reduce(shale_context *cx, const Prepared *prepared, const Step *step)
+static void run_reduce(shale_context *cx, const PreparedPlan *prepared, const Step *step)
 {
     const Plan *plan = &prepared->plan;
     const Write *writes = step->stage.writes.at;
     const Read *reads = step->stage.reads.at;
     bool scatters = writes[0].base == NONE;
-    Partial partials[MOST_PARTIALS];
-    Combiner combiners[MOST_PARTIALS];
+    Partial partials[MAX_PARTIALS];
+    KernelCombiner combiners[MAX_PARTIALS];
     char *results[MAX_REDUCED];
     int count = 0;
     for (int w = 0; w < step->stage.writes.count; w += writes[w].reducer->width, count++) {
-        combiners[count] = (Combiner){cx, prepared, step->combiners[w]};
+        combiners[count] = (KernelCombiner){plan->settings->backend, &context_plan_cache(cx)->queue,
+                                            &prepared->kernels.executables[step->combiners[w]]};
         partials[count] = (Partial){.width = writes[w].reducer->width,
-                                    .count = prepared->schedule.stores[reads[w].value].count,
+                                    .count = prepared->schedule.blocks[reads[w].value].count,
                                     .combine = combine,
                                     .user = &combiners[count]};
         for (int i = 0; i < partials[count].width; i++) {
@@ -71,9 +68,9 @@ static void run_reduce(shale_context *cx, const Prepared *prepared, const Step *
                 scatters ? block_data(prepared, reads[w + i].value) : results[i];
         }
     }
-    Group group = network_group(&cx->network, step->factors);
+    Group group = network_group(context_network(cx), step->factors);
     if (scatters)
-        group_reduce_scatter(&group, partials, &prepared->schedule.stores[reads[0].value].box,
+        group_reduce_scatter(&group, partials, &prepared->schedule.blocks[reads[0].value].box,
                              plan_layout(plan, writes[0].value),
                              &plan_value(plan, writes[0].value)->shape, results,
                              prepared->slots[0]);
@@ -81,76 +78,168 @@ static void run_reduce(shale_context *cx, const Prepared *prepared, const Step *
         group_all_reduce(&group, partials, count, prepared->slots[0]);
 }
 
-static void run_gather(shale_context *cx, const Prepared *prepared, const Step *step)
+static void run_gather(shale_context *cx, const PreparedPlan *prepared, const Step *step)
 {
     const Plan *plan = &prepared->plan;
     int from = step->stage.reads.at[0].value, to = step->stage.writes.at[0].value;
     int size = type_size(plan_value(plan, to)->type);
-    Group group = network_group(&cx->network, step->factors);
+    Group group = network_group(context_network(cx), step->factors);
     int64_t *sizes = (int64_t *)prepared->slots[0];
     for (int m = 0; m < group.size; m++) {
-        Box box =
-            plan_held(plan, from, mesh_group_member(&cx->mesh, step->factors, cx->network.rank, m));
+        Box box = plan_held(
+            plan, from,
+            mesh_group_member(context_mesh(cx), step->factors, context_network(cx)->rank, m));
         sizes[m] = box_count(&box) * size;
     }
-    const Store *stores = prepared->schedule.stores;
-    box_copy(&stores[from].box, size, block_data(prepared, to), &stores[to].box,
-             block_data(prepared, from), &stores[from].box);
+    const LocalBlock *blocks = prepared->schedule.blocks;
+    box_copy(&blocks[from].box, size, block_data(prepared, to), &blocks[to].box,
+             block_data(prepared, from), &blocks[from].box);
     group_all_gather(&group, block_data(prepared, to), sizes);
 }
 
-static void note_failure(const Prepared *prepared, int step, int statement)
+static void note_failure(const PreparedPlan *prepared, int step, int statement)
 {
     const Kernel *kernel = &prepared->plan.kernels.at[prepared->plan.steps.at[step].kernel];
     const Statement *failed = &kernel->statements.at[statement];
-    if (failed->verb == DO_CHECK)
+    if (failed->kind == DO_CHECK)
         error_set(prepared->failures[step], failed->immediate.check->code, "%s",
                   failed->immediate.check->message);
     else
         error_set(prepared->failures[step], ERROR_INDEX, "an index is out of bounds");
 }
 
-static Phase run_action(shale_context *cx, Prepared *prepared, const Action *action)
+static void run_launch(const PreparedPlan *prepared, Queue *queue, int step, const Launch *launch)
 {
-    const Step *step = &prepared->plan.steps.at[action->step];
-    int failed;
+    const Task *task = &prepared->tasks[step];
+    char *buffers[MAX_ACCESSES];
+    for (int a = 0; a < stage_access_count(task->stage); a++)
+        buffers[a] = resolve(prepared, launch->buffers[a]);
+    int failed = prepared->plan.settings->backend->launch(queue, task, buffers, launch->arguments,
+                                                          launch->repeat);
+    if (failed)
+        note_failure(prepared, step, failed - 1);
+}
+
+static Phase run_whole_step(shale_context *cx, const PreparedPlan *prepared, int number)
+{
+    const Step *step = &prepared->plan.steps.at[number];
+    if (step->kind == STEP_CALL) {
+        routine_run(cx, prepared, number);
+        return step->stage.signature->routine->narrow ? PHASE_IO : PHASE_COMPUTE;
+    }
+    if (step->kind == STEP_REDUCE)
+        run_reduce(cx, prepared, step);
+    else
+        run_gather(cx, prepared, step);
+    return PHASE_COMMUNICATION;
+}
+
+static Phase run_action(shale_context *cx, PreparedPlan *prepared, Queue *queue,
+                        const Action *action)
+{
+    const Backend *backend = prepared->plan.settings->backend;
     switch (action->kind) {
     case ACTION_LAUNCH:
-        if ((failed = launch_run(cx, prepared, step, &action->launch)))
-            note_failure(prepared, action->step, failed - 1);
+        run_launch(prepared, queue, action->step, &action->launch);
         return PHASE_COMPUTE;
     case ACTION_COPY:
-        run_copy(cx, prepared, action->copy);
+        run_copy(prepared, queue, action->copy);
         return action->copy->to.slot < STAGING_SLOTS ? PHASE_COMMUNICATION : PHASE_COMPUTE;
     case ACTION_START:
-        exchange_start(&cx->network, action->exchange, prepared->slots, &prepared->flight);
+        backend->wait(queue);
+        exchange_start(context_network(cx), action->exchange, prepared->slots, &prepared->requests);
         return PHASE_COMMUNICATION;
     case ACTION_POLL:
-        exchange_poll(&prepared->flight);
+        exchange_poll(&prepared->requests);
         return PHASE_COMMUNICATION;
     case ACTION_WAIT:
-        exchange_wait(&prepared->flight);
+        exchange_wait(&prepared->requests);
         return PHASE_WAITING;
     default:
-        if (step->kind != STEP_CALL) {
-            (step->kind == STEP_REDUCE ? run_reduce : run_gather)(cx, prepared, step);
-            return PHASE_COMMUNICATION;
-        }
-        call_run(cx, prepared, action->step);
-        return step->stage.signature->routine->narrow ? PHASE_IO : PHASE_COMPUTE;
+        backend->wait(queue);
+        return run_whole_step(cx, prepared, action->step);
     }
 }
 
-void execute(shale_context *cx, Prepared *prepared)
+static void run_schedule(shale_context *cx, PreparedPlan *prepared)
 {
-    for (int s = 0; prepared->can_fail && s < prepared->plan.steps.count; s++)
+    const Schedule *schedule = &prepared->schedule;
+    Queue *queue = &context_plan_cache(cx)->queue;
+    bool is_timed = context_timings(cx)->is_on;
+    kernels_begin_run(&prepared->kernels);
+    for (int a = 0; a < schedule->actions.count; a++) {
+        const Action *action = &schedule->actions.at[a];
+        double began = is_timed ? timing_now(cx) : 0;
+        Phase phase = run_action(cx, prepared, queue, action);
+        if (is_timed)
+            timing_add(cx, action->step, phase, began);
+    }
+    prepared->plan.settings->backend->wait(queue);
+    Totals *totals = context_totals(cx);
+    totals->gemm_calls = queue->gemm_calls;
+    totals->time_tiles += schedule->time_tiles;
+}
+
+static const Error *inherited_error(const Stage *stage, const Error *const *value_errors)
+{
+    for (int r = 0; r < stage->reads.count; r++)
+        if (stage->reads.at[r].value != NONE && value_errors[stage->reads.at[r].value])
+            return value_errors[stage->reads.at[r].value];
+    for (int w = 0; w < stage->writes.count; w++)
+        if (stage->writes.at[w].base != NONE && value_errors[stage->writes.at[w].base])
+            return value_errors[stage->writes.at[w].base];
+    return NULL;
+}
+
+static void add_location(Error *error, Location location)
+{
+    Error located = {0};
+    if (!location.file)
+        return;
+    error_set(&located, error->code, "%s (recorded at %s:%d)", error->message, location.file,
+              location.line);
+    *error = located;
+}
+
+/* Gives each value the first failure that it depends on, and returns the first of all. */
+static const Error *spread_failures(shale_context *cx, const PreparedPlan *prepared)
+{
+    const Plan *plan = &prepared->plan;
+    const Error *first = NULL;
+    for (int s = 0; s < plan->steps.count; s++) {
+        const Stage *stage = &plan->steps.at[s].stage;
+        const Error *error = inherited_error(stage, prepared->value_errors);
+        Error *own = prepared->failures[s];
+        if (own && !control_agree(context_network(cx), own) && !error) {
+            add_location(own, prepared->graph->nodes[stage->node]->location);
+            error = own;
+        }
+        first = first ? first : error;
+        for (int w = 0; w < stage->writes.count; w++)
+            prepared->value_errors[stage->writes.at[w].value] = error;
+    }
+    return first;
+}
+
+const Error *prepared_run(shale_context *cx, PreparedPlan *prepared)
+{
+    if (context_is_planning(cx))
+        return NULL;
+    int checked_steps = prepared->can_fail ? prepared->plan.steps.count : 0;
+    for (int s = 0; s < checked_steps; s++)
         if (prepared->failures[s])
             prepared->failures[s]->code = ERROR_NONE;
-    for (int k = 0; k < prepared->plan.kernels.count; k++)
-        prepared->codes[k]->work += prepared->schedule.work[k];
-    const Action *actions = prepared->schedule.actions.at;
-    for (int a = 0; a < prepared->schedule.actions.count; a++) {
-        double began = profile_now(cx);
-        profile_add(cx, actions[a].step, run_action(cx, prepared, &actions[a]), began);
-    }
+    run_schedule(cx, prepared);
+    bool failed = false;
+    for (int s = 0; s < checked_steps; s++)
+        failed |= prepared->failures[s] && prepared->failures[s]->code;
+    if (prepared->can_fail && control_any(context_network(cx), failed))
+        return spread_failures(cx, prepared);
+    return NULL;
+}
+
+bool prepared_begin_timing(shale_context *cx, const PreparedPlan *prepared)
+{
+    return timing_begin_plan(cx, &prepared->plan, prepared->graph,
+                             prepared->schedule.actions.count);
 }

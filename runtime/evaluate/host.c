@@ -1,8 +1,19 @@
-/* Arrays to and from the caller's memory. */
-#include "runtime/context/state.h"
+#include "runtime/evaluate/host.h"
 
+#include "collectives/control.h"
 #include "ops/scalar/blocks.h"
-#include "sharding/passes/passes.h"
+#include "runtime/context/pool.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
+#include "runtime/context/texts.h"
+#include "runtime/evaluate/agree.h"
+#include "runtime/evaluate/evaluate.h"
+#include "runtime/record/handle.h"
+#include "sharding/plan/propagate.h"
+
+/* Host data counts as one call for each of this many elements on a rank, since what is pending
+ * keeps it alive. Fewer would free it sooner, and leave less to fuse. */
+enum { ELEMENTS_PER_CALL = 1 << 16 };
 
 /* Data from the host is split by its leading dimensions, unless it is small. */
 static Vertex *new_host_vertex(shale_context *cx, shale_type type, int ndim, const int64_t *extents)
@@ -10,14 +21,14 @@ static Vertex *new_host_vertex(shale_context *cx, shale_type type, int ndim, con
     Shape shape;
     Layout layout = {0};
     if ((unsigned)type >= TYPE_COUNT)
-        record_fail(cx, ERROR_TYPE, "%d is not a type", (int)type);
+        context_fail(cx, ERROR_TYPE, "%d is not a type", (int)type);
     if (!shape_read(cx, ndim, extents, &shape))
         return NULL;
     if (saturating_multiply(shape_count(&shape), type_size((Type)type)) >=
-        cx->settings.split_threshold)
-        layout_fill(&layout, &cx->mesh, &shape, ALL_DIMS);
-    /* What is pending keeps such copies alive, so they count towards its bound. */
-    cx->recording.since_evaluation += (int)min64(shape_count(&shape) / cx->size >> 16, 1 << 16);
+        context_settings(cx)->split_threshold)
+        layout_fill(&layout, context_mesh(cx), &shape, ALL_DIMS);
+    int64_t calls = shape_count(&shape) / shale_size(cx) / ELEMENTS_PER_CALL;
+    context_recording(cx)->since_evaluation += (int)min64(calls, INT16_MAX);
     return vertex_new_stored(cx, (Type)type, &shape, &layout);
 }
 
@@ -25,7 +36,8 @@ static Block block_of(const shale_context *cx, Vertex *vertex)
 {
     const Node *node = &vertex->node;
     return (Block){vertex_data(vertex), node->type, node->shape,
-                   layout_box(vertex_layout(vertex), &cx->mesh, &node->shape, cx->network.rank),
+                   layout_box(vertex_layout(vertex), context_mesh(cx), &node->shape,
+                              context_network(cx)->rank),
                    vertex_layout(vertex)};
 }
 
@@ -35,7 +47,7 @@ shale_array shale_from_host(shale_context *cx, shale_type type, int ndim, const 
     if (ndim == 0 && (unsigned)type < TYPE_COUNT)
         return record_scalar(cx, (Type)type, data);
     Vertex *vertex = new_host_vertex(cx, type, ndim, shape);
-    if (vertex && !cx->is_planning) {
+    if (vertex && !context_is_planning(cx)) {
         Block block = block_of(cx, vertex);
         Box whole = box_whole(&block.shape);
         box_copy(&block.box, type_size(block.type), block.data, &block.box, data, &whole);
@@ -48,10 +60,10 @@ shale_array shale_from_host(shale_context *cx, shale_type type, int ndim, const 
  * NONE, else to it or from it on `root` alone. */
 static bool move_blocks(shale_context *cx, const Block *block, char *host, int root, bool to_host)
 {
-    const Mesh *mesh = &cx->mesh;
+    const Mesh *mesh = context_mesh(cx);
     FactorSet factors = to_host ? layout_factors(block->layout) : mesh_all(mesh);
     int size = type_size(block->type), members = mesh_group_size(mesh, factors),
-        rank = cx->network.rank;
+        rank = context_network(cx)->rank;
     Box whole = box_whole(&block->shape);
     int64_t largest = 0;
     for (int m = 0; m < members && (root == NONE || root == rank); m++) {
@@ -63,7 +75,7 @@ static bool move_blocks(shale_context *cx, const Block *block, char *host, int r
     if (!packed)
         context_out_of_memory(cx);
     bool agreed = context_agree(cx, NULL);
-    Group group = agreed ? network_group(&cx->network, factors) : (Group){0};
+    Group group = agreed ? network_group(context_network(cx), factors) : (Group){0};
     int hub = root == NONE ? NONE : mesh_group_index(mesh, factors, root);
     bool takes_part =
         agreed && (root == NONE || mesh_group_member(mesh, factors, rank, hub) == root);
@@ -92,10 +104,10 @@ static bool move_blocks(shale_context *cx, const Block *block, char *host, int r
 
 static bool check_root(shale_context *cx, int root)
 {
-    if (cx && (root < 0 || root >= cx->size))
-        record_fail(cx, ERROR_VALUE, "root %d is not one of the %d ranks", root, cx->size);
+    if (cx && (root < 0 || root >= shale_size(cx)))
+        context_fail(cx, ERROR_VALUE, "root %d is not one of the %d ranks", root, shale_size(cx));
     if (cx)
-        hash_word(&cx->recording.calls, (uint64_t)root);
+        hash_word(&context_recording(cx)->calls, (uint64_t)root);
     return context_agree(cx, NULL);
 }
 
@@ -103,14 +115,14 @@ shale_array shale_scatter(shale_context *cx, shale_type type, int ndim, const in
                           const void *data, int root)
 {
     if (!check_root(cx, root))
-        return record_nothing(cx);
-    if (cx->is_planning)
+        return failed_array(cx);
+    if (context_is_planning(cx))
         return shale_from_host(cx, type, ndim, shape, data);
     int64_t header[2 + MAX_DIMS] = {type, ndim};
-    for (int d = 0; cx->rank == root && d < ndim && d < MAX_DIMS; d++)
+    for (int d = 0; shale_rank(cx) == root && d < ndim && d < MAX_DIMS; d++)
         header[2 + d] = shape[d];
     root = context_mesh_rank(cx, root);
-    MPI_Bcast(header, COUNT_OF(header), MPI_INT64_T, root, cx->network.comm);
+    control_broadcast(context_network(cx), header, sizeof header, root);
     Vertex *vertex = new_host_vertex(cx, (shale_type)header[0], (int)header[1], header + 2);
     if (context_agree(cx, NULL)) {
         Block block = block_of(cx, vertex);
@@ -137,7 +149,7 @@ bool array_block(shale_array a, Block *block)
     shale_context *cx = a.context;
     Array *array = array_get(a);
     Vertex *value = array ? cell_value(cx, array->cell) : NULL;
-    if (value && (value->is_homed || !array_is_whole(array))) {
+    if (value && (value->is_external || !array_is_whole(array))) {
         bool keeps_spec =
             array->cell->placement && view_is_permutation(&array->view, &value->node.shape);
         if (keeps_spec && !evaluate(cx, 1, &value, SELECT_WORTHWHILE))
@@ -180,7 +192,7 @@ static bool observe(shale_array a, Block *block)
     if (!array_block(a, block))
         return false;
     if (!block->data)
-        record_fail(a.context, ERROR_NEEDS_DATA, "a planning context has no values");
+        context_fail(a.context, ERROR_NEEDS_DATA, "a planning context has no values");
     return block->data != NULL;
 }
 
@@ -190,7 +202,7 @@ static shale_status copy_to_host(shale_array a, void *data, int root)
     if (observe(a, &block)) {
         if (block.layout->count > 0)
             move_blocks(a.context, &block, data, root, true);
-        else if (root == NONE || root == a.context->network.rank)
+        else if (root == NONE || root == context_network(a.context)->rank)
             box_copy(&block.box, type_size(block.type), data, &block.box, block.data, &block.box);
     }
     array_return_block(a);
@@ -213,9 +225,9 @@ static Scalar item_as(shale_array a, Type type)
     Scalar value = {0}, converted = {0};
     const Shape *shape = array_shape(a);
     if (shape && shape_count(shape) != 1)
-        record_fail(a.context, ERROR_VALUE,
-                    "can only convert an array of size 1 to a scalar, not one of shape %s",
-                    shape_text(shape).text);
+        context_fail(a.context, ERROR_VALUE,
+                     "can only convert an array of size 1 to a scalar, not one of shape %s",
+                     shape_text(shape).text);
     if (shale_to_host(a, &value) == SHALE_OK)
         block_cast(1, type, &converted, array_type(a), &value);
     return converted;
@@ -254,19 +266,19 @@ shale_status shale_local_copy(shale_array a, void *data)
 static void write_spec(shale_context *cx, Text *text, const void *user)
 {
     const Block *block = user;
-    layout_print(block->layout, &cx->mesh, block->shape.ndim, text);
+    layout_print(block->layout, context_mesh(cx), block->shape.ndim, text);
 }
 
 static void write_picture(shale_context *cx, Text *text, const void *user)
 {
     const Block *block = user;
-    layout_draw(block->layout, &cx->mesh, &block->shape, text);
+    layout_draw(block->layout, context_mesh(cx), &block->shape, text);
 }
 
-static const char *describe(shale_array a, void (*write)(shale_context *, Text *, const void *))
+static const char *describe(shale_array a, TextWriter *write)
 {
     Block block;
-    const char *text = array_block(a, &block) ? context_write(a.context, write, &block) : "";
+    const char *text = array_block(a, &block) ? context_write_text(a.context, write, &block) : "";
     return_shown_block(a);
     return text;
 }

@@ -1,5 +1,10 @@
-/* Runs a plan's routines, and bounds the memory that they work in. */
-#include "runtime/context/state.h"
+#include "runtime/evaluate/run_routine.h"
+
+#include "runtime/context/errors.h"
+#include "runtime/context/pool.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
+#include "runtime/record/call.h"
 
 #include <math.h>
 
@@ -13,11 +18,11 @@ static CallFrame frame_of(shale_context *cx, const Plan *plan, const Graph *grap
                             .layout = plan_layout(plan, value)};
     }
     return (CallFrame){.context = cx,
-                       .network = &cx->network,
+                       .network = context_network(cx),
                        .operands = blocks,
                        .results = blocks + stage->reads.count,
                        .payload = graph->nodes[stage->node]->payload,
-                       .threads = cx->settings.threads};
+                       .threads = context_settings(cx)->threads};
 }
 
 static int64_t step_workspace(shale_context *cx, const Plan *plan, const Graph *graph,
@@ -28,13 +33,13 @@ static int64_t step_workspace(shale_context *cx, const Plan *plan, const Graph *
     Block blocks[2 * MAX_PORTS];
     CallFrame frame = frame_of(cx, plan, graph, &step->stage, blocks);
     for (int a = 0; a < stage_access_count(&step->stage); a++) {
-        Shape largest = layout_largest(blocks[a].layout, &cx->mesh, &blocks[a].shape);
+        Shape largest = layout_largest(blocks[a].layout, context_mesh(cx), &blocks[a].shape);
         blocks[a].box = box_whole(&largest);
     }
     return (int64_t)fmin(step->stage.signature->routine->workspace(&frame), 0x1p62);
 }
 
-int64_t calls_workspace(shale_context *cx, const Plan *plan, const Graph *graph)
+int64_t routines_workspace(shale_context *cx, const Plan *plan, const Graph *graph)
 {
     int64_t most = 0;
     for (int s = 0; s < plan->steps.count; s++)
@@ -46,16 +51,18 @@ int64_t calls_workspace(shale_context *cx, const Plan *plan, const Graph *graph)
 static void run_audited(shale_context *cx, const Routine *routine, const CallFrame *frame,
                         int64_t bound)
 {
-    Pool *pool = &cx->pool;
-    int64_t peak = pool->peak_bytes, before = pool->peak_bytes = pool->live_bytes;
+    Pool *pool = context_pool(cx);
+    int64_t peak = pool->peak_bytes, before = pool->live_bytes;
+    pool->peak_bytes = before;
     routine->run(frame);
     if (pool->peak_bytes - before > bound)
-        error_set(&cx->held, ERROR_INTERNAL, "%s took %lld bytes of workspace, and declared %lld",
-                  routine->name, (long long)(pool->peak_bytes - before), (long long)bound);
+        error_set(&context_errors(cx)->local, ERROR_INTERNAL,
+                  "%s took %lld bytes of workspace, and declared %lld", routine->name,
+                  (long long)(pool->peak_bytes - before), (long long)bound);
     pool->peak_bytes = max64(pool->peak_bytes, peak);
 }
 
-void call_run(shale_context *cx, const Prepared *prepared, int number)
+void routine_run(shale_context *cx, const PreparedPlan *prepared, int number)
 {
     const Step *step = &prepared->plan.steps.at[number];
     const Routine *routine = step->stage.signature->routine;
@@ -63,11 +70,11 @@ void call_run(shale_context *cx, const Prepared *prepared, int number)
     CallFrame frame = frame_of(cx, &prepared->plan, prepared->graph, &step->stage, blocks);
     frame.error = prepared->failures[number];
     for (int a = 0; a < stage_access_count(&step->stage); a++) {
-        const Store *store = &prepared->schedule.stores[stage_access_value(&step->stage, a)];
+        const LocalBlock *store = &prepared->schedule.blocks[stage_access_value(&step->stage, a)];
         blocks[a].data = prepared->slots[store->slot];
         blocks[a].box = store->box;
     }
-    if (cx->options.poison)
+    if (context_options(cx)->poison)
         run_audited(cx, routine, &frame,
                     step_workspace(cx, &prepared->plan, prepared->graph, step));
     else

@@ -1,16 +1,43 @@
-/* Chooses what an evaluation stores. Besides what was asked for, a named value is stored if it is
- * dear to make again, if it alone keeps as much memory alive (the old x of x += y), or if it keeps
- * being used. The rest stays pending, and fuses into whatever uses it next. */
-#include "runtime/context/state.h"
+#include "runtime/evaluate/subgraph.h"
 
-enum {
-    MOST_LAZY_WEIGHT = 48,      /* instructions */
-    MOST_EXPANDED_WEIGHT = 256, /* for a value much larger than its sources */
-    EXPANSION = 8,
-    MOST_LAZY_USES = 2,
-    MOST_EXPANDED_USES = 8,
-    MOST_PENDING = 4096
-};
+#include "ops/graph/store_policy.h"
+#include "runtime/context/heap.h"
+#include "runtime/context/settings.h"
+#include "runtime/context/state.h"
+#include "runtime/record/external.h"
+
+#include <stdlib.h>
+
+/* A named value is huge if it would take more than the memory limit over this. */
+enum { HUGE_SHARE = 8 };
+
+/* What is worked out for a pending vertex or an operand of one. Until the graph is made, a node's
+ * number is that of its mark. */
+typedef struct Mark {
+    Vertex *vertex;
+    int number; /* in the graph, or NONE */
+    bool asked, feeds_asked;
+    bool needed;         /* it is computed now */
+    bool output;         /* and stored */
+    bool kept;           /* something that stays pending reads it */
+    bool reads_external; /* a caller's buffer that may change */
+    int instructions;    /* these two are as in StoreFacts */
+    int64_t source_count;
+    int64_t pinned, all_pinned; /* bytes that only it keeps alive: the most in one value, and all */
+} Mark;
+
+Subgraph *context_subgraph(const shale_context *cx)
+{
+    return cx->subgraph;
+}
+
+void subgraph_free(Subgraph *subgraph)
+{
+    free(subgraph->graph.nodes);
+    free(subgraph->graph.is_output);
+    free(subgraph->info);
+    free(subgraph->marks);
+}
 
 static int64_t vertex_bytes(const Vertex *vertex)
 {
@@ -36,168 +63,223 @@ static bool is_cheap(const Vertex *vertex)
            !node_uses(node, OP_check) && !node_uses(node, OP_lookup);
 }
 
-static void weigh(Vertex *vertex, SelectionMode mode)
+static Mark *mark_of(const Subgraph *subgraph, const Vertex *vertex)
 {
-    vertex->mark.weight = vertex->node.body.count - vertex->node.operand_count;
-    vertex->mark.source = vertex->mark.pinned = vertex->mark.all_pinned = 0;
+    return &subgraph->marks[vertex->node.number];
+}
+
+/* A number that is left from an earlier evaluation leads to no mark of this vertex. */
+static bool has_mark(const Subgraph *subgraph, const Vertex *vertex)
+{
+    int number = vertex->node.number;
+    return number >= 0 && number < subgraph->mark_count && subgraph->marks[number].vertex == vertex;
+}
+
+static void add_mark(Subgraph *subgraph, Vertex *vertex)
+{
+    if (has_mark(subgraph, vertex))
+        return;
+    vertex->node.number = subgraph->mark_count++;
+    *mark_of(subgraph, vertex) = (Mark){.vertex = vertex, .number = NONE};
+}
+
+static void weigh(const Subgraph *subgraph, const Vertex *vertex, SelectMode mode)
+{
+    Mark *mark = mark_of(subgraph, vertex);
+    mark->instructions = vertex->node.body.count - vertex->node.operand_count;
     for (int i = 0; i < vertex->node.operand_count; i++) {
         const Vertex *operand = operand_of(vertex, i);
-        bool is_leaf = !vertex_is_pending(operand) || operand->mark.output || !is_cheap(operand);
-        int64_t count = shape_count(&operand->node.shape);
-        bool pins =
-            !operand->names && count > 1 && !(vertex_is_pending(operand) && is_source(operand));
+        const Mark *inner = mark_of(subgraph, operand);
         /* A caller's buffer changes when it is assigned to, or after a flush. */
-        vertex->mark.reads_home |=
-            (operand->is_homed && (mode == SELECT_FLUSH || !operand->names)) ||
-            (operand->mark.reads_home && !operand->mark.output);
-        vertex->mark.weight += is_leaf ? 1 : (int)min64(operand->mark.weight, MOST_EXPANDED_WEIGHT);
-        vertex->mark.source = max64(vertex->mark.source, is_leaf ? count : operand->mark.source);
-        vertex->mark.pinned = max64(vertex->mark.pinned,
-                                    is_leaf ? pins * vertex_bytes(operand) : operand->mark.pinned);
-        vertex->mark.all_pinned =
-            saturating_add(vertex->mark.all_pinned,
-                           is_leaf ? pins * vertex_bytes(operand) : operand->mark.all_pinned);
+        bool will_change = operand->is_external && (mode == SELECT_FLUSH || !operand->names);
+        mark->reads_external |= will_change || (inner->reads_external && !inner->output);
+        if (vertex_is_pending(operand) && !inner->output && is_cheap(operand)) {
+            mark->instructions += (int)min64(inner->instructions, MAX_RECOMPUTED_INSTRUCTIONS);
+            mark->source_count = max64(mark->source_count, inner->source_count);
+            mark->pinned = max64(mark->pinned, inner->pinned);
+            mark->all_pinned = saturating_add(mark->all_pinned, inner->all_pinned);
+            continue;
+        }
+        int64_t count = shape_count(&operand->node.shape);
+        mark->instructions++;
+        mark->source_count = max64(mark->source_count, count);
+        bool has_memory = count > 1 && !(vertex_is_pending(operand) && is_source(operand));
+        if (has_memory && !operand->names) {
+            mark->pinned = max64(mark->pinned, vertex_bytes(operand));
+            mark->all_pinned = saturating_add(mark->all_pinned, vertex_bytes(operand));
+        }
     }
 }
 
 static bool is_worth_storing(const shale_context *cx, const Vertex *vertex, bool is_observation)
 {
-    if (vertex->mark.reads_home || vertex->is_homed)
+    const Mark *mark = mark_of(cx->subgraph, vertex);
+    if (mark->reads_external || vertex->is_external)
         return true;
-    if (vertex->is_shunned || is_source(vertex))
+    if (vertex->is_deferred || is_source(vertex))
         return false;
+    if (!is_cheap(vertex))
+        return true;
+    int64_t bytes = vertex_bytes(vertex);
     /* What an observation has no use for waits while that costs no memory. It may then share a pass
      * with later work, as x += a * p does with the next change to p. */
-    bool may_wait = is_observation && !vertex->mark.feeds_asked &&
-                    vertex->mark.all_pinned <= vertex_bytes(vertex);
-    if (!is_cheap(vertex) || (!may_wait && vertex->mark.pinned > (vertex_bytes(vertex) - 1) / 2))
-        return true;
-    bool expands = vertex->mark.source > 1 &&
-                   shape_count(&vertex->node.shape) / EXPANSION > vertex->mark.source;
-    if (vertex->mark.weight > (expands ? MOST_EXPANDED_WEIGHT : MOST_LAZY_WEIGHT))
-        return true;
-    if (vertex_bytes(vertex) / cx->size > cx->settings.memory_limit / 8)
-        return false;
-    return (vertex->uses >= (expands ? MOST_EXPANDED_USES : MOST_LAZY_USES) &&
-            vertex->mark.weight > (expands ? 3 : 1)) ||
-           (!expands && cx->recording.pending_count > MOST_PENDING);
+    bool may_wait = is_observation && !mark->feeds_asked && mark->all_pinned <= bytes;
+    return policy_stores(&(StoreFacts){.count = shape_count(&vertex->node.shape),
+                                       .source_count = mark->source_count,
+                                       .instructions = mark->instructions,
+                                       .is_named = true,
+                                       .past_uses = vertex->uses,
+                                       .bytes = bytes,
+                                       .pinned_bytes = may_wait ? 0 : mark->pinned,
+                                       .is_huge = bytes / shale_size(cx) >
+                                                  context_settings(cx)->memory_limit / HUGE_SHARE,
+                                       .pending_count = context_recording(cx)->pending_count});
 }
 
-static void mark_feeders(const shale_context *cx)
+static void mark_feeders(const Subgraph *subgraph, const Recording *recording)
 {
-    for (const Vertex *vertex = cx->recording.last; vertex; vertex = vertex->previous)
-        for (int i = 0; i < vertex->node.operand_count; i++)
-            operand_of(vertex, i)->mark.feeds_asked |=
-                vertex->mark.asked || vertex->mark.feeds_asked;
+    for (const Vertex *vertex = recording->last; vertex; vertex = vertex->previous) {
+        const Mark *mark = mark_of(subgraph, vertex);
+        for (int i = 0; (mark->asked || mark->feeds_asked) && i < vertex->node.operand_count; i++)
+            mark_of(subgraph, operand_of(vertex, i))->feeds_asked = true;
+    }
+}
+
+static void mark_outputs(const shale_context *cx, bool is_asked, SelectMode mode)
+{
+    const Recording *recording = context_recording(cx);
+    bool is_observation = mode == SELECT_WORTHWHILE && is_asked;
+    if (is_observation)
+        mark_feeders(cx->subgraph, recording);
+    for (const Vertex *vertex = recording->first; vertex; vertex = vertex->next) {
+        Mark *mark = mark_of(cx->subgraph, vertex);
+        weigh(cx->subgraph, vertex, mode);
+        bool is_candidate = mode != SELECT_ONLY_ASKED && vertex->names;
+        mark->output =
+            mark->asked || (is_candidate && is_worth_storing(cx, vertex, is_observation));
+    }
 }
 
 /* Users come later, so going backwards each vertex knows already who needs it or keeps it. */
-static void mark_needed(shale_context *cx, SelectionMode mode)
+static void mark_needed(const Subgraph *subgraph, const Recording *recording, SelectMode mode)
 {
-    for (Vertex *vertex = cx->recording.last; vertex; vertex = vertex->previous) {
-        bool lives_on = mode != SELECT_ONLY_ASKED && (vertex->mark.kept || vertex->names);
-        bool is_call = vertex->node.kind == NODE_CALL;
+    for (const Vertex *vertex = recording->last; vertex; vertex = vertex->previous) {
+        Mark *mark = mark_of(subgraph, vertex);
+        bool lives_on = mode != SELECT_ONLY_ASKED && (mark->kept || vertex->names);
         /* What stays pending is made only of cheap steps, or of sources that have yet to run. */
-        bool waits = is_source(vertex) || vertex->is_shunned;
-        vertex->mark.output |=
-            lives_on && !is_call && !is_cheap(vertex) && (!waits || vertex->mark.needed);
-        vertex->mark.needed |= vertex->mark.output;
-        vertex->mark.kept = lives_on && !vertex->mark.output;
+        if (lives_on && vertex->node.kind != NODE_CALL && !is_cheap(vertex))
+            mark->output |= mark->needed || !(is_source(vertex) || vertex->is_deferred);
+        mark->needed |= mark->output;
+        mark->kept = lives_on && !mark->output;
         for (int i = 0; i < vertex->node.operand_count; i++) {
             Vertex *operand = operand_of(vertex, i);
-            operand->mark.needed |= vertex->mark.needed;
-            operand->mark.kept |= vertex->mark.kept;
-            operand->is_shunned |= vertex->mark.kept && vertex->is_shunned;
+            mark_of(subgraph, operand)->needed |= mark->needed;
+            mark_of(subgraph, operand)->kept |= mark->kept;
+            operand->is_deferred |= mark->kept && vertex->is_deferred;
         }
     }
 }
 
-static void add_node(Selection *selection, Vertex *vertex, bool may_donate)
+/* Returns the node's number. An input's buffer and gathers are the plan's only if `may_reuse`. */
+static int add_node(Subgraph *subgraph, const Mark *mark, bool may_reuse)
 {
-    Graph *graph = &selection->graph;
+    Vertex *vertex = mark->vertex;
     Node *node = &vertex->node;
-    bool is_donated = may_donate && !vertex_is_pending(vertex) && !vertex->is_homed &&
-                      vertex->storage && !vertex->names && !vertex->mark.kept &&
-                      !vertex->mark.asked;
-    node->number = graph->count++;
-    graph->nodes[node->number] = node;
-    graph->is_output[node->number] = vertex->mark.output;
-    Given *given = &selection->given[node->number];
-    *given = (Given){.layout = vertex_layout(vertex),
-                     .is_donated = is_donated,
-                     .berth = vertex->storage && vertex->is_homed ? &vertex->storage->berth : NULL,
-                     .may_have_twin = may_donate && !is_donated && !vertex->is_homed,
-                     .was_gathered = may_donate && vertex->was_gathered,
-                     .twin = may_donate && vertex->twin ? &vertex->twin->layout : NULL};
-    hash_hash(&selection->key, node->hash);
-    if (given->twin)
-        layout_hash(given->twin, &selection->key);
-    uint64_t word =
-        (uint64_t)given->was_gathered << 2 | (uint64_t)vertex->mark.output << 1 | is_donated;
+    bool is_unwanted = !vertex->names && !mark->kept && !mark->asked;
+    bool is_donated = may_reuse && is_unwanted && vertex->storage && !vertex->is_external;
+    int number = subgraph->graph.count++;
+    subgraph->graph.nodes[number] = node;
+    subgraph->graph.is_output[number] = mark->output;
+    NodeInfo *info = &subgraph->info[number];
+    *info = (NodeInfo){
+        .layout = vertex_layout(vertex),
+        .is_donated = is_donated,
+        .external = vertex->storage && vertex->is_external ? &vertex->storage->external : NULL,
+        .may_cache_gather = may_reuse && !is_donated && !vertex->is_external,
+        .was_gathered = may_reuse && vertex->was_gathered,
+        .cached_gather =
+            may_reuse && vertex->cached_gather ? &vertex->cached_gather->layout : NULL};
+    hash_hash(&subgraph->key, node->hash);
+    if (info->cached_gather)
+        layout_hash(info->cached_gather, &subgraph->key);
+    /* Two operands share a word with the flags, since this is hashed at every evaluation. */
+    uint64_t word = (uint64_t)info->was_gathered << 2 | (uint64_t)mark->output << 1 | is_donated;
     for (int i = 0; i < node->operand_count; i++) {
-        word = word << 24 | (uint64_t)node->operands[i].node->number;
+        word = word << 24 | (uint64_t)mark_of(subgraph, operand_of(vertex, i))->number;
         if (i % 2) {
-            hash_word(&selection->key, word);
+            hash_word(&subgraph->key, word);
             word = 0;
         }
     }
-    hash_word(&selection->key, word);
+    hash_word(&subgraph->key, word);
+    return number;
 }
 
-void selection_send_home(Selection *selection, const Vertex *output, Vertex *resident)
+static void make_graph(Subgraph *subgraph, const Recording *recording, SelectMode mode)
+{
+    for (const Vertex *vertex = recording->first; vertex; vertex = vertex->next) {
+        Mark *mark = mark_of(subgraph, vertex);
+        if (!mark->needed)
+            continue;
+        for (int i = 0; i < vertex->node.operand_count; i++) {
+            Mark *input = mark_of(subgraph, operand_of(vertex, i));
+            if (input->number == NONE)
+                input->number = add_node(subgraph, input, mode != SELECT_ONLY_ASKED);
+        }
+        mark->number = add_node(subgraph, mark, false);
+    }
+    for (int m = 0; m < subgraph->mark_count; m++)
+        subgraph->marks[m].vertex->node.number = subgraph->marks[m].number;
+}
+
+void subgraph_alias(Subgraph *subgraph, const Vertex *output, Vertex *resident)
 {
     int number = resident->node.number;
-    if (number < 0 || number >= selection->graph.count ||
-        selection->graph.nodes[number] != &resident->node) {
-        resident->mark.output = false; /* as it may still be, from the plan that wrote it */
-        add_node(selection, resident, false);
-    }
-    selection->given[output->node.number].home = &resident->node;
-    hash_word(&selection->key,
+    if (number < 0 || number >= subgraph->graph.count ||
+        subgraph->graph.nodes[number] != &resident->node)
+        resident->node.number = add_node(subgraph, &(Mark){.vertex = resident}, false);
+    subgraph->info[output->node.number].alias = &resident->node;
+    hash_word(&subgraph->key,
               (uint64_t)output->node.number << 32 | (uint64_t)resident->node.number);
 }
 
-bool selection_make(shale_context *cx, int count, Vertex *const *asked, SelectionMode mode)
+static bool reserve(shale_context *cx, const Recording *recording)
 {
-    Selection *selection = &cx->selection;
+    Subgraph *subgraph = cx->subgraph;
+    int *capacities = subgraph->capacities;
     int64_t most = 1;
-    for (Vertex *vertex = cx->recording.first; vertex; vertex = vertex->next) {
-        most += 2 + vertex->node.operand_count;
-        memset(&vertex->mark, 0, sizeof vertex->mark);
-        for (int i = 0; i < vertex->node.operand_count; i++) {
-            memset(&operand_of(vertex, i)->mark, 0, sizeof vertex->mark);
-            operand_of(vertex, i)->node.number = NONE;
-        }
-    }
-    selection->graph.count = 0;
-    selection->key = (Hash){0};
-    if (!context_reserve(cx, &selection->graph.nodes, &selection->capacities[0], most,
-                         sizeof(Node *)) ||
-        !context_reserve(cx, &selection->graph.is_output, &selection->capacities[1], most,
-                         sizeof(bool)) ||
-        !context_reserve(cx, &selection->given, &selection->capacities[2], most, sizeof(Given)))
-        return false;
+    for (const Vertex *vertex = recording->first; vertex; vertex = vertex->next)
+        most += 2 + vertex->node.operand_count; /* with the input that it may be aliased to */
+    return context_reserve(cx, &subgraph->graph.nodes, &capacities[0], most, sizeof(Node *)) &&
+           context_reserve(cx, &subgraph->graph.is_output, &capacities[1], most, sizeof(bool)) &&
+           context_reserve(cx, &subgraph->info, &capacities[2], most, sizeof(NodeInfo)) &&
+           context_reserve(cx, &subgraph->marks, &capacities[3], most, sizeof(Mark));
+}
 
+bool subgraph_select(shale_context *cx, int count, Vertex *const *asked, SelectMode mode)
+{
+    Subgraph *subgraph = cx->subgraph;
+    const Recording *recording = context_recording(cx);
+    subgraph->graph.count = subgraph->mark_count = 0;
+    subgraph->key = (Hash){0};
+    if (!reserve(cx, recording))
+        return false;
+    for (Vertex *vertex = recording->first; vertex; vertex = vertex->next) {
+        for (int i = 0; i < vertex->node.operand_count; i++)
+            add_mark(subgraph, operand_of(vertex, i));
+        add_mark(subgraph, vertex);
+    }
     for (int i = 0; i < count; i++)
-        asked[i]->mark.asked = true;
-    bool is_observation = mode == SELECT_WORTHWHILE && count > 0;
-    if (is_observation)
-        mark_feeders(cx);
-    for (Vertex *vertex = cx->recording.first; vertex; vertex = vertex->next) {
-        weigh(vertex, mode);
-        vertex->mark.output = vertex->mark.asked || (mode != SELECT_ONLY_ASKED && vertex->names &&
-                                                     is_worth_storing(cx, vertex, is_observation));
-    }
-    mark_needed(cx, mode);
-    for (Vertex *vertex = cx->recording.first; vertex; vertex = vertex->next) {
-        for (int i = 0; vertex->mark.needed && i < vertex->node.operand_count; i++)
-            if (operand_of(vertex, i)->node.number == NONE)
-                add_node(selection, operand_of(vertex, i), mode != SELECT_ONLY_ASKED);
-        if (vertex->mark.needed)
-            add_node(selection, vertex, false);
-    }
-    for (const Home *home = cx->homes; home && mode != SELECT_ONLY_ASKED; home = home->next)
-        if (vertex_is_pending(home->cell->value))
-            selection_send_home(selection, home->cell->value, home->resident);
+        if (has_mark(subgraph, asked[i]))
+            mark_of(subgraph, asked[i])->asked = true;
+    mark_outputs(cx, count > 0, mode);
+    mark_needed(subgraph, recording, mode);
+    make_graph(subgraph, recording, mode);
+    if (mode == SELECT_ONLY_ASKED)
+        return true;
+    for (const ExternalBuffer *adopted = context_handles(cx)->externals; adopted;
+         adopted = adopted->next)
+        if (vertex_is_pending(adopted->cell->value))
+            subgraph_alias(subgraph, adopted->cell->value, adopted->resident);
     return true;
 }

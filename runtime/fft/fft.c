@@ -15,7 +15,7 @@ shale_array pass_record(shale_array a, Pass pass, int64_t length)
         .name = "fft", .can_fail = true, .run = pass_run, .workspace = pass_workspace};
     const Shape *shape = array_shape(a);
     if (!shape)
-        return record_nothing(a.context);
+        return failed_array(a.context);
     Type type = array_type(a);
     /* What has yet to be computed is seldom needed again, so the result may take its place. */
     bool in_place = pass.real_dim < 0 && !shale_is_evaluated(a);
@@ -35,12 +35,12 @@ shale_array pass_record(shale_array a, Pass pass, int64_t length)
         request.result_types[0] = pass.is_inverse ? type_part(type) : pair;
         request.result_shapes[0].extent[pass.real_dim] = pass.is_inverse ? length : length / 2 + 1;
     }
-    shale_array result = record_nothing(a.context);
+    shale_array result = failed_array(a.context);
     record_call(a.context, &request, &result);
     return result;
 #else
     (void)pass, (void)length;
-    return record_fail(a.context, ERROR_UNSUPPORTED, "this Shale was built without FFTW");
+    return context_fail(a.context, ERROR_UNSUPPORTED, "this Shale was built without FFTW");
 #endif
 }
 
@@ -80,15 +80,15 @@ static bool axes_read(shale_array a, int count, const int *axes, int dims[MAX_DI
 {
     const Shape *shape = array_shape(a);
     if (shape && (count < 0 || count > MAX_DIMS))
-        record_fail(a.context, ERROR_VALUE, "an FFT takes 0 to %d axes", MAX_DIMS);
-    for (int i = 0; shape && i < count && record_active(a.context); i++) {
+        context_fail(a.context, ERROR_VALUE, "an FFT takes 0 to %d axes", MAX_DIMS);
+    for (int i = 0; shape && i < count && context_active(a.context); i++) {
         int axis = axes ? axes[i] : i - count;
         if (axis < -shape->ndim || axis >= shape->ndim)
-            record_fail(a.context, ERROR_AXIS, "axis %d is out of bounds for array of dimension %d",
-                        axis, shape->ndim);
+            context_fail(a.context, ERROR_AXIS,
+                         "axis %d is out of bounds for array of dimension %d", axis, shape->ndim);
         dims[i] = axis < 0 ? axis + shape->ndim : axis;
     }
-    return shape && record_active(a.context);
+    return shape && context_active(a.context);
 }
 
 static bool lengths_read(Transform *transform, shale_array a, const int64_t *lengths)
@@ -101,8 +101,8 @@ static bool lengths_read(Transform *transform, shale_array a, const int64_t *len
         int64_t length = is_doubled ? 2 * (shape.extent[dim] - 1) : shape.extent[dim];
         length = lengths && lengths[i] != -1 ? lengths[i] : length;
         if (length < 1) {
-            record_fail(a.context, ERROR_VALUE,
-                        "Invalid number of FFT data points (%" PRId64 ") specified.", length);
+            context_fail(a.context, ERROR_VALUE,
+                         "Invalid number of FFT data points (%" PRId64 ") specified.", length);
             return false;
         }
         transform->lengths[i] = length;
@@ -119,8 +119,8 @@ static shale_array operand_convert(const Transform *transform, shale_array a)
     Type wanted = is_single ? TYPE_COMPLEX64 : TYPE_COMPLEX128;
     if (transform->is_real && !transform->is_inverse) {
         if (type_is(type, KIND_COMPLEX))
-            return record_fail(a.context, ERROR_TYPE, "rfft takes real input, not %s; use fft",
-                               type_info[type].name);
+            return context_fail(a.context, ERROR_TYPE, "rfft takes real input, not %s; use fft",
+                                type_info[type].name);
         wanted = type_part(wanted);
     }
     return type == wanted ? a : record_cast(a, wanted);
@@ -209,12 +209,12 @@ static shale_array transform_record(Transform transform, shale_array a, const in
 {
     shale_context *cx = a.context;
     if (transform.norm < SHALE_FFT_BACKWARD || transform.norm > SHALE_FFT_FORWARD)
-        return record_fail(cx, ERROR_VALUE, "unknown FFT normalisation %d", (int)transform.norm);
+        return context_fail(cx, ERROR_VALUE, "unknown FFT normalisation %d", (int)transform.norm);
     if (transform.is_real && transform.count == 0)
-        return record_fail(cx, ERROR_VALUE, "a real FFT needs at least one axis");
+        return context_fail(cx, ERROR_VALUE, "a real FFT needs at least one axis");
     if (!axes_read(a, transform.count, axes, transform.dims) ||
         !lengths_read(&transform, a, lengths))
-        return record_nothing(cx);
+        return failed_array(cx);
     if (transform.count == 0)
         return shale_copy(a);
 
@@ -258,7 +258,7 @@ DEFINE_TRANSFORM(irfft, true, true)
 static shale_array frequencies(shale_context *cx, int64_t n, double spacing, bool is_real)
 {
     if (n < 1)
-        return record_fail(cx, ERROR_VALUE, "the number of samples must be positive");
+        return context_fail(cx, ERROR_VALUE, "the number of samples must be positive");
     shale_scope scope = record_begin(cx);
     shale_array k = shale_arange(cx, SHALE_INT64, 0, is_real ? n / 2 + 1 : n, 1);
     if (!is_real)
@@ -282,7 +282,7 @@ static shale_array shift(shale_array a, int count, const int *axes, int directio
     int dims[MAX_DIMS];
     int64_t shifts[MAX_DIMS];
     if (!axes_read(a, count, axes, dims))
-        return record_nothing(a.context);
+        return failed_array(a.context);
     for (int i = 0; i < count; i++)
         shifts[i] = direction * (array_shape(a)->extent[dims[i]] / 2);
     return shale_roll(a, count, shifts, dims);

@@ -1,6 +1,7 @@
 /* A line too long for one rank is folded into a matrix, and transformed in two passes with a phase
  * between them. A length with no fair pair of factors becomes a convolution of one that has. */
 #include "runtime/fft/transform.h"
+#include "runtime/record/record.h"
 
 #include <math.h>
 
@@ -80,8 +81,8 @@ shale_array fft_long_line(shale_array a, Pass pass, int64_t length)
     if (rows >= enough)
         a = folded(a, rows, pass.is_inverse, pass.scale);
     else if (length > INT32_MAX)
-        return record_fail(a.context, ERROR_UNSUPPORTED,
-                           "an FFT of over 2^31 points needs a length with two large factors");
+        return context_fail(a.context, ERROR_UNSUPPORTED,
+                            "an FFT of over 2^31 points needs a length with two large factors");
     else
         a = convolved(a, length, last, pass.is_inverse, pass.scale);
 

@@ -2,6 +2,8 @@
  * no cache misses, nothing is timed, and a line's result does not depend on where the cuts are. */
 #include "runtime/fft/pass.h"
 
+#include "runtime/context/pool.h"
+
 #include <fftw3.h>
 #include <limits.h>
 #include <math.h>
@@ -27,14 +29,14 @@ typedef struct {
     int64_t pitch;         /* bytes between lines in a buffer */
     double scale;
     void *plan;
-} Sweep;
+} LineBatch;
 
 #define FFTW(sweep, name, ...) \
     ((sweep)->is_single ? (void *)fftwf_##name(__VA_ARGS__) : (void *)fftw_##name(__VA_ARGS__))
 #define FFTW_DO(sweep, name, ...) \
     ((sweep)->is_single ? fftwf_##name(__VA_ARGS__) : fftw_##name(__VA_ARGS__))
 
-static void sweep_plan(Sweep *sweep, bool is_inverse, void *in, void *out)
+static void sweep_plan(LineBatch *sweep, bool is_inverse, void *in, void *out)
 {
     int n = (int)sweep->length;
     /* FFTW's planner is one for the process, and other contexts may run in other threads. */
@@ -49,7 +51,7 @@ static void sweep_plan(Sweep *sweep, bool is_inverse, void *in, void *out)
                  FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
 }
 
-static void line_transform(const Sweep *sweep, void *in, void *out)
+static void line_transform(const LineBatch *sweep, void *in, void *out)
 {
     if (sweep->kind == REAL_TO_COMPLEX)
         FFTW_DO(sweep, execute_dft_r2c, sweep->plan, in, out);
@@ -72,21 +74,21 @@ static void line_transform(const Sweep *sweep, void *in, void *out)
     }
 }
 
-static inline void lines_copy_sized(const Sweep *sweep, char *array, char *buffer, int lines,
+static inline void lines_copy_sized(const LineBatch *sweep, char *array, char *buffer, int lines,
                                     int64_t length, size_t size, bool to_buffer)
 {
     int64_t pitch = sweep->pitch, stride = sweep->inner * (int64_t)size;
     for (int64_t i = 0; i < length; i++, array += stride, buffer += size) {
         /* Rows a page or more apart defeat the hardware's prefetcher. */
-        for (size_t ahead = 0; ahead < lines * size; ahead += ALIGNMENT)
-            __builtin_prefetch(array + (i + 8 < length ? 8 * stride : 0) + ahead);
+        for (size_t prefetch_dim = 0; prefetch_dim < lines * size; prefetch_dim += ALIGNMENT)
+            __builtin_prefetch(array + (i + 8 < length ? 8 * stride : 0) + prefetch_dim);
         for (int line = 0; line < lines; line++)
             memcpy(to_buffer ? buffer + line * pitch : array + line * size,
                    to_buffer ? array + line * size : buffer + line * pitch, size);
     }
 }
 
-static inline void lines_copy(const Sweep *sweep, char *array, char *buffer, int lines,
+static inline void lines_copy(const LineBatch *sweep, char *array, char *buffer, int lines,
                               bool to_buffer)
 {
     int64_t length = to_buffer ? sweep->in_length : sweep->out_length;
@@ -101,12 +103,12 @@ static inline void lines_copy(const Sweep *sweep, char *array, char *buffer, int
         lines_copy_sized(sweep, array, buffer, lines, length, 4, to_buffer);
 }
 
-static int64_t sweep_buffer_bytes(const Sweep *sweep)
+static int64_t sweep_buffer_bytes(const LineBatch *sweep)
 {
     return (sweep->lines + 1) * sweep->pitch;
 }
 
-static void sweep_run(const Sweep *sweep, int64_t slabs, char *from, char *to, char *buffers,
+static void sweep_run(const LineBatch *sweep, int64_t slabs, char *from, char *to, char *buffers,
                       int threads) /* NOLINT(misc-unused-parameters): the pragma uses it */
 {
     int64_t across = ceil_div(sweep->inner, sweep->lines), tiles = slabs * sweep->outer * across;
@@ -135,10 +137,10 @@ static int64_t slab_count(const Block *block, int first, int stop)
     return count;
 }
 
-static Sweep sweep_of(const CallFrame *frame, const Pass *pass, int dim)
+static LineBatch sweep_of(const CallFrame *frame, const Pass *pass, int dim)
 {
     const Block *in = &frame->operands[0], *out = &frame->results[0];
-    Sweep sweep = {.is_single = type_part(in->type) == TYPE_FLOAT32, .scale = 1};
+    LineBatch sweep = {.is_single = type_part(in->type) == TYPE_FLOAT32, .scale = 1};
     if (dim == pass->real_dim)
         sweep.kind = pass->is_inverse ? COMPLEX_TO_REAL : REAL_TO_COMPLEX;
     else
@@ -158,7 +160,7 @@ static Sweep sweep_of(const CallFrame *frame, const Pass *pass, int dim)
 }
 
 /* The real dimension goes first, or in an inverse, last. */
-static int sweeps_list(const CallFrame *frame, const Pass *pass, Sweep *sweeps)
+static int sweeps_list(const CallFrame *frame, const Pass *pass, LineBatch *sweeps)
 {
     int count = 0;
     if (pass->real_dim >= 0 && !pass->is_inverse)
@@ -172,7 +174,7 @@ static int sweeps_list(const CallFrame *frame, const Pass *pass, Sweep *sweeps)
     return count;
 }
 
-static int64_t sweeps_buffer_bytes(const Sweep *sweeps, int count)
+static int64_t sweeps_buffer_bytes(const LineBatch *sweeps, int count)
 {
     int64_t bytes = 0;
     for (int s = 0; s < count; s++)
@@ -181,7 +183,7 @@ static int64_t sweeps_buffer_bytes(const Sweep *sweeps, int count)
 }
 
 /* The operand is read-only, and a real result has no room for complex steps. */
-static bool needs_room_between(const Sweep *sweeps, int count)
+static bool needs_room_between(const LineBatch *sweeps, int count)
 {
     return count > 1 && sweeps[count - 1].kind == COMPLEX_TO_REAL;
 }
@@ -192,7 +194,7 @@ double pass_workspace(const CallFrame *frame)
     const Block *in = &frame->operands[0];
     if (box_is_empty(&frame->results[0].box))
         return 0;
-    Sweep sweeps[MAX_DIMS] = {0};
+    LineBatch sweeps[MAX_DIMS] = {0};
     int count = sweeps_list(frame, pass, sweeps);
     double slab = (double)slab_count(in, __builtin_ctz(pass->dims), in->shape.ndim);
     double chunk = fmax((double)frame->threads * CHUNK_BYTES, slab * type_size(in->type));
@@ -200,7 +202,8 @@ double pass_workspace(const CallFrame *frame)
            (needs_room_between(sweeps, count) ? chunk : 0);
 }
 
-static void sweeps_run(const CallFrame *frame, Sweep *sweeps, int count, char *buffers, int threads)
+static void sweeps_run(const CallFrame *frame, LineBatch *sweeps, int count, char *buffers,
+                       int threads)
 {
     const Pass *pass = frame->payload;
     const Block *in = &frame->operands[0], *out = &frame->results[0];
@@ -233,7 +236,7 @@ void pass_run(const CallFrame *frame)
     const Block *out = &frame->results[0];
     if (box_is_empty(&out->box))
         return;
-    Sweep sweeps[MAX_DIMS] = {0};
+    LineBatch sweeps[MAX_DIMS] = {0};
     int count = sweeps_list(frame, pass, sweeps);
     int64_t bytes = sweeps_buffer_bytes(sweeps, count);
     int64_t enough = box_count(&out->box) * type_size(out->type) / max64(bytes, CHUNK_BYTES / 4);

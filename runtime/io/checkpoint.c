@@ -1,7 +1,10 @@
 /* A checkpoint is a directory of .npy files and a manifest that names them; docs/files.md has the
  * format. Each save fills a new generation, and then replaces the manifest in one rename. */
+#include "runtime/context/ranks.h"
+#include "runtime/evaluate/agree.h"
 #include "runtime/io/input.h"
 #include "runtime/io/output.h"
+#include "runtime/record/record.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -168,12 +171,12 @@ static shale_array entry_load(shale_context *cx, const char *path, int64_t gener
     Error error = {0};
     char file[PATH_MAX];
     if (!generation_path(path, generation, entry->name, file, &error))
-        return record_fail(cx, error.code, "%s", error.message);
+        return context_fail(cx, error.code, "%s", error.message);
     shale_array a = shale_load(cx, file, NULL);
     if (entry->is_scalar && shale_ok(cx)) {
         Scalar value = {0};
-        if (record_active(cx) && shale_ndim(a) != 0)
-            return record_fail(cx, ERROR_VALUE, "the checkpoint's '%s' is no scalar", entry->name);
+        if (context_active(cx) && shale_ndim(a) != 0)
+            return context_fail(cx, ERROR_VALUE, "the checkpoint's '%s' is no scalar", entry->name);
         shale_to_host(record_cast(a, entry->type), &value);
         a = record_scalar(cx, entry->type, &value);
         return entry->type == TYPE_BOOL ? a : array_weaken(a);
@@ -188,7 +191,7 @@ shale_array shale_checkpoint_load(shale_context *cx, const char *path, const cha
 {
     Manifest manifest = {0};
     shale_scope scope = record_begin(cx);
-    shale_array result = record_nothing(cx);
+    shale_array result = failed_array(cx);
     name = name ? name : "";
     if (io_begin(cx, path, name) && manifest_read(cx, path, &manifest)) {
         int e = 0;
@@ -197,7 +200,7 @@ shale_array shale_checkpoint_load(shale_context *cx, const char *path, const cha
         if (e < manifest.count)
             result = entry_load(cx, path, manifest.generation, &manifest.entries[e], spec);
         else
-            record_fail(cx, ERROR_VALUE, "the checkpoint has no entry '%.200s': %s", name, path);
+            context_fail(cx, ERROR_VALUE, "the checkpoint has no entry '%.200s': %s", name, path);
     }
     manifest_free(&manifest);
     return record_end(scope, result);
@@ -320,7 +323,7 @@ shale_status shale_checkpoint_save(shale_context *cx, const char *path, int coun
         if (generation_path(path, generation, names[e], file, &error))
             shale_save(arrays[e], file);
         else
-            record_fail(cx, error.code, "%s", error.message);
+            context_fail(cx, error.code, "%s", error.message);
     }
     /* If the manifest's own writing fails, it may name either generation, so both stay. */
     if (!shale_ok(cx) && io_is_leader(cx))

@@ -2,9 +2,13 @@
  * lays out the file on one rank and all ranks fill in the datasets as they would a .npy file:
  * MPI-IO, which parallel HDF5 writes through, does not report a full disk. */
 #include "config.h"
+#include "runtime/context/pool.h"
+#include "runtime/context/ranks.h"
+#include "runtime/evaluate/agree.h"
 #include "runtime/io/input.h"
 #include "runtime/io/npy.h"
 #include "runtime/io/output.h"
+#include "runtime/record/record.h"
 
 #ifdef HAVE_HDF5
 
@@ -119,7 +123,7 @@ typedef struct {
 typedef struct {
     Dataset *dataset;
     Map map;
-} Source;
+} DatasetView;
 
 static void dataset_release(Dataset *dataset)
 {
@@ -231,13 +235,13 @@ static bool arrives_in_order(const Hyperslab *slab, const Shape *shape)
 static double source_workspace(const CallFrame *frame)
 {
     const Block *block = &frame->results[0];
-    Hyperslab slab = hyperslab_of(&((const Source *)frame->payload)->map, &block->box);
+    Hyperslab slab = hyperslab_of(&((const DatasetView *)frame->payload)->map, &block->box);
     Shape shape = box_shape(&block->box);
     return arrives_in_order(&slab, &shape) ? 0
                                            : (double)shape_count(&shape) * type_size(block->type);
 }
 
-static void block_read(const CallFrame *frame, const Source *source, const Block *block)
+static void block_read(const CallFrame *frame, const DatasetView *source, const Block *block)
 {
     Hyperslab slab = hyperslab_of(&source->map, &block->box);
     Shape shape = box_shape(&block->box);
@@ -259,7 +263,7 @@ static void block_read(const CallFrame *frame, const Source *source, const Block
 
 static void source_run(const CallFrame *frame)
 {
-    const Source *source = frame->payload;
+    const DatasetView *source = frame->payload;
     if (box_is_empty(&frame->results[0].box))
         return;
     if (input_begin(&source->dataset->input, frame->error)) {
@@ -274,14 +278,14 @@ static void source_run(const CallFrame *frame)
 
 static void source_release(void *payload)
 {
-    dataset_release(((Source *)payload)->dataset);
+    dataset_release(((DatasetView *)payload)->dataset);
 }
 
 static bool source_narrow(const void *payload, const Shape *shape, const Map *map, void *narrowed)
 {
     (void)shape;
-    const Source *source = payload;
-    Source *view = narrowed;
+    const DatasetView *source = payload;
+    DatasetView *view = narrowed;
     /* A diagonal is no hyperslab. */
     if (!map_compose(&view->map, &source->map, map) ||
         __builtin_popcount(map_dims_used(&view->map)) != view->map.term_count)
@@ -321,7 +325,7 @@ shale_array shale_load_hdf5(shale_context *cx, const char *path, const char *nam
     Error error = {0};
     name = name ? name : "";
     if (!io_begin(cx, path, name))
-        return record_nothing(cx);
+        return failed_array(cx);
     size_t name_size = strlen(name) + 1;
     Dataset *dataset = malloc(sizeof *dataset + name_size);
     if (dataset) {
@@ -332,10 +336,10 @@ shale_array shale_load_hdf5(shale_context *cx, const char *path, const char *nam
     }
     if (!context_agree(cx, &error) || !dataset || !dataset_open_everywhere(cx, dataset, path)) {
         dataset_release(dataset);
-        return record_nothing(cx);
+        return failed_array(cx);
     }
     StoredArray stored = dataset->stored;
-    Source source = {dataset, map_identity(&stored.shape)};
+    DatasetView source = {dataset, map_identity(&stored.shape)};
     return io_record_source(cx, &hdf5_routine, &source, sizeof source, stored.type, &stored.shape,
                             spec);
 }
@@ -420,7 +424,7 @@ shale_status shale_save_hdf5(shale_context *cx, const char *path, int count,
 shale_array shale_load_hdf5(shale_context *cx, const char *path, const char *name, const char *spec)
 {
     (void)path, (void)name, (void)spec;
-    return record_fail(cx, ERROR_UNSUPPORTED, "this Shale was built without the HDF5 library");
+    return context_fail(cx, ERROR_UNSUPPORTED, "this Shale was built without the HDF5 library");
 }
 
 shale_status shale_save_hdf5(shale_context *cx, const char *path, int count,

@@ -1,5 +1,7 @@
 #include "runtime/io/input.h"
 
+#include "runtime/evaluate/agree.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -44,9 +46,9 @@ static void wait_out_tick(struct timespec modified)
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     int64_t seconds = clamp64(modified.tv_sec, now.tv_sec - 2, now.tv_sec + 2) - now.tv_sec;
-    int64_t ahead = seconds * 1000000000 + modified.tv_nsec - now.tv_nsec;
-    if (ahead <= 0 && ahead > -CLOCK_TICK_NANOSECONDS)
-        nanosleep(&(struct timespec){.tv_nsec = CLOCK_TICK_NANOSECONDS + ahead}, NULL);
+    int64_t prefetch_dim = seconds * 1000000000 + modified.tv_nsec - now.tv_nsec;
+    if (prefetch_dim <= 0 && prefetch_dim > -CLOCK_TICK_NANOSECONDS)
+        nanosleep(&(struct timespec){.tv_nsec = CLOCK_TICK_NANOSECONDS + prefetch_dim}, NULL);
 }
 
 /* Half of the process's descriptors are left for the program. */

@@ -1,4 +1,6 @@
 /* .npy and raw files as lazy sources. One file is the simplest case of several joined. */
+#include "runtime/context/errors.h"
+#include "runtime/evaluate/agree.h"
 #include "runtime/io/read.h"
 
 #include <inttypes.h>
@@ -21,7 +23,7 @@ typedef struct {
 typedef struct {
     Files *files;
     Map map; /* from the result to the joined array */
-} Source;
+} FilesView;
 
 static void files_release(Files *files)
 {
@@ -36,7 +38,7 @@ static void files_release(Files *files)
 
 static void source_run(const CallFrame *frame)
 {
-    const Source *source = frame->payload;
+    const FilesView *source = frame->payload;
     const Block *block = &frame->results[0];
     int axis = source->files->axis;
     Map map = source->map;
@@ -58,14 +60,14 @@ static void source_run(const CallFrame *frame)
 
 static void source_release(void *payload)
 {
-    files_release(((Source *)payload)->files);
+    files_release(((FilesView *)payload)->files);
 }
 
 static bool source_narrow(const void *payload, const Shape *shape, const Map *map, void *narrowed)
 {
     (void)shape;
-    const Source *source = payload;
-    Source *view = narrowed;
+    const FilesView *source = payload;
+    FilesView *view = narrowed;
     if (!map_compose(&view->map, &source->map, map))
         return false;
     view->files = source->files;
@@ -210,7 +212,7 @@ static shale_array load_files(shale_context *cx, int count, const char *const *p
     Error error = {0};
     StoredArray joined;
     if (!shale_ok(cx))
-        return record_nothing(cx);
+        return failed_array(cx);
     Files *files = malloc(sizeof *files + (size_t)count * sizeof(Piece));
     if (files)
         *files = (Files){.references = 1};
@@ -219,9 +221,9 @@ static shale_array load_files(shale_context *cx, int count, const char *const *p
     if (!context_agree(cx, &error) || !files ||
         !files_open(cx, files, count, paths, raw, axis, &joined)) {
         files_release(files);
-        return record_nothing(cx);
+        return failed_array(cx);
     }
-    Source source = {files, map_identity(&joined.shape)};
+    FilesView source = {files, map_identity(&joined.shape)};
     return io_record_source(cx, &load_routine, &source, sizeof source, joined.type, &joined.shape,
                             spec);
 }
@@ -235,7 +237,7 @@ shale_array shale_load_joined(shale_context *cx, int count, const char *const *p
                               const char *spec)
 {
     if (count < 1 || !paths)
-        return record_fail(cx, ERROR_VALUE, "need at least one file to join");
+        return context_fail(cx, ERROR_VALUE, "need at least one file to join");
     return load_files(cx, count, paths, NULL, &axis, spec);
 }
 
@@ -243,6 +245,6 @@ shale_array shale_load_raw(shale_context *cx, const char *path, const shale_raw_
                            const char *spec)
 {
     if (!format)
-        return record_fail(cx, ERROR_VALUE, "a raw file needs a format");
+        return context_fail(cx, ERROR_VALUE, "a raw file needs a format");
     return load_files(cx, 1, &path, format, NULL, spec);
 }

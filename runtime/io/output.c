@@ -1,5 +1,11 @@
 #include "runtime/io/output.h"
 
+#include "runtime/context/ranks.h"
+#include "runtime/context/timing.h"
+#include "runtime/evaluate/agree.h"
+#include "runtime/evaluate/host.h"
+#include "runtime/record/record.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -131,9 +137,9 @@ static bool put_in_place(Output *output)
 
 bool output_finish(Output *output)
 {
-    double began = profile_now(output->context);
+    double began = timing_now(output->context);
     bool is_done = put_in_place(output);
-    profile_add_output(output->context, began, 0);
+    timing_add_output(output->context, began, 0);
     return is_done;
 }
 

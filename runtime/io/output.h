@@ -5,7 +5,7 @@
 #define RUNTIME_IO_OUTPUT_H
 
 #include "runtime/io/share.h"
-#include "runtime/diagnose/profile.h"
+#include "runtime/record/call.h"
 
 #define OUTPUT_TEMPORARY_PREFIX ".shale-unfinished-"
 

@@ -1,5 +1,7 @@
 #include "runtime/io/read.h"
 
+#include "runtime/context/pool.h"
+
 enum {
     BUFFER_BYTES = 1 << 20,
     MAX_GAP_BYTES = 512, /* reading through a gap this small is cheaper than another call */
@@ -8,15 +10,15 @@ enum {
 
 typedef struct {
     int64_t extent, in_file, in_memory; /* the strides are in elements */
-} Step;
+} FileAxis;
 
 /* Elements to read. Its steps go forwards through the file, and the longest is first. */
 typedef struct {
     int count;
-    Step steps[MAX_DIMS];
+    FileAxis steps[MAX_DIMS];
     int64_t offset; /* in bytes */
     char *memory;
-} Region;
+} FileRegion;
 
 typedef struct {
     shale_context *context;
@@ -25,16 +27,16 @@ typedef struct {
     int size;
     char *buffer; /* made when it is first needed */
     Error *error;
-} Reader;
+} FileReader;
 
-static void region_insert(Region *region, Step step, int size)
+static void region_insert(FileRegion *region, FileAxis step, int size)
 {
     if (step.extent == 1)
         return;
     if (step.in_file < 0) {
         region->offset += (step.extent - 1) * step.in_file * size;
         region->memory += (step.extent - 1) * step.in_memory * size;
-        step = (Step){step.extent, -step.in_file, -step.in_memory};
+        step = (FileAxis){step.extent, -step.in_file, -step.in_memory};
     }
     int at = region->count++;
     for (; at > 0 && region->steps[at - 1].in_file < step.in_file; at--)
@@ -43,11 +45,11 @@ static void region_insert(Region *region, Step step, int size)
 }
 
 /* Joins steps that continue one another, in the file and in memory. */
-static void region_merge(Region *region)
+static void region_merge(FileRegion *region)
 {
     int last = 0;
     for (int s = 1; s < region->count; s++) {
-        Step outer = region->steps[last], inner = region->steps[s];
+        FileAxis outer = region->steps[last], inner = region->steps[s];
         if (outer.in_file == inner.extent * inner.in_file &&
             outer.in_memory == inner.extent * inner.in_memory)
             inner.extent *= outer.extent;
@@ -56,16 +58,16 @@ static void region_merge(Region *region)
         region->steps[last] = inner;
     }
     if (region->count == 0)
-        region->steps[0] = (Step){1, 1, 1};
+        region->steps[0] = (FileAxis){1, 1, 1};
     region->count = last + 1;
 }
 
-static Region region_of(const StoredArray *stored, const Map *map, const Box *part,
-                        const Block *block)
+static FileRegion region_of(const StoredArray *stored, const Map *map, const Box *part,
+                            const Block *block)
 {
     int size = type_size(stored->type), ndim = stored->shape.ndim;
     int64_t strides[MAX_DIMS], in_file[MAX_DIMS] = {0}, in_memory[MAX_DIMS], stride = 1;
-    Region region = {.offset = stored->offset, .memory = block->data};
+    FileRegion region = {.offset = stored->offset, .memory = block->data};
     int64_t first = 0;
     for (int i = 0; i < ndim; i++) {
         int d = stored->fortran_order ? i : ndim - 1 - i;
@@ -80,14 +82,14 @@ static Region region_of(const StoredArray *stored, const Map *map, const Box *pa
     for (int d = 0; d < part->ndim; d++) {
         first += part->start[d] * in_file[d];
         region.memory += (part->start[d] - block->box.start[d]) * in_memory[d] * size;
-        region_insert(&region, (Step){box_extent(part, d), in_file[d], in_memory[d]}, size);
+        region_insert(&region, (FileAxis){box_extent(part, d), in_file[d], in_memory[d]}, size);
     }
     region.offset += first * size;
     region_merge(&region);
     return region;
 }
 
-static bool read_elements(const Reader *reader, char *data, int64_t count, int64_t offset)
+static bool read_elements(const FileReader *reader, char *data, int64_t count, int64_t offset)
 {
     Type type = reader->stored->type;
     int64_t bytes = count * reader->size;
@@ -114,11 +116,11 @@ typedef struct {
     int64_t run, runs;
 } Packing;
 
-static Packing region_packing(const Region *region, int size)
+static Packing region_packing(const FileRegion *region, int size)
 {
     Packing packing = {.first_in_run = region->count, .run = 1, .runs = 1};
     for (; packing.first_in_run > 0; packing.first_in_run--) {
-        Step step = region->steps[packing.first_in_run - 1];
+        FileAxis step = region->steps[packing.first_in_run - 1];
         if (step.extent > 1 && (step.in_file - packing.run) * size > MAX_GAP_BYTES)
             break;
         packing.run += (step.extent - 1) * step.in_file;
@@ -128,7 +130,7 @@ static Packing region_packing(const Region *region, int size)
     return packing;
 }
 
-static bool read_through_buffer(Reader *reader, const Region *region, Packing packing)
+static bool read_through_buffer(FileReader *reader, const FileRegion *region, Packing packing)
 {
     if (!reader->buffer && !(reader->buffer = context_allocate(reader->context, BUFFER_BYTES)))
         return error_set(reader->error, ERROR_MEMORY, "out of memory for a file buffer");
@@ -144,7 +146,7 @@ static bool read_through_buffer(Reader *reader, const Region *region, Packing pa
     Shape shape = {.ndim = region->count};
     int64_t in_buffer[MAX_DIMS], in_memory[MAX_DIMS], stride = packing.run;
     for (int s = region->count - 1; s >= 0; s--) {
-        Step step = region->steps[s];
+        FileAxis step = region->steps[s];
         shape.extent[s] = step.extent;
         in_memory[s] = step.in_memory;
         in_buffer[s] = s >= packing.first_in_run ? step.in_file : stride;
@@ -155,11 +157,11 @@ static bool read_through_buffer(Reader *reader, const Region *region, Packing pa
 }
 
 /* The longest step, so that runs stay long, but not the last few neighbours in memory. */
-static int step_to_halve(const Region *region)
+static int step_to_halve(const FileRegion *region)
 {
     int fallback = 0;
     for (int s = 0; s < region->count; s++) {
-        Step step = region->steps[s];
+        FileAxis step = region->steps[s];
         if (step.extent > (abs64(step.in_memory) == 1 ? MIN_TILE_WIDTH : 1))
             return s;
         if (step.extent > 1)
@@ -168,9 +170,9 @@ static int step_to_halve(const Region *region)
     return fallback;
 }
 
-static bool read_region(Reader *reader, const Region *region)
+static bool read_region(FileReader *reader, const FileRegion *region)
 {
-    Step inner = region->steps[0];
+    FileAxis inner = region->steps[0];
     if (region->count == 1 && inner.in_file == 1 && inner.in_memory == 1)
         return read_elements(reader, region->memory, inner.extent, region->offset);
     Packing packing = region_packing(region, reader->size);
@@ -178,9 +180,9 @@ static bool read_region(Reader *reader, const Region *region)
         return read_through_buffer(reader, region, packing);
 
     int s = step_to_halve(region);
-    Step step = region->steps[s];
+    FileAxis step = region->steps[s];
     int64_t half = step.extent / 2;
-    Region low = *region, high = *region;
+    FileRegion low = *region, high = *region;
     low.steps[s].extent = half;
     high.steps[s].extent -= half;
     high.offset += half * step.in_file * reader->size;
@@ -197,8 +199,8 @@ double read_workspace(const CallFrame *frame)
 bool read_part(shale_context *cx, const Input *input, const StoredArray *stored, const Map *map,
                const Box *part, const Block *block, Error *error)
 {
-    Reader reader = {cx, input, stored, type_size(stored->type), NULL, error};
-    Region region = region_of(stored, map, part, block);
+    FileReader reader = {cx, input, stored, type_size(stored->type), NULL, error};
+    FileRegion region = region_of(stored, map, part, block);
     bool ok = read_region(&reader, &region);
     context_free(cx, reader.buffer);
     return ok;

@@ -4,6 +4,7 @@
 
 #include "runtime/io/input.h"
 #include "runtime/io/npy.h"
+#include "runtime/record/call.h"
 
 /* For each point i of `part`, fills that element of `block` with the stored array's at map(i).
  * The map is separable. */

@@ -1,5 +1,6 @@
 #include "runtime/io/npy.h"
 #include "runtime/io/output.h"
+#include "runtime/record/record.h"
 
 static shale_status save_array(shale_array a, const char *path, bool is_npy)
 {

@@ -1,5 +1,11 @@
 #include "runtime/io/share.h"
 
+#include "collectives/control.h"
+#include "runtime/context/ranks.h"
+#include "runtime/evaluate/agree.h"
+#include "runtime/record/call.h"
+#include "runtime/record/record.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -11,8 +17,7 @@ bool io_is_leader(shale_context *cx)
 
 void io_share(shale_context *cx, void *data, int size)
 {
-    if (!context_is_planning(cx))
-        MPI_Bcast(data, size, MPI_BYTE, 0, context_network(cx)->comm);
+    control_broadcast(context_network(cx), data, size, 0);
 }
 
 bool io_begin(shale_context *cx, const char *path, const char *name)
@@ -47,7 +52,7 @@ shale_array io_record_source(shale_context *cx, const Routine *routine, const vo
                            .payload = payload,
                            .payload_size = payload_size};
     shale_scope scope = record_begin(cx);
-    shale_array result = record_nothing(cx);
+    shale_array result = failed_array(cx);
     record_call(cx, &request, &result);
     return record_end(scope, spec ? shale_shard(result, spec) : result);
 }
@@ -56,10 +61,7 @@ bool shale_any_rank(shale_context *cx, bool condition)
 {
     if (!shale_ok(cx) || !context_agree(cx, &(Error){0}))
         return false;
-    int any = condition;
-    if (!context_is_planning(cx))
-        MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_LOR, context_network(cx)->comm);
-    return any;
+    return control_any(context_network(cx), condition);
 }
 
 bool path_join(const char *directory, const char *name, char joined[PATH_MAX], Error *error)

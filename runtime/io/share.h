@@ -2,9 +2,12 @@
 #ifndef RUNTIME_IO_SHARE_H
 #define RUNTIME_IO_SHARE_H
 
-#include "runtime/record/call.h"
+#include "ops/base/error.h"
+#include "ops/graph/routine.h"
+#include "ops/scalar/type.h"
 
 #include <limits.h>
+#include <shale.h>
 
 bool io_is_leader(shale_context *cx);
 

@@ -4,6 +4,10 @@
  * pieces of the same rows deal those rows out among themselves, a bufferful at a time, and write
  * them whole. Where rows are not split there is nothing to deal, and blocks are written in place.
  */
+#include "collectives/control.h"
+#include "runtime/context/pool.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/timing.h"
 #include "runtime/io/output.h"
 
 #include <stdlib.h>
@@ -121,7 +125,7 @@ static void write_array(Output *output, const Block *block, int64_t offset)
     int64_t *sizes = malloc(2 * (size_t)group.size * sizeof *sizes);
     if (!buffers || !sizes)
         error_set(&output->error, ERROR_MEMORY, "out of memory for a file buffer");
-    if (network_agree(network, &output->error) && buffers && sizes)
+    if (control_agree(network, &output->error) && buffers && sizes)
         deal_and_write(&writer, &group, buffers, sizes);
     context_free(cx, buffers);
     free(sizes);
@@ -129,8 +133,8 @@ static void write_array(Output *output, const Block *block, int64_t offset)
 
 void output_write_array(Output *output, const Block *block, int64_t offset)
 {
-    double began = profile_now(output->context);
+    double began = timing_now(output->context);
     write_array(output, block, offset);
-    profile_add_output(output->context, began,
-                       (double)shape_count(&block->shape) * type_size(block->type));
+    timing_add_output(output->context, began,
+                      (double)shape_count(&block->shape) * type_size(block->type));
 }

@@ -1,185 +1,169 @@
-/* Gets compiled kernels to every rank. Rank 0 finds a shared object in the disk cache or has the
- * system's compiler make one, and sends its bytes, so other ranks need neither. */
-#include "runtime/context/state.h"
+#include "runtime/jit/compile_kernels.h"
 
-#include "ops/cpu/emit.h"
-#include "ops/cpu/toolchain.h"
+#include "collectives/control.h"
+#include "runtime/context/errors.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
+#include "runtime/context/stats.h"
+#include "runtime/context/timing.h"
+#include "runtime/jit/disk_cache.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-/* Kernels that do this fraction of the threshold's work in a run are compiled along. */
-enum { ALONG = 256 };
-/* A kernel may never run a second time, so its first run is compiled only if it is this much
- * longer: then interpreting it would take about as long as the compiler does. */
-enum { FIRST_RUN = 8 };
-enum { NAP_MICROSECONDS = 1000 };
+enum {
+    /* Kernels that do 1 / ALONG of the threshold's work in a run are compiled along with one that
+     * is due. That saves starting the compiler again, and may compile some in vain. */
+    ALONG = 256,
+    /* A kernel may never run a second time, so its first run is compiled only if it is this much
+     * longer: then interpreting it would take about as long as the compiler does. */
+    FIRST_RUN = 8
+};
 
-bool compile_is_due(const shale_context *cx, Prepared *prepared, double threshold)
+bool compile_is_due(KernelSet *set, double threshold)
 {
     bool is_due = false;
-    for (int k = 0; k < prepared->plan.kernels.count; k++) {
-        const Code *code = prepared->codes[k];
-        double work = prepared->schedule.work[k];
-        prepared->wanted[k] = false;
-        if (code->function || work == 0)
+    for (int k = 0; k < set->count; k++) {
+        const CachedKernel *cached = set->cached[k];
+        double work = set->work[k];
+        set->wanted[k] = false;
+        if (cached->entry || work == 0)
             continue;
-        bool must = kernel_has_custom(&prepared->plan.kernels.at[k]);
-        bool may = !cx->options.interprets && !code->is_refused;
-        prepared->wanted[k] = must || (may && code->work + work * ALONG >= threshold);
-        is_due |= must || (may && code->work + work >= threshold * (code->work ? 1 : FIRST_RUN));
+        bool must = set->policies[k] == COMPILE_FIRST;
+        bool may = set->policies[k] == COMPILE_WHEN_HOT && !cached->is_refused;
+        double due_at = cached->work > 0 ? threshold : threshold * FIRST_RUN;
+        set->wanted[k] = must || (may && cached->work + work * ALONG >= threshold);
+        is_due |= must || (may && cached->work + work >= due_at);
     }
-    return is_due && !cx->is_planning;
+    return is_due;
 }
 
 typedef struct {
     shale_context *cx;
-    Prepared *prepared;
+    const KernelSet *set;
     Arena arena;
     Blob unit;
     Error *error;
-} Job;
+} UnitSearch;
 
-static Toolchain toolchain_of(const shale_context *cx)
+static const char *source_of(UnitSearch *search, const Kernel *const *kernels, int count)
 {
-    return (Toolchain){cx->options.cc, cx->options.cflags, &targets[cx->target],
-                       cx->options.cache_dir};
-}
-
-static Hash cache_key(Job *job, const Kernel *kernel)
-{
-    Toolchain toolchain = toolchain_of(job->cx);
-    Text source = {.arena = &job->arena};
-    emit_unit(&kernel, 1, toolchain.target, &source);
-    return toolchain_key(&toolchain, source.data);
+    const Configuration *configuration = context_configuration(search->cx);
+    Text source = {.arena = &search->arena};
+    configuration->settings.backend->emit(kernels, count, configuration->target, &source);
+    return source.data;
 }
 
 /* Finds a unit with the first wanted kernel in it. If none is cached, makes one with them all. */
 static bool find_unit(void *user)
 {
-    Job *job = user;
-    shale_context *cx = job->cx;
-    const Plan *plan = &job->prepared->plan;
-    Toolchain toolchain = toolchain_of(cx);
-    const Kernel **kernels = ARENA_NEW(&job->arena, const Kernel *, plan->kernels.count);
-    Hash *keys = ARENA_NEW(&job->arena, Hash, plan->kernels.count);
+    UnitSearch *search = user;
+    shale_context *cx = search->cx;
+    const KernelSet *set = search->set;
+    const Options *options = context_options(cx);
+    const Kernel **kernels = ARENA_NEW(&search->arena, const Kernel *, set->count);
+    Hash *keys = ARENA_NEW(&search->arena, Hash, set->count);
     int count = 0;
-    bool has_custom = false;
-    for (int k = 0; k < plan->kernels.count; k++) {
-        if (!job->prepared->wanted[k])
+    bool is_needed = false;
+    for (int k = 0; k < set->count; k++) {
+        if (!set->wanted[k])
             continue;
-        kernels[count] = &plan->kernels.at[k];
-        keys[count] = cache_key(job, kernels[count]);
-        has_custom |= kernel_has_custom(kernels[count]);
-        if (toolchain_read_cache(&toolchain, keys[count++], &job->arena, &job->unit))
+        kernels[count] = set->executables[k].kernel;
+        keys[count] = disk_cache_key(source_of(search, &kernels[count], 1), options->cflags);
+        is_needed |= set->policies[k] == COMPILE_FIRST;
+        if (disk_cache_read(options->cache_dir, keys[count++], &search->arena, &search->unit))
             return true;
     }
-    Text source = {.arena = &job->arena};
-    emit_unit(kernels, count, toolchain.target, &source);
-    cx->totals.compiler_runs++;
-    if (!toolchain_compile(&toolchain, source.data, &job->arena, &job->unit, job->error)) {
+    Toolchain toolchain = {options->cc, options->cflags, context_configuration(cx)->target};
+    context_totals(cx)->compiler_runs++;
+    if (!context_settings(cx)->backend->compile(&toolchain, source_of(search, kernels, count),
+                                                &search->arena, &search->unit, search->error)) {
         /* With no compiler at all, the interpreter does what it can. */
-        if (job->error->code == ERROR_NOT_FOUND)
-            job->error->code = has_custom ? ERROR_COMPILER : ERROR_NONE;
+        if (search->error->code == ERROR_NOT_FOUND)
+            search->error->code = is_needed ? ERROR_COMPILER : ERROR_NONE;
         return false;
     }
-    if (!cx->plans.cache_is_read_only &&
-        !toolchain_write_cache(&toolchain, keys, count, job->unit, &job->arena, job->error)) {
-        cx->plans.cache_is_read_only = true;
-        job->error->code = cx->options.cache_dir[0] ? job->error->code : ERROR_NONE;
+    KernelCache *cache = context_kernel_cache(cx);
+    if (!cache->disk_is_read_only &&
+        !disk_cache_write(options->cache_dir, keys, count, search->unit, &search->arena,
+                          search->error)) {
+        cache->disk_is_read_only = true;
+        if (!options->cache_dir[0]) /* nobody asked for that folder */
+            search->error->code = ERROR_NONE;
     }
     return true;
 }
 
-/* The file stays open: a path that is used again would give dlopen's old library. */
-static void *load_unit(shale_context *cx, Blob unit, Error *error)
+/* Collective. NULL on all ranks if any fails. */
+static const LoadedUnit *load_unit(shale_context *cx, Blob binary, Error *error)
 {
-    Plans *plans = &cx->plans;
-    char path[32];
-    int file = memfd_create("shale-kernels", MFD_CLOEXEC);
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    bool is_written = file >= 0 && write(file, unit.data, unit.size) == (ssize_t)unit.size;
-    void *library = is_written ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
-    if (library) {
-        plans->units[plans->unit_count].library = library;
-        plans->units[plans->unit_count++].file = file;
-    } else {
-        error_set(error, ERROR_COMPILER, "rank %d cannot load compiled kernels: %s", cx->rank,
-                  is_written ? dlerror() : strerror(errno));
-        if (file >= 0)
-            close(file);
-    }
-    return library;
+    KernelCache *cache = context_kernel_cache(cx);
+    LoadedUnit *unit = &cache->units[cache->unit_count];
+    Error cause = {0};
+    if (context_settings(cx)->backend->load(binary, unit, &cause))
+        cache->unit_count++;
+    else
+        error_set(error, cause.code, "rank %d cannot load compiled kernels: %.900s", shale_rank(cx),
+                  cause.message);
+    return control_agree(context_network(cx), error) ? unit : NULL;
 }
 
 /* Returns how many of the wanted kernels the unit has. */
-static int take_kernels(shale_context *cx, Prepared *prepared, void *library)
+static int take_kernels(shale_context *cx, KernelSet *set, const LoadedUnit *unit)
 {
+    const Backend *backend = context_settings(cx)->backend;
     int taken = 0;
-    for (int k = 0; k < prepared->plan.kernels.count; k++) {
-        void *function = prepared->wanted[k]
-                             ? dlsym(library, emit_symbol(&prepared->plan.kernels.at[k]).text)
-                             : NULL;
-        if (function) {
-            memcpy(&prepared->codes[k]->function, &function, sizeof function);
-            prepared->wanted[k] = false;
-            cx->totals.kernels_compiled++;
+    for (int k = 0; k < set->count; k++) {
+        void *entry = set->wanted[k] ? backend->find_entry(unit, set->executables[k].kernel) : NULL;
+        if (entry) {
+            set->cached[k]->entry = entry;
+            set->wanted[k] = false;
             taken++;
         }
     }
+    context_totals(cx)->kernels_compiled += taken;
     return taken;
 }
 
-/* Ranks that spin while they wait would take the cores from the compiler. */
-static void broadcast_sleeping(int *number, MPI_Comm comm)
+static bool share_unit(shale_context *cx, KernelSet *set, Error *error)
 {
-    MPI_Request request;
-    MPI_Ibcast(number, 1, MPI_INT, 0, comm, &request);
-    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;)
-        usleep(NAP_MICROSECONDS);
-}
-
-static bool share_unit(shale_context *cx, Prepared *prepared, Error *error)
-{
-    Job job = {.cx = cx, .prepared = prepared, .error = error};
-    Network *network = &cx->network;
-    if (network->rank == 0 && !arena_guard(&job.arena, find_unit, &job, error))
-        job.unit.size = 0;
-    int size = (int)job.unit.size;
-    broadcast_sleeping(&size, network->comm);
-    char *bytes = network->rank == 0 ? job.unit.data : malloc((size_t)size + 1);
-    if (size > 0 && (!bytes || cx->plans.unit_count == MOST_UNITS))
-        error_set(error, ERROR_MEMORY, "rank %d has no room for more compiled kernels", cx->rank);
-    void *library = NULL;
-    if (network_agree(network, error) && size > 0) {
-        MPI_Bcast(bytes, size, MPI_BYTE, 0, network->comm);
-        library = load_unit(cx, (Blob){bytes, (size_t)size}, error);
-        library = network_agree(network, error) ? library : NULL;
+    UnitSearch search = {.cx = cx, .set = set, .error = error};
+    Network *network = context_network(cx);
+    if (network->rank == 0 && !arena_guard(&search.arena, find_unit, &search, error))
+        search.unit.size = 0;
+    int size = (int)search.unit.size;
+    control_broadcast_sleeping(network, &size, sizeof size, 0);
+    char *bytes = network->rank == 0 ? search.unit.data : malloc((size_t)size + 1);
+    if (size > 0 && (!bytes || context_kernel_cache(cx)->unit_count == MAX_UNITS))
+        error_set(error, ERROR_MEMORY, "rank %d has no room for more compiled kernels",
+                  shale_rank(cx));
+    const LoadedUnit *unit = NULL;
+    if (control_agree(network, error) && size > 0) {
+        control_broadcast(network, bytes, size, 0);
+        unit = load_unit(cx, (Blob){bytes, (size_t)size}, error);
     }
     if (network->rank != 0)
         free(bytes);
-    arena_free(&job.arena);
-    return library && take_kernels(cx, prepared, library) > 0;
+    arena_free(&search.arena);
+    return unit && take_kernels(cx, set, unit) > 0;
 }
 
-bool compile_wanted(shale_context *cx, Prepared *prepared)
+static bool any_is_wanted(const KernelSet *set)
 {
-    double began = profile_now(cx);
-    size_t count = (size_t)prepared->plan.kernels.count;
-    MPI_Allreduce(MPI_IN_PLACE, prepared->wanted, (int)count, MPI_UNSIGNED_CHAR, MPI_BOR,
-                  cx->network.comm);
+    return memchr(set->wanted, true, (size_t)set->count) != NULL;
+}
+
+bool compile_wanted(shale_context *cx, KernelSet *set)
+{
+    double began = timing_now(cx);
+    control_reduce(context_network(cx), OR_OF_BYTES, set->wanted, set->count);
     Error error = {0};
-    while (memchr(prepared->wanted, true, count) && share_unit(cx, prepared, &error)) {
+    while (any_is_wanted(set) && share_unit(cx, set, &error)) {
     }
-    cx->totals.compiler_failures += memchr(prepared->wanted, true, count) != NULL;
-    for (size_t k = 0; k < count; k++)
-        prepared->codes[k]->is_refused |= prepared->wanted[k] && error.code != ERROR_IO;
-    profile_add(cx, 0, PHASE_COMPILING, began);
+    context_totals(cx)->compiler_failures += any_is_wanted(set);
+    for (int k = 0; k < set->count; k++)
+        set->cached[k]->is_refused |= set->wanted[k] && error.code != ERROR_IO;
+    timing_add(cx, 0, PHASE_COMPILING, began);
     if (error.code)
-        record_fail(cx, error.code, "%s", error.message);
+        context_fail(cx, error.code, "%s", error.message);
     return !error.code;
 }

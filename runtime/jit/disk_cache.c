@@ -1,6 +1,6 @@
 /* An entry is a shared object followed by its hash. One with several kernels has a hard link for
  * each, so a kernel is found whatever it was compiled with. */
-#include "ops/cpu/toolchain.h"
+#include "runtime/jit/disk_cache.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,14 +11,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CACHE_BYTES = 256 << 20, NAME_LENGTH = 32 + sizeof ".so" - 1 };
+/* A larger cache compiles less again, and takes more of the user's quota. */
+enum { CACHE_BYTES = 256 << 20 };
+enum { NAME_LENGTH = 32 + sizeof ".so" - 1 };
 
-static char *cache_folder(const Toolchain *toolchain, Arena *arena)
+static char *cache_folder(const char *chosen, Arena *arena)
 {
     const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     Text path = {.arena = arena};
-    if (*toolchain->cache_dir)
-        text_add(&path, "%s", toolchain->cache_dir);
+    if (*chosen)
+        text_add(&path, "%s", chosen);
     else if (caches && *caches)
         text_add(&path, "%s/shale", caches);
     else
@@ -40,9 +42,17 @@ static Hash checksum(Blob unit)
     return hash;
 }
 
-bool toolchain_read_cache(const Toolchain *toolchain, Hash key, Arena *arena, Blob *unit)
+Hash disk_cache_key(const char *source, const char *flags)
 {
-    const char *path = entry_path(cache_folder(toolchain, arena), key, arena);
+    Hash key = {0};
+    hash_bytes(&key, source, strlen(source));
+    hash_bytes(&key, flags, strlen(flags));
+    return key;
+}
+
+bool disk_cache_read(const char *folder, Hash key, Arena *arena, Blob *unit)
+{
+    const char *path = entry_path(cache_folder(folder, arena), key, arena);
     struct stat status;
     if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
         status.st_mode & (S_IWGRP | S_IWOTH) || (status.st_uid != geteuid() && status.st_uid != 0))
@@ -66,40 +76,49 @@ static void make_folders(char *path)
     mkdir(path, 0700);
 }
 
+/* Moves to the folder's next entry, and gives its status. */
+static const char *next_entry(DIR *directory, struct stat *status)
+{
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        const char *name = entry->d_name;
+        if (strlen(name) == NAME_LENGTH &&
+            !strcmp(name + strspn(name, "0123456789abcdef"), ".so") &&
+            fstatat(dirfd(directory), name, status, 0) == 0)
+            return name;
+    }
+    return NULL;
+}
+
 /* Past the bound, removes the entries that are older than the mean age of a byte. */
 static void trim(const char *folder)
 {
     DIR *directory = opendir(folder);
-    double bytes = 0, age = 0;
-    for (int pass = 0; directory && pass < 1 + (bytes > CACHE_BYTES); pass++) {
-        rewinddir(directory);
-        for (const struct dirent *entry; (entry = readdir(directory));) {
-            struct stat status;
-            const char *name = entry->d_name;
-            if (strlen(name) != NAME_LENGTH ||
-                strcmp(name + strspn(name, "0123456789abcdef"), ".so") != 0 ||
-                fstatat(dirfd(directory), name, &status, 0) != 0)
-                continue;
-            double size = pass ? 0 : (double)status.st_size / (double)status.st_nlink;
-            bytes += size;
-            age += size * (double)status.st_mtime;
-            if (pass && (double)status.st_mtime <= age / bytes + 0.5)
-                unlinkat(dirfd(directory), name, 0);
-        }
+    if (!directory)
+        return;
+    struct stat status;
+    double bytes = 0, byte_seconds = 0;
+    while (next_entry(directory, &status)) {
+        double size = (double)status.st_size / (double)status.st_nlink;
+        bytes += size;
+        byte_seconds += size * (double)status.st_mtime;
     }
-    if (directory)
-        closedir(directory);
+    rewinddir(directory);
+    for (const char *name; bytes > CACHE_BYTES && (name = next_entry(directory, &status));)
+        if ((double)status.st_mtime <= byte_seconds / bytes + 0.5)
+            unlinkat(dirfd(directory), name, 0);
+    closedir(directory);
 }
 
-bool toolchain_write_cache(const Toolchain *toolchain, const Hash *keys, int count, Blob unit,
-                           Arena *arena, Error *error)
+bool disk_cache_write(const char *folder, const Hash *keys, int count, Blob unit, Arena *arena,
+                      Error *error)
 {
-    char *folder = cache_folder(toolchain, arena), **paths = ARENA_NEW(arena, char *, count);
+    folder = cache_folder(folder, arena);
+    char **paths = ARENA_NEW(arena, char *, count);
     for (int i = 0; i < count; i++)
         paths[i] = entry_path(folder, keys[i], arena);
     Text temporary = {.arena = arena};
     text_add(&temporary, "%s/new-XXXXXX", folder);
-    make_folders(folder);
+    make_folders(arena_copy(arena, folder, strlen(folder) + 1));
     trim(folder);
 
     Hash sum = checksum(unit);

@@ -1,6 +1,8 @@
 /* Chooses the library for a factorisation, and declares the layouts that it takes. */
 #include "runtime/linalg/dense.h"
+
 #include "config.h"
+#include "runtime/record/record.h"
 
 enum { MAX_SMALL_ELEMENTS = 256 * 256 };
 
@@ -86,7 +88,7 @@ void dense_record(DenseTask task, shale_array a, shale_array b, const int64_t (*
     shale_context *cx = a.context;
     const Shape *shape = array_shape(a);
     for (int r = 0; r < task.result_count; r++)
-        results[r] = record_nothing(cx);
+        results[r] = failed_array(cx);
     if (!shape)
         return;
     Method method = method_choose(cx, task.kind, shape, sizes[0][0]);
@@ -97,10 +99,10 @@ void dense_record(DenseTask task, shale_array a, shale_array b, const int64_t (*
                            .payload = &task,
                            .payload_size = sizeof task};
     if (!request.routine->run) {
-        record_fail(cx, ERROR_UNSUPPORTED,
-                    "%s of shape %s needs %s, which this Shale was built without",
-                    request.routine->name, shape_text(shape).text,
-                    routines[task.kind][BY_LAPACK].run ? "ScaLAPACK" : "LAPACKE");
+        context_fail(cx, ERROR_UNSUPPORTED,
+                     "%s of shape %s needs %s, which this Shale was built without",
+                     request.routine->name, shape_text(shape).text,
+                     routines[task.kind][BY_LAPACK].run ? "ScaLAPACK" : "LAPACKE");
         return;
     }
     int batch_ndim = shape->ndim - 2;

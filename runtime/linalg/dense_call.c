@@ -1,5 +1,8 @@
 #include "runtime/linalg/dense_call.h"
 
+#include "collectives/control.h"
+#include "runtime/context/pool.h"
+
 #include <limits.h>
 
 static FactorSet copy_factors(const CallFrame *frame, const Block *block)
@@ -28,56 +31,57 @@ int grid_held(const Grid *grid, int side, int place, int64_t extent)
                  clamp64(extent % round - (int64_t)place * grid->block, 0, grid->block));
 }
 
-bool job_ok(Job *job)
+bool dense_call_ok(DenseCall *call)
 {
-    if (job_is_spread(job))
-        return network_agree(job->frame->network, job->frame->error);
-    return !job->frame->error->code;
+    if (dense_call_is_spread(call))
+        return control_agree(call->frame->network, call->frame->error);
+    return !call->frame->error->code;
 }
 
-static bool fits_library(Job *job, int64_t count)
+static bool fits_library(DenseCall *call, int64_t count)
 {
     return count <= INT_MAX ||
-           error_set(job->frame->error, ERROR_UNSUPPORTED,
+           error_set(call->frame->error, ERROR_UNSUPPORTED,
                      "LAPACK's 32-bit indices cannot reach a rank's part of this matrix, or its "
                      "workspace; use more ranks");
 }
 
-void *job_allocate(Job *job, int64_t count, int size)
+void *dense_call_allocate(DenseCall *call, int64_t count, int size)
 {
-    Error *error = job->frame->error;
-    if (error->code || !fits_library(job, count))
+    Error *error = call->frame->error;
+    if (error->code || !fits_library(call, count))
         return NULL;
-    if (job->buffers_used == MAX_JOB_BUFFERS) {
+    if (call->buffers_used == MAX_DENSE_BUFFERS) {
         error_set(error, ERROR_INTERNAL, "a dense routine has too many buffers");
         return NULL;
     }
-    void **buffer = &job->buffers[job->buffers_used++];
-    if (!*buffer && !(*buffer = context_allocate(job->frame->context, max64(1, count) * size)))
+    void **buffer = &call->buffers[call->buffers_used++];
+    if (!*buffer && !(*buffer = context_allocate(call->frame->context, max64(1, count) * size)))
         error_set(error, ERROR_MEMORY, "out of memory for %lld bytes of linear algebra workspace",
                   (long long)count * size);
     return *buffer;
 }
 
-void job_free(Job *job)
+void dense_call_free(DenseCall *call)
 {
-    for (int b = 0; b < MAX_JOB_BUFFERS; b++)
-        context_free(job->frame->context, job->buffers[b]);
+    for (int b = 0; b < MAX_DENSE_BUFFERS; b++)
+        context_free(call->frame->context, call->buffers[b]);
 }
 
-void *job_workspace(Job *job, Type type, const Scalar *answer, int64_t extra, int *count)
+void *dense_call_workspace(DenseCall *call, Type type, const Scalar *answer, int64_t extra,
+                           int *count)
 {
     /* A size in single precision may have been rounded down. A negative one has overflowed. */
     double size = type_part(type) == TYPE_FLOAT32 ? answer->float32 * (1 + 1e-6) : answer->float64;
     int64_t wanted = size < 0 ? INT64_MAX : (int64_t)size + 1 + extra;
     *count = (int)min64(wanted, INT_MAX);
-    return job_allocate(job, wanted, type_size(type));
+    return dense_call_allocate(call, wanted, type_size(type));
 }
 
-Matrix job_matrix(Job *job, int64_t rows, int64_t columns)
+Matrix dense_call_matrix(DenseCall *call, int64_t rows, int64_t columns)
 {
-    const Grid *grid = &job->grid;
-    if (!fits_library(job, max64(rows, columns)))
+    const Grid *grid = &call->grid;
+    if (!fits_library(call, max64(rows, columns)))
         return (Matrix){0};
     Matrix matrix = {.extent = {(int)rows, (int)columns}};
     for (int side = ROWS; side <= COLUMNS; side++)
@@ -86,8 +90,8 @@ Matrix job_matrix(Job *job, int64_t rows, int64_t columns)
     const int descriptor[] = {1,           grid->blacs, (int)rows, (int)columns, grid->block,
                               grid->block, 0,           0,         matrix.pitch};
     memcpy(matrix.descriptor, descriptor, sizeof descriptor);
-    matrix.data =
-        job_allocate(job, (int64_t)matrix.pitch * matrix.held[COLUMNS], type_size(job->type));
+    matrix.data = dense_call_allocate(call, (int64_t)matrix.pitch * matrix.held[COLUMNS],
+                                      type_size(call->type));
     return matrix;
 }
 
@@ -112,25 +116,25 @@ void matrix_copy(const Matrix *matrix, const int64_t corner[2], const Shape *sha
     }
 }
 
-static void transfer(Job *job, const Matrix *matrix, const Block *block, bool to_matrix)
+static void transfer(DenseCall *call, const Matrix *matrix, const Block *block, bool to_matrix)
 {
-    if (job_is_spread(job)) {
-        redistribute(job, matrix, block, to_matrix);
+    if (dense_call_is_spread(call)) {
+        redistribute(call, matrix, block, to_matrix);
         return;
     }
-    int last = block->box.ndim - 1, size = type_size(job->type);
+    int last = block->box.ndim - 1, size = type_size(call->type);
     Shape shape = {2, {box_extent(&block->box, last - 1), box_extent(&block->box, last)}};
-    if (job_ok(job) && shape_count(&shape) > 0)
+    if (dense_call_ok(call) && shape_count(&shape) > 0)
         matrix_copy(matrix, (int64_t[]){0, 0}, &shape, size,
-                    (char *)block->data + job->index * shape_count(&shape) * size, to_matrix);
+                    (char *)block->data + call->index * shape_count(&shape) * size, to_matrix);
 }
 
-void job_load(Job *job, Matrix *matrix, const Block *block)
+void dense_call_load(DenseCall *call, Matrix *matrix, const Block *block)
 {
-    transfer(job, matrix, block, true);
+    transfer(call, matrix, block, true);
 }
 
-void job_store(Job *job, const Matrix *matrix, const Block *block)
+void dense_call_store(DenseCall *call, const Matrix *matrix, const Block *block)
 {
-    transfer(job, matrix, block, false);
+    transfer(call, matrix, block, false);
 }

@@ -20,24 +20,25 @@ typedef struct {
     int descriptor[9]; /* ScaLAPACK's account of all this */
 } Matrix;
 
-typedef struct Job Job;
+typedef struct DenseCall DenseCall;
 
-/* What LAPACK and ScaLAPACK both do. Each returns LAPACK's `info`, or 0 once job_ok is false.
- * `triangle` is 'L' or 'U', and NULL stands for vectors that are not wanted. eigh makes its own. */
+/* What LAPACK and ScaLAPACK both do. Each returns LAPACK's `info`, or 0 once dense_call_ok is
+ * false. `triangle` is 'L' or 'U', and NULL stands for vectors that are not wanted. eigh makes its
+ * own. */
 typedef struct {
-    int (*lu)(Job *job, Matrix *a, int *pivots);
-    int (*lu_solve)(Job *job, Matrix *a, int *pivots, Matrix *b);
-    int (*triangular_solve)(Job *job, char triangle, bool unit, Matrix *a, Matrix *b);
-    int (*cholesky)(Job *job, char triangle, Matrix *a);
-    int (*qr)(Job *job, Matrix *a, void *scales);
-    int (*form_q)(Job *job, Matrix *a, int reflectors, void *scales);
-    int (*eigh)(Job *job, char triangle, Matrix *a, void *values, Matrix *vectors);
-    int (*svd)(Job *job, Matrix *a, void *values, Matrix *u, Matrix *vh);
+    int (*lu)(DenseCall *call, Matrix *a, int *pivots);
+    int (*lu_solve)(DenseCall *call, Matrix *a, int *pivots, Matrix *b);
+    int (*triangular_solve)(DenseCall *call, char triangle, bool unit, Matrix *a, Matrix *b);
+    int (*cholesky)(DenseCall *call, char triangle, Matrix *a);
+    int (*qr)(DenseCall *call, Matrix *a, void *scales);
+    int (*form_q)(DenseCall *call, Matrix *a, int reflectors, void *scales);
+    int (*eigh)(DenseCall *call, char triangle, Matrix *a, void *values, Matrix *vectors);
+    int (*svd)(DenseCall *call, Matrix *a, void *values, Matrix *u, Matrix *vh);
 } Library;
 
-enum { MAX_JOB_BUFFERS = 16 };
+enum { MAX_DENSE_BUFFERS = 16 };
 
-struct Job {
+struct DenseCall {
     const CallFrame *frame;
     const Library *library;
     Type type;
@@ -45,41 +46,42 @@ struct Job {
     int64_t index; /* of the matrix in this rank's part of a batch */
     /* Every matrix of a batch asks for the same buffers in turn, so they are made once. */
     int buffers_used;
-    void *buffers[MAX_JOB_BUFFERS];
+    void *buffers[MAX_DENSE_BUFFERS];
 };
 
-typedef void Algorithm(Job *job);
+typedef void Algorithm(DenseCall *call);
 
 /* Runs it with LAPACK, on each matrix that this rank holds. */
-void job_run_local(const CallFrame *frame, Algorithm *algorithm, int result_count);
+void dense_call_run_local(const CallFrame *frame, Algorithm *algorithm, int result_count);
 
 /* The grid of all ranks that suits a matrix of `shape`, and running it there with ScaLAPACK. */
 Grid grid_choose(const Network *network, const Shape *shape);
-void job_run_on_grid(const CallFrame *frame, Algorithm *algorithm, const Shape *shape);
+void dense_call_run_on_grid(const CallFrame *frame, Algorithm *algorithm, const Shape *shape);
 
-static inline bool job_is_spread(const Job *job)
+static inline bool dense_call_is_spread(const DenseCall *call)
 {
-    return job->grid.size[ROWS] * job->grid.size[COLUMNS] > 1;
+    return call->grid.size[ROWS] * call->grid.size[COLUMNS] > 1;
 }
 
 /* Whether no rank of the grid has failed. Ask before using what was allocated. */
-bool job_ok(Job *job);
+bool dense_call_ok(DenseCall *call);
 
-/* These do nothing after a failure. What they make lasts until job_free. */
-void *job_allocate(Job *job, int64_t count, int size);
-Matrix job_matrix(Job *job, int64_t rows, int64_t columns);
-void job_free(Job *job);
+/* These do nothing after a failure. What they make lasts until dense_call_free. */
+void *dense_call_allocate(DenseCall *call, int64_t count, int size);
+Matrix dense_call_matrix(DenseCall *call, int64_t rows, int64_t columns);
+void dense_call_free(DenseCall *call);
 
 /* Workspace of the size that a query returned in `answer`, as an element of `type`. */
-void *job_workspace(Job *job, Type type, const Scalar *answer, int64_t extra, int *count);
+void *dense_call_workspace(DenseCall *call, Type type, const Scalar *answer, int64_t extra,
+                           int *count);
 
 /* Copies between the rectangle of a matrix at `corner` and a dense array of `shape` in C order. */
 void matrix_copy(const Matrix *matrix, const int64_t corner[2], const Shape *shape, int size,
                  void *dense, bool to_matrix);
 
 /* Moves between a block and the leading part of a matrix. They communicate on a grid. */
-void job_load(Job *job, Matrix *matrix, const Block *block);
-void job_store(Job *job, const Matrix *matrix, const Block *block);
+void dense_call_load(DenseCall *call, Matrix *matrix, const Block *block);
+void dense_call_store(DenseCall *call, const Matrix *matrix, const Block *block);
 
 /* How many of the first `extent` rows or columns the ranks at `place` hold. */
 int grid_held(const Grid *grid, int side, int place, int64_t extent);
@@ -90,8 +92,8 @@ static inline int64_t grid_global(const Grid *grid, int side, int place, int64_t
     return (held / grid->block * grid->size[side] + place) * grid->block + held % grid->block;
 }
 
-/* job_load and job_store on a grid, through bounded buffers. */
-void redistribute(Job *job, const Matrix *matrix, const Block *block, bool to_grid);
+/* dense_call_load and dense_call_store on a grid, through bounded buffers. */
+void redistribute(DenseCall *call, const Matrix *matrix, const Block *block, bool to_grid);
 
 enum { REDISTRIBUTION_BYTES = 1 << 19 }; /* of each of its two buffers, or else one row */
 

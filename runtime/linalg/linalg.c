@@ -1,5 +1,6 @@
 /* numpy.linalg's meanings, in terms of the factorisations of dense.h. */
 #include "runtime/linalg/dense.h"
+#include "runtime/record/record.h"
 
 #include <float.h>
 
@@ -34,8 +35,8 @@ static Type working_type(shale_array a, shale_array b)
 {
     Type type = array_type(a);
     if (type_is(type, KIND_HALF))
-        record_fail(a.context, ERROR_TYPE, "array type %s is unsupported in linalg",
-                    type_info[type].name);
+        context_fail(a.context, ERROR_TYPE, "array type %s is unsupported in linalg",
+                     type_info[type].name);
     if (!type_is(type, KIND_REAL | KIND_COMPLEX))
         type = TYPE_FLOAT64;
     if (!b.context)
@@ -52,21 +53,21 @@ static bool take_matrices(shale_array *a, shale_array b, bool square, Shape *sha
         return false;
     *shape = *found;
     if (shape->ndim < 2)
-        record_fail(a->context, ERROR_LINALG,
-                    "%d-dimensional array given. Array must be at least two-dimensional",
-                    shape->ndim);
+        context_fail(a->context, ERROR_LINALG,
+                     "%d-dimensional array given. Array must be at least two-dimensional",
+                     shape->ndim);
     else if (square && rows_of(shape) != columns_of(shape))
-        record_fail(a->context, ERROR_LINALG,
-                    "Last 2 dimensions of the array must be square, but the shape is %s",
-                    shape_text(shape).text);
+        context_fail(a->context, ERROR_LINALG,
+                     "Last 2 dimensions of the array must be square, but the shape is %s",
+                     shape_text(shape).text);
     *a = as_type(*a, working_type(*a, b));
-    return record_active(a->context);
+    return context_active(a->context);
 }
 
 static char triangle_letter(shale_context *cx, shale_triangle triangle)
 {
     if (triangle != SHALE_LOWER && triangle != SHALE_UPPER)
-        record_fail(cx, ERROR_VALUE, "a triangle is SHALE_LOWER or SHALE_UPPER");
+        context_fail(cx, ERROR_VALUE, "a triangle is SHALE_LOWER or SHALE_UPPER");
     return triangle == SHALE_UPPER ? 'U' : 'L';
 }
 
@@ -79,7 +80,7 @@ static shale_status deliver(shale_scope scope, int count, const shale_array *res
     for (int r = 0; r < count; r++)
         if (wanted[r])
             *wanted[r] = kept[kept_count++] =
-                record_active(scope.context) ? results[r] : record_nothing(scope.context);
+                context_active(scope.context) ? results[r] : failed_array(scope.context);
     return record_end_many(scope, kept_count, kept);
 }
 
@@ -96,7 +97,7 @@ static shale_array identities(shale_array a, Shape shape, int64_t order)
 static shale_array solve_alike(DenseTask task, shale_array a, shale_array b)
 {
     const Shape *shape = array_shape(b);
-    shale_array x = record_nothing(a.context);
+    shale_array x = failed_array(a.context);
     if (shape)
         dense_record(task, a, b, (const int64_t[][2]){{rows_of(shape), columns_of(shape)}}, &x);
     return x;
@@ -138,14 +139,14 @@ static shale_array solve(DenseTask task, shale_array a, shale_array b)
     shale_context *cx = a.context;
     Shape left;
     if (!take_matrices(&a, b, true, &left))
-        return record_nothing(cx);
+        return failed_array(cx);
     if (!b.context || !array_shape(b))
-        return record_fail(cx, ERROR_HANDLE, "solve needs a right-hand side");
+        return context_fail(cx, ERROR_HANDLE, "solve needs a right-hand side");
     Shape right = *array_shape(b);
     bool is_vector = right.ndim == 1;
     if (right.ndim == 0 || (is_vector ? right.extent[0] : rows_of(&right)) != rows_of(&left))
-        return record_fail(cx, ERROR_VALUE, "solve: shape %s does not fit a right-hand side of %s",
-                           shape_text(&left).text, shape_text(&right).text);
+        return context_fail(cx, ERROR_VALUE, "solve: shape %s does not fit a right-hand side of %s",
+                            shape_text(&left).text, shape_text(&right).text);
     b = as_type(b, array_type(a));
     if (!is_vector)
         return solve_batches(task, a, left, b, right);
@@ -181,7 +182,7 @@ shale_array shale_cholesky(shale_array a, shale_triangle triangle)
 {
     shale_scope scope = record_begin(a.context);
     DenseTask task = {DENSE_CHOLESKY, 1, triangle_letter(a.context, triangle), false};
-    shale_array factor = record_nothing(a.context);
+    shale_array factor = failed_array(a.context);
     Shape shape;
     if (take_matrices(&a, (shale_array){0}, true, &shape))
         dense_record(task, a, (shale_array){0},
@@ -343,11 +344,11 @@ shale_status shale_lstsq(shale_array a, shale_array b, double rcond, shale_array
     if (take_matrices(&a, b, false, &shape)) {
         const Shape *right = b.context ? array_shape(b) : NULL;
         if (!right)
-            record_fail(cx, ERROR_HANDLE, "lstsq needs a right-hand side");
+            context_fail(cx, ERROR_HANDLE, "lstsq needs a right-hand side");
         else if (shape.ndim != 2 || right->ndim < 1 || right->ndim > 2 ||
                  right->extent[0] != shape.extent[0])
-            record_fail(cx, ERROR_LINALG, "Incompatible dimensions: lstsq of %s and %s",
-                        shape_text(&shape).text, shape_text(right).text);
+            context_fail(cx, ERROR_LINALG, "Incompatible dimensions: lstsq of %s and %s",
+                         shape_text(&shape).text, shape_text(right).text);
         else
             least_squares(a, &shape, as_type(b, array_type(a)), rcond, results);
     }

@@ -2,6 +2,7 @@
  *
  * What one rank's box has in common with another's cyclic part is a plain rectangle of that part.
  * The ranks pair off at each distance in turn, and stream those rectangles by the bufferful. */
+#include "runtime/context/pool.h"
 #include "runtime/linalg/dense_call.h"
 
 /* The rectangle, in the cyclic rank's own indices. */
@@ -11,19 +12,19 @@ typedef struct {
 } Overlap;
 
 typedef struct {
-    Job *job;
+    DenseCall *call;
     const Matrix *matrix;
     const Block *block;
     bool to_grid;
     int size;
     int64_t capacity; /* of each buffer, in elements */
     char *out, *in;
-} Transfer;
+} Redistribution;
 
-static Overlap overlap_of(const Transfer *transfer, int box_rank, int cyclic_rank)
+static Overlap overlap_of(const Redistribution *transfer, int box_rank, int cyclic_rank)
 {
-    const Grid *grid = &transfer->job->grid;
-    const Mesh *mesh = transfer->job->frame->network->mesh;
+    const Grid *grid = &transfer->call->grid;
+    const Mesh *mesh = transfer->call->frame->network->mesh;
     const Block *block = transfer->block;
     Overlap overlap = {
         .place = {cyclic_rank / grid->size[COLUMNS], cyclic_rank % grid->size[COLUMNS]}};
@@ -41,7 +42,7 @@ static Overlap overlap_of(const Transfer *transfer, int box_rank, int cyclic_ran
 }
 
 /* Takes a bufferful of rows off the front of `rest`, and gives its size in bytes. */
-static int64_t overlap_take(const Transfer *transfer, Overlap *rest, Overlap *taken)
+static int64_t overlap_take(const Redistribution *transfer, Overlap *rest, Overlap *taken)
 {
     int64_t width = rest->stop[COLUMNS] - rest->start[COLUMNS];
     int64_t rows = rest->stop[ROWS] - rest->start[ROWS];
@@ -52,9 +53,9 @@ static int64_t overlap_take(const Transfer *transfer, Overlap *rest, Overlap *ta
 }
 
 /* A buffer holds its rectangle in C order. */
-static void copy_block(const Transfer *transfer, const Overlap *part, char *buffer)
+static void copy_block(const Redistribution *transfer, const Overlap *part, char *buffer)
 {
-    const Grid *grid = &transfer->job->grid;
+    const Grid *grid = &transfer->call->grid;
     const Box *box = &transfer->block->box;
     for (int64_t i = part->start[ROWS]; i < part->stop[ROWS]; i++) {
         int64_t row = grid_global(grid, ROWS, part->place[ROWS], i) - box->start[ROWS];
@@ -70,13 +71,13 @@ static void copy_block(const Transfer *transfer, const Overlap *part, char *buff
     }
 }
 
-static void copy_matrix(const Transfer *transfer, const Overlap *part, char *buffer)
+static void copy_matrix(const Redistribution *transfer, const Overlap *part, char *buffer)
 {
     Shape shape = {2, {part->stop[0] - part->start[0], part->stop[1] - part->start[1]}};
     matrix_copy(transfer->matrix, part->start, &shape, transfer->size, buffer, transfer->to_grid);
 }
 
-static void stream(const Transfer *transfer, const Group *all, int distance)
+static void stream(const Redistribution *transfer, const Group *all, int distance)
 {
     bool to_grid = transfer->to_grid;
     int self = all->index;
@@ -100,18 +101,18 @@ static void stream(const Transfer *transfer, const Group *all, int distance)
     }
 }
 
-void redistribute(Job *job, const Matrix *matrix, const Block *block, bool to_grid)
+void redistribute(DenseCall *call, const Matrix *matrix, const Block *block, bool to_grid)
 {
-    const CallFrame *frame = job->frame;
+    const CallFrame *frame = call->frame;
     Group all = network_group(frame->network, mesh_all(frame->network->mesh));
-    Transfer transfer = {job, matrix, block, to_grid, .size = type_size(job->type)};
-    int64_t widest = grid_held(&job->grid, COLUMNS, 0, block->shape.extent[COLUMNS]);
+    Redistribution transfer = {call, matrix, block, to_grid, .size = type_size(call->type)};
+    int64_t widest = grid_held(&call->grid, COLUMNS, 0, block->shape.extent[COLUMNS]);
     int64_t share = ceil_div(shape_count(&block->shape), 8 * (int64_t)all.size);
     transfer.capacity = max64(min64(REDISTRIBUTION_BYTES / transfer.size, share), max64(widest, 1));
     transfer.out = context_allocate(frame->context, 2 * transfer.capacity * transfer.size);
     if (!transfer.out)
         error_set(frame->error, ERROR_MEMORY, "out of memory for a redistribution buffer");
-    if (job_ok(job) && transfer.out) {
+    if (dense_call_ok(call) && transfer.out) {
         transfer.in = transfer.out + transfer.capacity * transfer.size;
         for (int distance = 0; distance < all.size; distance++)
             stream(&transfer, &all, distance);

@@ -10,21 +10,22 @@ void Cblacs_gridexit(int context);
 
 /* Fortran takes everything by address, and the length of each string at the end. */
 typedef const int *Int;
-typedef const char *Flag;
+typedef const char *Letter;
 #define SUBMATRIX void *, Int, Int, Int
 #define WORK void *, Int
 
 typedef void Getrf(Int, Int, SUBMATRIX, int *, int *);
-typedef void Getrs(Flag, Int, Int, SUBMATRIX, Int, SUBMATRIX, int *, size_t);
-typedef void Trtrs(Flag, Flag, Flag, Int, Int, SUBMATRIX, SUBMATRIX, int *, size_t, size_t, size_t);
-typedef void Potrf(Flag, Int, SUBMATRIX, int *, size_t);
+typedef void Getrs(Letter, Int, Int, SUBMATRIX, Int, SUBMATRIX, int *, size_t);
+typedef void Trtrs(Letter, Letter, Letter, Int, Int, SUBMATRIX, SUBMATRIX, int *, size_t, size_t,
+                   size_t);
+typedef void Potrf(Letter, Int, SUBMATRIX, int *, size_t);
 typedef void Geqrf(Int, Int, SUBMATRIX, void *, WORK, int *);
 typedef void Orgqr(Int, Int, Int, SUBMATRIX, void *, WORK, int *);
-#define EIGEN Flag, Flag, Int, SUBMATRIX, void *, SUBMATRIX
+#define EIGEN Letter, Letter, Int, SUBMATRIX, void *, SUBMATRIX
 typedef void Syev(EIGEN, WORK, int *, size_t, size_t);
 typedef void Heev(EIGEN, WORK, WORK, int *, size_t, size_t);
 typedef void Heevd(EIGEN, WORK, WORK, WORK, int *, size_t, size_t);
-#define SINGULAR Flag, Flag, Int, Int, SUBMATRIX, void *, SUBMATRIX, SUBMATRIX, WORK
+#define SINGULAR Letter, Letter, Int, Int, SUBMATRIX, void *, SUBMATRIX, SUBMATRIX, WORK
 typedef void RealGesvd(SINGULAR, int *, size_t, size_t);
 typedef void ComplexGesvd(SINGULAR, void *, int *, size_t, size_t);
 
@@ -40,37 +41,37 @@ Heevd pcheevd_, pzheevd_;
 RealGesvd psgesvd_, pdgesvd_;
 ComplexGesvd pcgesvd_, pzgesvd_;
 
-#define PAIR(single, twice) (type_part(job->type) == TYPE_FLOAT32 ? (single) : (twice))
+#define PAIR(single, twice) (type_part(call->type) == TYPE_FLOAT32 ? (single) : (twice))
 #define REAL(name) PAIR(ps##name##_, pd##name##_)
 #define COMPLEX(name) PAIR(pc##name##_, pz##name##_)
-#define ANY(name) (type_is(job->type, KIND_REAL) ? REAL(name) : COMPLEX(name))
+#define ANY(name) (type_is(call->type, KIND_REAL) ? REAL(name) : COMPLEX(name))
 
 static const int one = 1;
 #define WHOLE(a) (a)->data, &one, &one, (a)->descriptor
 #define EXTENTS(a) &(a)->extent[ROWS], &(a)->extent[COLUMNS]
 
-static int lu(Job *job, Matrix *a, int *pivots)
+static int lu(DenseCall *call, Matrix *a, int *pivots)
 {
     int info = 0;
     ANY(getrf)(EXTENTS(a), WHOLE(a), pivots, &info);
     return info;
 }
 
-static int lu_solve(Job *job, Matrix *a, int *pivots, Matrix *b)
+static int lu_solve(DenseCall *call, Matrix *a, int *pivots, Matrix *b)
 {
     int info = 0;
     ANY(getrs)("N", EXTENTS(b), WHOLE(a), pivots, WHOLE(b), &info, 1);
     return info;
 }
 
-static int triangular_solve(Job *job, char triangle, bool unit, Matrix *a, Matrix *b)
+static int triangular_solve(DenseCall *call, char triangle, bool unit, Matrix *a, Matrix *b)
 {
     int info = 0;
     ANY(trtrs)(&triangle, "N", unit ? "U" : "N", EXTENTS(b), WHOLE(a), WHOLE(b), &info, 1, 1, 1);
     return info;
 }
 
-static int cholesky(Job *job, char triangle, Matrix *a)
+static int cholesky(DenseCall *call, char triangle, Matrix *a)
 {
     int info = 0;
     ANY(potrf)(&triangle, &a->extent[ROWS], WHOLE(a), &info, 1);
@@ -79,12 +80,13 @@ static int cholesky(Job *job, char triangle, Matrix *a)
 
 /* The rest call twice: with a size of -1 to ask how much workspace they need, and then with it. */
 
-static int qr(Job *job, Matrix *a, void *scales)
+static int qr(DenseCall *call, Matrix *a, void *scales)
 {
     Scalar answer = {0};
     void *work = &answer;
     int info = 0;
-    for (int size = -1; job_ok(job); work = job_workspace(job, job->type, &answer, 0, &size)) {
+    for (int size = -1; dense_call_ok(call);
+         work = dense_call_workspace(call, call->type, &answer, 0, &size)) {
         ANY(geqrf)(EXTENTS(a), WHOLE(a), scales, work, &size, &info);
         if (info || size >= 0)
             break;
@@ -92,13 +94,14 @@ static int qr(Job *job, Matrix *a, void *scales)
     return info;
 }
 
-static int form_q(Job *job, Matrix *a, int reflectors, void *scales)
+static int form_q(DenseCall *call, Matrix *a, int reflectors, void *scales)
 {
-    Orgqr *form = type_is(job->type, KIND_REAL) ? REAL(orgqr) : COMPLEX(ungqr);
+    Orgqr *form = type_is(call->type, KIND_REAL) ? REAL(orgqr) : COMPLEX(ungqr);
     Scalar answer = {0};
     void *work = &answer;
     int info = 0;
-    for (int size = -1; job_ok(job); work = job_workspace(job, job->type, &answer, 0, &size)) {
+    for (int size = -1; dense_call_ok(call);
+         work = dense_call_workspace(call, call->type, &answer, 0, &size)) {
         form(EXTENTS(a), &reflectors, WHOLE(a), scales, work, &size, &info);
         if (info || size >= 0)
             break;
@@ -107,23 +110,24 @@ static int form_q(Job *job, Matrix *a, int reflectors, void *scales)
 }
 
 /* Divide and conquer is the faster, but it always makes the vectors. */
-static int eigh(Job *job, char triangle, Matrix *a, void *values, Matrix *vectors)
+static int eigh(DenseCall *call, char triangle, Matrix *a, void *values, Matrix *vectors)
 {
-    const Grid *grid = &job->grid;
-    bool is_real = type_is(job->type, KIND_REAL);
+    const Grid *grid = &call->grid;
+    bool is_real = type_is(call->type, KIND_REAL);
     int n = a->extent[ROWS], info = 0;
     if (vectors)
-        *vectors = job_matrix(job, n, n);
+        *vectors = dense_call_matrix(call, n, n);
     /* The queries leave out what applying the reflectors takes, and understate the real part. */
     int64_t rows = grid_held(grid, ROWS, 0, n), columns = grid_held(grid, COLUMNS, 0, n);
     int64_t extra = 2 * (rows + columns + 2 * (int64_t)grid->block) * grid->block + 2 * (int64_t)n;
     int64_t real_count = is_real ? 1 : 1 + 9 * (int64_t)n + (vectors ? 3 * rows * columns : 0);
     int real_size = (int)real_count, integer_size = 7 * n + 8 * grid->size[COLUMNS] + 2;
-    void *reals = job_allocate(job, real_count, type_size(job->type) / 2);
-    int *integers = job_allocate(job, integer_size, sizeof(int));
+    void *reals = dense_call_allocate(call, real_count, type_size(call->type) / 2);
+    int *integers = dense_call_allocate(call, integer_size, sizeof(int));
     Scalar answer = {0};
     void *work = &answer;
-    for (int size = -1; job_ok(job); work = job_workspace(job, job->type, &answer, extra, &size)) {
+    for (int size = -1; dense_call_ok(call);
+         work = dense_call_workspace(call, call->type, &answer, extra, &size)) {
 #define PROBLEM(task, z) task, &triangle, &n, WHOLE(a), values, WHOLE(z), work, &size
         if (is_real && vectors)
             REAL(syevd)(PROBLEM("V", vectors), integers, &integer_size, &info, 1, 1);
@@ -140,18 +144,19 @@ static int eigh(Job *job, char triangle, Matrix *a, void *values, Matrix *vector
     return info;
 }
 
-static int svd(Job *job, Matrix *a, void *values, Matrix *u, Matrix *vh)
+static int svd(DenseCall *call, Matrix *a, void *values, Matrix *u, Matrix *vh)
 {
-    Flag task = u ? "V" : "N";
+    Letter task = u ? "V" : "N";
     Matrix *left = u ? u : a, *right = u ? vh : a; /* not touched if there are no vectors */
     int64_t large = max64(a->extent[ROWS], a->extent[COLUMNS]);
-    void *reals = job_allocate(job, 1 + 4 * large, type_size(type_part(job->type)));
+    void *reals = dense_call_allocate(call, 1 + 4 * large, type_size(type_part(call->type)));
     Scalar answer = {0};
     void *work = &answer;
     int info = 0;
-    for (int size = -1; job_ok(job); work = job_workspace(job, job->type, &answer, 0, &size)) {
+    for (int size = -1; dense_call_ok(call);
+         work = dense_call_workspace(call, call->type, &answer, 0, &size)) {
 #define PROBLEM task, task, EXTENTS(a), WHOLE(a), values, WHOLE(left), WHOLE(right), work, &size
-        if (type_is(job->type, KIND_REAL))
+        if (type_is(call->type, KIND_REAL))
             REAL(gesvd)(PROBLEM, &info, 1, 1);
         else
             COMPLEX(gesvd)(PROBLEM, reals, &info, 1, 1);
@@ -182,14 +187,14 @@ Grid grid_choose(const Network *network, const Shape *shape)
                   .block = (int)clamp64(narrowest / 4, 2, MAX_BLOCK)};
 }
 
-void job_run_on_grid(const CallFrame *frame, Algorithm *algorithm, const Shape *shape)
+void dense_call_run_on_grid(const CallFrame *frame, Algorithm *algorithm, const Shape *shape)
 {
-    Job job = {frame, &scalapack, frame->operands[0].type,
-               .grid = grid_choose(frame->network, shape)};
-    int system = job.grid.blacs = Csys2blacs_handle(frame->network->comm);
-    Cblacs_gridinit(&job.grid.blacs, "Row", job.grid.size[ROWS], job.grid.size[COLUMNS]);
-    algorithm(&job);
-    job_free(&job);
-    Cblacs_gridexit(job.grid.blacs);
+    DenseCall call = {frame, &scalapack, frame->operands[0].type,
+                      .grid = grid_choose(frame->network, shape)};
+    int system = call.grid.blacs = Csys2blacs_handle(frame->network->comm);
+    Cblacs_gridinit(&call.grid.blacs, "Row", call.grid.size[ROWS], call.grid.size[COLUMNS]);
+    algorithm(&call);
+    dense_call_free(&call);
+    Cblacs_gridexit(call.grid.blacs);
     Cfree_blacs_system_handle(system);
 }

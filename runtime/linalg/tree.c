@@ -4,6 +4,7 @@
  * rows a cache-sized tile at a time, and then the R of each child in a binomial tree. Q comes from
  * applying the same steps backwards, to the identity. Until then Q's own rows keep the reflectors.
  */
+#include "collectives/control.h"
 #include "runtime/linalg/dense.h"
 #include "runtime/linalg/lapack.h"
 
@@ -12,7 +13,7 @@
 enum { TILE_BYTES = 1 << 20, MIN_TILE_ASPECT = 8, MAX_PANEL = 32 };
 
 typedef struct {
-    Job job;
+    DenseCall call;
     Group group;
     int size, n, panel;
     int64_t rows, tile_rows;
@@ -30,13 +31,13 @@ typedef struct {
     int child;                /* whose R is added, or -1 */
     int64_t first_row;        /* else where the tile starts */
     char *factors, *top, *bottom;
-} Step;
+} TreeStep;
 
 /* The rows of the R of `count` members from `first` on. */
 static int members_rank(const Tree *tree, int first, int count)
 {
     const Network *network = tree->group.network;
-    const Block *a = &tree->job.frame->operands[0];
+    const Block *a = &tree->call.frame->operands[0];
     int64_t rows = 0;
     for (int m = first; m < min64(first + count, tree->group.size) && rows < tree->n; m++) {
         int rank = mesh_group_member(network->mesh, tree->group.factors, network->rank, m);
@@ -46,10 +47,10 @@ static int members_rank(const Tree *tree, int first, int count)
     return (int)min64(rows, tree->n);
 }
 
-static Step step_at(const Tree *tree, int index)
+static TreeStep step_at(const Tree *tree, int index)
 {
     int64_t row_bytes = (int64_t)tree->n * tree->size;
-    Step step = {.child = -1};
+    TreeStep step = {.child = -1};
     step.factors = tree->kept + (tree->wants_q ? index : 0) * (tree->panel + tree->n) * row_bytes;
     step.top = step.factors + tree->panel * row_bytes;
     if (index < tree->tiles) {
@@ -57,7 +58,7 @@ static Step step_at(const Tree *tree, int index)
         step.carried = (int)min64(step.first_row, tree->n);
         step.added = (int)min64(tree->tile_rows, tree->rows - step.first_row);
         if (tree->wants_q)
-            step.bottom = (char *)tree->job.frame->results[1].data + step.first_row * row_bytes;
+            step.bottom = (char *)tree->call.frame->results[1].data + step.first_row * row_bytes;
     } else {
         int level = index - tree->tiles;
         step.child = tree->group.index + (1 << level);
@@ -101,19 +102,19 @@ static void rows_receive(const Tree *tree, char *data, int count, int from)
                        (int64_t)count * tree->n * tree->size, from);
 }
 
-static void step_up(Tree *tree, Step step)
+static void step_up(Tree *tree, TreeStep step)
 {
     int64_t row_bytes = (int64_t)tree->n * tree->size;
     char *added = tree->message;
     if (step.child >= 0)
         rows_receive(tree, added, step.added, step.child);
     else
-        added = (char *)tree->job.frame->operands[0].data + step.first_row * row_bytes;
+        added = (char *)tree->call.frame->operands[0].data + step.first_row * row_bytes;
     if (step.added == 0)
         return;
     rows_copy(tree, &tree->stack, 0, step.carried, tree->carried, BY_ROWS, true);
     rows_copy(tree, &tree->stack, step.carried, step.added, added, BY_ROWS, true);
-    LAPACK_ANY(tree->job.type, geqrt, step.carried + step.added, tree->n,
+    LAPACK_ANY(tree->call.type, geqrt, step.carried + step.added, tree->n,
                (int)min64(tree->panel, step.left), MATRIX(&tree->stack), (void *)step.factors,
                tree->panel, (void *)tree->work);
     rows_copy(tree, &tree->stack, 0, step.left, tree->carried, BY_ROWS, false);
@@ -125,14 +126,14 @@ static void step_up(Tree *tree, Step step)
     }
 }
 
-static void step_down(Tree *tree, Step step)
+static void step_down(Tree *tree, TreeStep step)
 {
     if (step.added > 0) {
         rows_copy(tree, &tree->stack, 0, step.carried, step.top, BY_COLUMNS, true);
         rows_copy(tree, &tree->stack, step.carried, step.added, step.bottom, BY_COLUMNS, true);
         memset(tree->product.data, 0, (size_t)tree->product.pitch * tree->n * tree->size);
         rows_copy(tree, &tree->product, 0, step.left, tree->carried, BY_ROWS, true);
-        LAPACK_ANY(tree->job.type, gemqrt, 'L', 'N', step.carried + step.added, tree->n, step.left,
+        LAPACK_ANY(tree->call.type, gemqrt, 'L', 'N', step.carried + step.added, tree->n, step.left,
                    (int)min64(tree->panel, step.left), MATRIX(&tree->stack), (void *)step.factors,
                    tree->panel, MATRIX(&tree->product), (void *)tree->work);
         rows_copy(tree, &tree->product, 0, step.carried, tree->carried, BY_ROWS, false);
@@ -150,7 +151,7 @@ static void tree_walk(Tree *tree)
     for (int s = 0; s < steps; s++)
         step_up(tree, step_at(tree, s));
     if (index == 0)
-        memcpy(tree->job.frame->results[0].data, tree->carried, square_bytes);
+        memcpy(tree->call.frame->results[0].data, tree->carried, square_bytes);
     else
         rows_send(tree, tree->carried, left, index - span);
     if (!tree->wants_q)
@@ -158,7 +159,7 @@ static void tree_walk(Tree *tree)
 
     if (index == 0) {
         Matrix identity = {.data = tree->carried, .pitch = tree->n};
-        LAPACK_ANY(tree->job.type, laset, 'A', tree->n, tree->n, 0, 1, MATRIX(&identity));
+        LAPACK_ANY(tree->call.type, laset, 'A', tree->n, tree->n, 0, 1, MATRIX(&identity));
     } else {
         rows_receive(tree, tree->carried, left, index - span);
     }
@@ -173,24 +174,24 @@ static int64_t tree_stack_rows(const Tree *tree)
 
 static void tree_allocate(Tree *tree)
 {
-    Job *job = &tree->job;
+    DenseCall *call = &tree->call;
     int64_t n = tree->n, stack_rows = tree_stack_rows(tree);
     int row_bytes = tree->n * tree->size;
     int64_t kept_steps = tree->wants_q ? tree->tiles + tree->children : 1;
-    tree->stack = job_matrix(job, stack_rows, n);
-    tree->product = job_matrix(job, tree->wants_q ? stack_rows : 0, n);
-    tree->carried = job_allocate(job, n, row_bytes);
-    tree->message = job_allocate(job, n, row_bytes);
-    tree->work = job_allocate(job, tree->panel, row_bytes);
-    tree->kept = job_allocate(job, kept_steps * (tree->panel + n), row_bytes);
-    tree->kept_from_children = job_allocate(job, tree->children * n, row_bytes);
+    tree->stack = dense_call_matrix(call, stack_rows, n);
+    tree->product = dense_call_matrix(call, tree->wants_q ? stack_rows : 0, n);
+    tree->carried = dense_call_allocate(call, n, row_bytes);
+    tree->message = dense_call_allocate(call, n, row_bytes);
+    tree->work = dense_call_allocate(call, tree->panel, row_bytes);
+    tree->kept = dense_call_allocate(call, kept_steps * (tree->panel + n), row_bytes);
+    tree->kept_from_children = dense_call_allocate(call, tree->children * n, row_bytes);
 }
 
 static Tree tree_measure(const CallFrame *frame)
 {
     const Block *a = &frame->operands[0];
     const DenseTask *task = frame->payload;
-    Tree tree = {.job = {frame, NULL, a->type, .grid = {.size = {1, 1}, .block = 1}},
+    Tree tree = {.call = {frame, NULL, a->type, .grid = {.size = {1, 1}, .block = 1}},
                  .size = type_size(a->type),
                  .n = (int)a->shape.extent[COLUMNS],
                  .rows = box_extent(&a->box, ROWS),
@@ -226,11 +227,11 @@ void dense_run_tree(const CallFrame *frame)
     bool computes = copies_is_first(frame, a);
     if (computes)
         tree_allocate(&tree);
-    if (network_agree(frame->network, frame->error)) {
+    if (control_agree(frame->network, frame->error)) {
         if (computes)
             tree_walk(&tree);
         for (int r = 0; r < task->result_count; r++)
             copies_fill(frame, &frame->results[r]);
     }
-    job_free(&tree.job);
+    dense_call_free(&tree.call);
 }

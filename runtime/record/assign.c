@@ -1,10 +1,12 @@
 /* Assignment through views. */
 #include "runtime/record/builder.h"
+#include "runtime/record/external.h"
 
-/* The draft computes `yield` at each point of a view. Returns the cell's value after writing it. */
-static Vertex *record_write(Draft *draft, int yield, Cell *cell, const View *view)
+/* The builder computes `yield` at each point of a view. Returns the cell's value after writing it.
+ */
+static Vertex *record_write(NodeBuilder *builder, int yield, Cell *cell, const View *view)
 {
-    Node *node = &draft->node;
+    Node *node = &builder->node;
     const Shape *shape = cell_shape(cell);
     node->placement = cell->placement;
     if (view_is_permutation(view, shape)) {
@@ -18,21 +20,21 @@ static Vertex *record_write(Draft *draft, int yield, Cell *cell, const View *vie
             map_compose(&node->operands[i].map, &map, &inverse);
         }
         node->domain = *shape;
-        bool is_copy = node->body.count == 1 && node->operand_count == 1 && !draft->owned_count &&
+        bool is_copy = node->body.count == 1 && node->operand_count == 1 && !builder->owned_count &&
                        !cell->is_fixed;
-        return is_copy ? vertex_of_view(draft->cx, vertex_of(node->operands[0].node),
+        return is_copy ? vertex_of_view(builder->cx, vertex_of(node->operands[0].node),
                                         &(View){*shape, node->operands[0].map},
                                         node->operands[0].node->type, cell->placement)
-                       : draft_record(draft, yield);
+                       : builder_record(builder, yield);
     }
-    Vertex *base = cell_value(draft->cx, cell);
+    Vertex *base = cell_value(builder->cx, cell);
     node->kind = NODE_UPDATE;
     node->shape = *shape;
     if (base) {
         node->operands[node->operand_count++] = (Operand){&base->node, view->map};
-        draft_follow(draft, &view->map);
+        builder_follow(builder, &view->map);
     }
-    return draft_record(draft, yield);
+    return builder_record(builder, yield);
 }
 
 /* The parent's value, with a reshaped cell's new `value` written into it. */
@@ -42,19 +44,19 @@ static Vertex *write_back(shale_context *cx, const Reshaped *reshaped, Vertex *v
     Vertex *back =
         vertex_reshaped(cx, value, &(View){reshaped->shape, map_identity(&reshaped->shape)}, shape);
     Vertex *whole = reshaped->is_part ? cell_value(cx, reshaped->parent) : NULL, *written = NULL;
-    if (back && record_active(cx)) {
-        Draft draft;
-        Body *body = &draft.node.body;
+    if (back && context_active(cx)) {
+        NodeBuilder builder;
+        Body *body = &builder.node.body;
         Map identity = map_identity(shape);
-        draft_begin(&draft, cx, shape);
-        int yield = draft_load(&draft, back, &identity);
+        builder_begin(&builder, cx, shape);
+        int yield = builder_load(&builder, back, &identity);
         if (whole) {
-            int old = draft_load(&draft, whole, &reshaped->view.map);
+            int old = builder_load(&builder, whole, &reshaped->view.map);
             int other = body_apply(body, reshaped->is_imaginary ? OP_real : OP_imag, old, 0);
             yield = reshaped->is_imaginary ? body_apply(body, OP_complex, other, yield)
                                            : body_apply(body, OP_complex, yield, other);
         }
-        written = record_write(&draft, yield, reshaped->parent, &reshaped->view);
+        written = record_write(&builder, yield, reshaped->parent, &reshaped->view);
     }
     vertex_release(cx, back);
     return written;
@@ -65,7 +67,7 @@ static void rebind(shale_context *cx, Cell *cell, Vertex *value)
 {
     if (!value)
         return;
-    value->is_homed |= cell->is_fixed && (cell->value->is_homed || home_of(cx, cell));
+    value->is_external |= cell->is_fixed && (cell->value->is_external || external_of(cx, cell));
     cell_bind(cx, cell, value);
     Reshaped *reshaped = cell->reshaped;
     if (reshaped) {
@@ -78,32 +80,33 @@ shale_status shale_assign(shale_array target, shale_array value)
 {
     shale_context *cx = target.context;
     if (value.context != cx)
-        record_fail(cx, ERROR_HANDLE, "the value is missing, or belongs to another context");
+        context_fail(cx, ERROR_HANDLE, "the value is missing, or belongs to another context");
     const Array *to = array_get(target), *from = to ? array_get(value) : NULL;
     if (!from)
         return shale_error(cx);
     const Cell *root = to->cell;
     while (root->reshaped)
         root = root->reshaped->parent;
-    if (root->id < cx->recording.traced_from)
-        record_fail(cx, ERROR_VALUE,
-                    "a compiled function may assign only to its arguments and its own arrays");
+    if (root->id < context_recording(cx)->traced_from)
+        context_fail(cx, ERROR_VALUE,
+                     "a compiled function may assign only to its arguments and its own arrays");
     else if (root->is_mapped)
-        record_fail(cx, ERROR_VALUE, "the array is mapped; unmap it first");
+        context_fail(cx, ERROR_VALUE, "the array is mapped; unmap it first");
     else if (to->is_read_only)
-        record_fail(cx, ERROR_VALUE, "assignment destination is read-only");
+        context_fail(cx, ERROR_VALUE, "assignment destination is read-only");
     else if (!view_broadcast(&from->view, &to->view.shape, &(Map){0}))
-        record_fail(cx, ERROR_VALUE, "could not broadcast input array from shape %s into shape %s",
-                    shape_text(&from->view.shape).text, shape_text(&to->view.shape).text);
+        context_fail(cx, ERROR_VALUE, "could not broadcast input array from shape %s into shape %s",
+                     shape_text(&from->view.shape).text, shape_text(&to->view.shape).text);
     /* Python's a[i] += b ends by assigning a view to itself. */
     bool is_itself = to->cell == from->cell && shape_equal(&to->view.shape, &from->view.shape) &&
                      map_equal(&to->view.map, &from->view.map);
-    if (record_active(cx) && !is_itself && shape_count(&to->view.shape) > 0) {
-        Draft draft;
-        draft_begin(&draft, cx, &to->view.shape);
+    if (context_active(cx) && !is_itself && shape_count(&to->view.shape) > 0) {
+        NodeBuilder builder;
+        builder_begin(&builder, cx, &to->view.shape);
         rebind(cx, to->cell,
-               record_write(&draft, draft_load_array(&draft, from, to->type), to->cell, &to->view));
-        evaluate_if_due(cx, true);
+               record_write(&builder, builder_load_array(&builder, from, to->type), to->cell,
+                            &to->view));
+        record_flush_if_due(cx, true);
     }
     return shale_error(cx);
 }

@@ -4,21 +4,21 @@
 
 #include <inttypes.h>
 
-void draft_begin(Draft *draft, shale_context *cx, const Shape *domain)
+void builder_begin(NodeBuilder *builder, shale_context *cx, const Shape *domain)
 {
-    draft->cx = cx;
-    draft->node = (Node){.kind = NODE_COMPUTE,
-                         .domain = *domain,
-                         .operands = draft->operands,
-                         .body = {.at = draft->code, .capacity = COUNT_OF(draft->code)}};
-    draft->code[0] = (Instruction){0};
-    draft->owned_count = 0;
-    draft->is_reordered = false;
+    builder->cx = cx;
+    builder->node = (Node){.kind = NODE_COMPUTE,
+                           .domain = *domain,
+                           .operands = builder->operands,
+                           .body = {.at = builder->code, .capacity = COUNT_OF(builder->code)}};
+    builder->code[0] = (Instruction){0};
+    builder->owned_count = 0;
+    builder->is_reordered = false;
 }
 
-int draft_load(Draft *draft, Vertex *source, const Map *map)
+int builder_load(NodeBuilder *builder, Vertex *source, const Map *map)
 {
-    Node *node = &draft->node;
+    Node *node = &builder->node;
     if (!source)
         return 0;
     if (source->is_constant)
@@ -31,8 +31,8 @@ int draft_load(Draft *draft, Vertex *source, const Map *map)
         Operand *operand = &node->operands[node->operand_count++];
         operand->node = &source->node;
         operand->map = *map;
-        if (operand_narrow(draft->cx, operand, &node->domain))
-            draft->owned[draft->owned_count++] = vertex_of(operand->node);
+        if (operand_narrow(builder->cx, operand, &node->domain))
+            builder->owned[builder->owned_count++] = vertex_of(operand->node);
     }
     return body_leaf(&node->body, OP_load, source->node.type, number);
 }
@@ -48,30 +48,32 @@ static bool check_weak_fits(shale_context *cx, const Array *array, const Scalar 
     bool past_signed = array->type == TYPE_UINT64 && value->int64 < 0;
     if (back.int64 == value->int64 && !(type_is(type, KIND_UNSIGNED) ? negative : past_signed))
         return true;
-    record_fail(cx, ERROR_OVERFLOW, "Python integer %s%" PRIu64 " out of bounds for %s",
-                negative ? "-" : "", negative ? -value->uint64 : value->uint64,
-                type_info[type].name);
+    context_fail(cx, ERROR_OVERFLOW, "Python integer %s%" PRIu64 " out of bounds for %s",
+                 negative ? "-" : "", negative ? -value->uint64 : value->uint64,
+                 type_info[type].name);
     return false;
 }
 
 /* A scalar from the host is converted there, so that kernels do not differ by its type. */
-static Vertex *converted_scalar(Draft *draft, const Array *array, const Vertex *scalar, Type type)
+static Vertex *converted_scalar(NodeBuilder *builder, const Array *array, const Vertex *scalar,
+                                Type type)
 {
     Scalar converted = {0};
     block_cast(1, type, &converted, array->type, &scalar->scalar);
-    if (!check_weak_fits(draft->cx, array, &scalar->scalar, type, &converted))
+    if (!check_weak_fits(builder->cx, array, &scalar->scalar, type, &converted))
         return NULL;
-    return draft->owned[draft->owned_count++] = vertex_new_scalar(draft->cx, type, &converted);
+    return builder->owned[builder->owned_count++] =
+               vertex_new_scalar(builder->cx, type, &converted);
 }
 
-int draft_load_array(Draft *draft, const Array *array, Type type)
+int builder_load_array(NodeBuilder *builder, const Array *array, Type type)
 {
-    Vertex *source = cell_value(draft->cx, array->cell);
+    Vertex *source = cell_value(builder->cx, array->cell);
     Map map;
-    view_broadcast(&array->view, &draft->node.domain, &map);
+    view_broadcast(&array->view, &builder->node.domain, &map);
     if (source && source->from_host && !source->storage && array->type != type)
-        source = converted_scalar(draft, array, source, type);
-    return source ? body_cast(&draft->node.body, draft_load(draft, source, &map), type) : 0;
+        source = converted_scalar(builder, array, source, type);
+    return source ? body_cast(&builder->node.body, builder_load(builder, source, &map), type) : 0;
 }
 
 static DimSet moving_dims(const Shape *shape)
@@ -103,26 +105,26 @@ static Map reordered(const Map *map, const int *order, int ndim)
     return result;
 }
 
-void draft_follow(Draft *draft, const Map *leader)
+void builder_follow(NodeBuilder *builder, const Map *leader)
 {
-    Node *node = &draft->node;
-    if (!map_transposes(leader) || !find_order(&node->domain, leader, draft->order))
+    Node *node = &builder->node;
+    if (!map_transposes(leader) || !find_order(&node->domain, leader, builder->order))
         return;
     Shape old = node->domain;
     DimSet reduced = node->reduced;
     node->reduced = 0;
     for (int d = 0; d < old.ndim; d++) {
-        node->domain.extent[d] = old.extent[draft->order[d]];
-        node->reduced |= (reduced >> draft->order[d] & 1) << d;
+        node->domain.extent[d] = old.extent[builder->order[d]];
+        node->reduced |= (reduced >> builder->order[d] & 1) << d;
     }
     for (int i = 0; i < node->operand_count; i++)
-        node->operands[i].map = reordered(&node->operands[i].map, draft->order, old.ndim);
-    draft->is_reordered = true;
+        node->operands[i].map = reordered(&node->operands[i].map, builder->order, old.ndim);
+    builder->is_reordered = true;
 }
 
-void draft_follow_operands(Draft *draft)
+void builder_follow_operands(NodeBuilder *builder)
 {
-    const Node *node = &draft->node;
+    const Node *node = &builder->node;
     int order[MAX_DIMS], leader = 0;
     while (leader < node->operand_count &&
            !(map_transposes(&node->operands[leader].map) &&
@@ -134,43 +136,43 @@ void draft_follow_operands(Draft *draft)
             return;
     }
     if (leader < node->operand_count)
-        draft_follow(draft, &node->operands[leader].map);
+        builder_follow(builder, &node->operands[leader].map);
 }
 
-Vertex *draft_record(Draft *draft, int yield)
+Vertex *builder_record(NodeBuilder *builder, int yield)
 {
-    Node *node = &draft->node;
+    Node *node = &builder->node;
     if (!node->reducer)
         node->yields[0] = yield;
     node->type = node->body.at[yield].type;
     for (int d = 0; d < node->domain.ndim && node->kind == NODE_COMPUTE; d++)
         if (!(node->reduced >> d & 1))
             node->shape.extent[node->shape.ndim++] = node->domain.extent[d];
-    Vertex *vertex = vertex_new(draft->cx, node);
-    while (draft->owned_count)
-        vertex_release(draft->cx, draft->owned[--draft->owned_count]);
+    Vertex *vertex = vertex_new(builder->cx, node);
+    while (builder->owned_count)
+        vertex_release(builder->cx, builder->owned[--builder->owned_count]);
     return vertex;
 }
 
-shale_array draft_finish(Draft *draft, int yield)
+shale_array builder_finish(NodeBuilder *builder, int yield)
 {
-    const Node *node = &draft->node;
-    Vertex *vertex = draft_record(draft, yield);
+    const Node *node = &builder->node;
+    Vertex *vertex = builder_record(builder, yield);
     View view;
-    if (draft->is_reordered) {
+    if (builder->is_reordered) {
         view.shape.ndim = node->shape.ndim;
         map_clear(&view.map, node->shape.ndim);
         for (int d = 0, to = 0; d < node->domain.ndim; d++) {
             int from = 0; /* its place among the dimensions that the caller keeps */
             for (int e = 0; e < node->domain.ndim; e++)
-                from += !(node->reduced >> e & 1) && draft->order[e] < draft->order[d];
+                from += !(node->reduced >> e & 1) && builder->order[e] < builder->order[d];
             if (!(node->reduced >> d & 1)) {
                 view.shape.extent[from] = node->domain.extent[d];
                 map_add(&view.map, to++, from, node->domain.extent[d] != 1);
             }
         }
     }
-    shale_array result = array_of_vertex(draft->cx, vertex, draft->is_reordered ? &view : NULL);
-    evaluate_if_due(draft->cx, false);
+    shale_array result = array_of_vertex(builder->cx, vertex, builder->is_reordered ? &view : NULL);
+    record_flush_if_due(builder->cx, false);
     return result;
 }

@@ -2,37 +2,42 @@
 #ifndef RUNTIME_RECORD_BUILDER_H
 #define RUNTIME_RECORD_BUILDER_H
 
-#include "runtime/context/state.h"
+#include "ops/kernel/program.h"
+#include "runtime/record/handle.h"
+
+enum { MAX_NODE_BODY = 48 }; /* instructions: enough for any primitive, with its casts */
+_Static_assert(MAX_NODE_BODY + FUSED_SIZE + MAX_REDUCED <= MAX_ACCESSES,
+               "fusion may overshoot by a node");
 
 typedef struct {
     shale_context *cx;
     Node node;
     Operand operands[MAX_REDUCED + 1];
-    Vertex *owned[MAX_REDUCED + 1]; /* references that end with the draft */
+    Vertex *owned[MAX_REDUCED + 1]; /* references that end with the builder */
     int owned_count;
-    Instruction code[48];
+    Instruction code[MAX_NODE_BODY];
     bool is_reordered;
     int order[MAX_DIMS]; /* the dimension that the caller knows each of the node's as */
-} Draft;
+} NodeBuilder;
 
-void draft_begin(Draft *draft, shale_context *cx, const Shape *domain);
+void builder_begin(NodeBuilder *builder, shale_context *cx, const Shape *domain);
 
 /* Each returns an instruction, which means nothing after an error. */
-int draft_load(Draft *draft, Vertex *source, const Map *map);
+int builder_load(NodeBuilder *builder, Vertex *source, const Map *map);
 
 /* Loads an array, broadcast to the domain, as `type`. */
-int draft_load_array(Draft *draft, const Array *array, Type type);
+int builder_load_array(NodeBuilder *builder, const Array *array, Type type);
 
 /* Puts the domain's dimensions in the order in which `leader` lies in memory, as NumPy does. */
-void draft_follow(Draft *draft, const Map *leader);
+void builder_follow(NodeBuilder *builder, const Map *leader);
 
 /* Follows the operands that span the domain, if they agree. */
-void draft_follow_operands(Draft *draft);
+void builder_follow_operands(NodeBuilder *builder);
 
-/* Records the node, whose result is instruction `yield`, and ends the draft. */
-Vertex *draft_record(Draft *draft, int yield);
+/* Records the node, whose result is instruction `yield`, and ends the builder. */
+Vertex *builder_record(NodeBuilder *builder, int yield);
 
 /* Likewise, and gives a handle with the dimensions in the caller's order. */
-shale_array draft_finish(Draft *draft, int yield);
+shale_array builder_finish(NodeBuilder *builder, int yield);
 
 #endif

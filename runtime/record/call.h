@@ -5,8 +5,10 @@
 
 #include "collectives/network.h"
 #include "ops/graph/routine.h"
-#include "runtime/record/record.h"
+#include "ops/scalar/type.h"
 #include "sharding/layout/layout.h"
+
+#include <shale.h>
 
 /* This rank's part of an array: dense, in C order. Operands are read-only. */
 typedef struct {
@@ -24,8 +26,8 @@ struct CallFrame {
     const Block *operands, *results;
     const void *payload;
     int threads;
-    /* Set it on any rank: it is agreed after the run, and spoils what depends on the results.
-     * A routine must not leave a collective early: agree first, with network_agree. */
+    /* Set it on any rank: it is agreed after the run, and invalidates what depends on the results.
+     * A routine must not leave a collective early: agree first, with control_agree. */
     Error *error;
 };
 
@@ -43,27 +45,5 @@ typedef struct {
 
 /* Fills `results`. If it fails, it releases the payload. */
 void record_call(shale_context *cx, const CallRequest *request, shale_array *results);
-
-/* Evaluates `a` and lends its block, until the handle is next used. False on all ranks alike. */
-bool array_block(shale_array a, Block *block);
-
-/* Frees the copy that array_block makes of a view. Releasing the handle does too. */
-void array_return_block(shale_array a);
-
-/* ---- For routines, and for I/O outside a plan ---- */
-
-Network *context_network(shale_context *cx);
-
-/* Makes the lowest failing rank's `error` the context's, on all ranks. True if there is none.
- * It also checks that the ranks have made the same calls, so use it before communicating outside
- * a routine. In a planning context it is local. */
-bool context_agree(shale_context *cx, const Error *error);
-
-bool context_is_planning(const shale_context *cx);
-bool context_is_reproducible(const shale_context *cx);
-
-/* Pooled, aligned memory that counts in peak_bytes. NULL, on this rank alone, if there is none. */
-void *context_allocate(shale_context *cx, int64_t size);
-void context_free(shale_context *cx, void *data);
 
 #endif

@@ -7,25 +7,20 @@
 typedef struct Halo Halo;
 
 /* The cell's dimensions are in the order of memory, and the caller's handle is a view of it. */
-typedef struct Home {
-    struct Home *next;
-    Cell *cell;       /* which the home keeps until its assignments have landed */
+typedef struct ExternalBuffer {
+    struct ExternalBuffer *next;
+    Cell *cell;       /* which it keeps until the cell's assignments have landed */
     Vertex *resident; /* the value that is in the buffer */
     shale_buffer buffer;
     int order[MAX_DIMS]; /* the caller's number for each of the cell's dimensions */
-    Halo *halo;
-} Home;
+    Halo *halo;          /* the exchange that fills its ghost cells, or NULL */
+    void (*free_halo)(shale_context *cx, Halo *halo);
+} ExternalBuffer;
 
-/* Forgets the homes that have no handles and nothing left to do; or all of them. */
-void homes_collect(shale_context *cx, bool all);
+/* The buffer of a cell, or NULL. */
+ExternalBuffer *external_of(const shale_context *cx, const Cell *cell);
 
-/* The home of a cell, or NULL. */
-Home *home_of(const shale_context *cx, const Cell *cell);
-
-void halo_free(shale_context *cx, Halo *halo);
-
-/* Gives the cell a stored value that nothing else refers to, so that its block may be written.
- * The old contents are kept if `keeps` says so. Local: a shortage is held, and returns false. */
-bool cell_own_block(shale_context *cx, Cell *cell, bool keeps);
+/* Forgets the buffers that have no handles and nothing left to do; or all of them. */
+void externals_collect(shale_context *cx, bool all);
 
 #endif

@@ -1,10 +1,21 @@
 /* Handles, cells and scopes. */
+#include "runtime/record/handle.h"
+
+#include "runtime/context/heap.h"
 #include "runtime/context/state.h"
 
 #include <stdlib.h>
 
+/* Calls between evaluations. Longer windows fuse more steps of a loop, and take longer to plan. */
+enum { WINDOW = 384 };
+
 /* Handles live in chunks, so that they never move. */
 enum { CHUNK = 64 };
+
+Handles *context_handles(const shale_context *cx)
+{
+    return cx->handles;
+}
 
 uint32_t handles_slot_count(const Handles *handles)
 {
@@ -18,21 +29,21 @@ Array *handles_at(const Handles *handles, uint32_t slot)
 
 static Array *find(shale_array a)
 {
-    if (!a.context || a.slot >= handles_slot_count(&a.context->handles))
+    if (!a.context || a.slot >= handles_slot_count(a.context->handles))
         return NULL;
-    Array *array = handles_at(&a.context->handles, a.slot);
+    Array *array = handles_at(a.context->handles, a.slot);
     return array->is_live && array->generation == a.generation ? array : NULL;
 }
 
 Array *array_peek(shale_array a)
 {
-    if (!record_active(a.context))
+    if (!context_active(a.context))
         return NULL;
     Array *array = find(a);
     if (!array)
-        record_fail(a.context, ERROR_HANDLE,
-                    a.generation ? "stale array handle: it was released, or its scope has ended"
-                                 : "the array handle is the result of a call that failed");
+        context_fail(a.context, ERROR_HANDLE,
+                     a.generation ? "stale array handle: it was released, or its scope has ended"
+                                  : "the array handle is the result of a call that failed");
     return array;
 }
 
@@ -58,18 +69,18 @@ Array *array_get(shale_array a)
     shale_scope scope = record_begin(a.context);
     const Array *resolved = array_get(array->resolve(array->values, array->mask));
     if (resolved) {
-        attach(&a.context->handles, array, resolved->cell);
+        attach(a.context->handles, array, resolved->cell);
         array->view = resolved->view;
         shale_release(array->values);
         shale_release(array->mask);
     }
     record_end_many(scope, 0, NULL);
-    return resolved && record_active(a.context) ? array : NULL;
+    return resolved && context_active(a.context) ? array : NULL;
 }
 
 static bool add_chunk(shale_context *cx)
 {
-    Handles *handles = &cx->handles;
+    Handles *handles = cx->handles;
     if (!context_reserve(cx, &handles->chunks, &handles->chunk_capacity, handles->chunk_count + 1,
                          sizeof(Array *)))
         return false;
@@ -102,20 +113,24 @@ static void leave_scope(Handles *handles, Array *array)
     array->is_scoped = false;
     if (array->previous)
         array->previous->next = array->next;
-    *(array->next ? &array->next->previous : &handles->newest) = array->previous;
+    if (array->next)
+        array->next->previous = array->previous;
+    else
+        handles->newest = array->previous;
 }
 
 Array *array_new(shale_context *cx, shale_array *handle)
 {
-    Handles *handles = &cx->handles;
-    *handle = record_nothing(cx);
-    if (!record_active(cx) || (!handles->free && !add_chunk(cx)))
+    Handles *handles = cx->handles;
+    *handle = failed_array(cx);
+    if (!context_active(cx) || (!handles->free && !add_chunk(cx)))
         return NULL;
     Array *array = handles->free;
     handles->free = array->next;
     handles->live_count++;
-    cx->recording.is_dirty = true;
-    array->generation += 1 + (array->generation == UINT32_MAX); /* 0 marks a failed call */
+    context_recording(cx)->is_dirty = true;
+    if (++array->generation == 0) /* which marks a failed call */
+        array->generation = 1;
     array->is_live = true;
     array->is_weak = array->is_read_only = false;
     join_scope(handles, array);
@@ -125,10 +140,10 @@ Array *array_new(shale_context *cx, shale_array *handle)
 
 shale_array array_of_cell(shale_context *cx, Cell *cell, Type type, const View *view)
 {
-    shale_array handle = record_nothing(cx);
+    shale_array handle = failed_array(cx);
     Array *array = cell ? array_new(cx, &handle) : NULL;
     if (array) {
-        attach(&cx->handles, array, cell);
+        attach(cx->handles, array, cell);
         array->type = type;
         array->view.shape = view ? view->shape : *cell_shape(cell);
         array->view.map = view ? view->map : map_identity(&array->view.shape);
@@ -156,15 +171,15 @@ const Shape *cell_shape(const Cell *cell)
 
 Cell *cell_new(shale_context *cx, Vertex *value)
 {
-    Cell *cell = cx->handles.spare_cells;
+    Cell *cell = cx->handles->spare_cells;
     if (cell)
-        cx->handles.spare_cells = cell->next_spare;
+        cx->handles->spare_cells = cell->next_spare;
     else if (!(cell = context_malloc(cx, sizeof *cell))) {
         vertex_release(cx, value);
         return NULL;
     }
-    *cell = (Cell){.id = ++cx->recording.serial};
-    hash_word(&cx->recording.calls, cell->id);
+    *cell = (Cell){.id = ++context_recording(cx)->serial};
+    hash_word(&context_recording(cx)->calls, cell->id);
     cell_bind(cx, cell, value);
     return cell;
 }
@@ -184,8 +199,10 @@ void cell_bind(shale_context *cx, Cell *cell, Vertex *value)
 void cell_detach(shale_context *cx, Cell *cell)
 {
     Reshaped *reshaped = cell->reshaped;
-    *(reshaped->previous ? &reshaped->previous->reshaped->next : &cx->handles.reshaped) =
-        reshaped->next;
+    if (reshaped->previous)
+        reshaped->previous->reshaped->next = reshaped->next;
+    else
+        cx->handles->reshaped = reshaped->next;
     if (reshaped->next)
         reshaped->next->reshaped->previous = reshaped->previous;
     reshaped->parent->children--;
@@ -201,13 +218,13 @@ void cell_collect(shale_context *cx, Cell *cell)
     if (cell->reshaped)
         cell_detach(cx, cell);
     cell_bind(cx, cell, NULL);
-    cell->next_spare = cx->handles.spare_cells;
-    cx->handles.spare_cells = cell;
+    cell->next_spare = cx->handles->spare_cells;
+    cx->handles->spare_cells = cell;
 }
 
 static void release(shale_context *cx, Array *array)
 {
-    Handles *handles = &cx->handles;
+    Handles *handles = cx->handles;
     Cell *cell = array->cell;
     leave_scope(handles, array);
     vertex_release(cx, array->lent);
@@ -237,8 +254,8 @@ void shale_release(shale_array a)
 void handles_release(shale_context *cx, bool (*doomed)(const Array *, const void *),
                      const void *user)
 {
-    for (uint32_t slot = 0; slot < handles_slot_count(&cx->handles); slot++) {
-        Array *array = handles_at(&cx->handles, slot);
+    for (uint32_t slot = 0; slot < handles_slot_count(cx->handles); slot++) {
+        Array *array = handles_at(cx->handles, slot);
         if (array->is_live && (!doomed || doomed(array, user)))
             release(cx, array);
     }
@@ -259,15 +276,14 @@ shale_array shale_keep(shale_array a)
 {
     Array *array = find(a);
     if (array)
-        leave_scope(&a.context->handles, array);
+        leave_scope(a.context->handles, array);
     return a;
 }
 
-/* Releases the handles made since the scope began. Those among `results` are made anew, in effect,
- * and so fall to the enclosing scope. */
-static void unwind(shale_scope scope, int count, const shale_array *results)
+/* The results are made anew, in effect. */
+void handles_unwind(shale_scope scope, int count, const shale_array *results)
 {
-    Handles *handles = &scope.context->handles;
+    Handles *handles = scope.context->handles;
     uint64_t end = handles->serial;
     for (int i = 0; i < count; i++) {
         Array *array = results[i].context == scope.context ? find(results[i]) : NULL;
@@ -284,43 +300,29 @@ static void unwind(shale_scope scope, int count, const shale_array *results)
     }
 }
 
-shale_scope shale_enter(shale_context *cx)
+void record_flush_if_due(shale_context *cx, bool at_assignment)
 {
-    if (cx)
-        cx->handles.depth++;
-    return (shale_scope){cx, cx ? cx->handles.serial : 0};
-}
-
-shale_array shale_leave_with(shale_scope scope, shale_array result)
-{
-    shale_context *cx = scope.context;
-    if (cx && cx->handles.depth > 0) {
-        unwind(scope, 1, &result);
-        if (--cx->handles.depth == 0 && cx->handles.inner_depth == 0)
-            evaluate(cx, 0, NULL, SELECT_FLUSH);
-    }
-    return result;
-}
-
-void shale_leave(shale_scope scope)
-{
-    shale_leave_with(scope, (shale_array){0});
+    if (!cx || cx->handles->inner_depth > 0)
+        return;
+    const Recording *recording = context_recording(cx);
+    if (recording->since_evaluation >= (at_assignment ? WINDOW : 2 * WINDOW) && context_active(cx))
+        recording->flush(cx);
 }
 
 shale_scope record_begin(shale_context *cx)
 {
     if (cx)
-        cx->handles.inner_depth++;
-    return (shale_scope){cx, cx ? cx->handles.serial : 0};
+        cx->handles->inner_depth++;
+    return (shale_scope){cx, cx ? cx->handles->serial : 0};
 }
 
 shale_status record_end_many(shale_scope scope, int count, const shale_array *results)
 {
     shale_context *cx = scope.context;
     if (cx) {
-        unwind(scope, count, results);
-        cx->handles.inner_depth--;
-        evaluate_if_due(cx, count == 0);
+        handles_unwind(scope, count, results);
+        cx->handles->inner_depth--;
+        record_flush_if_due(cx, count == 0);
     }
     return shale_error(cx);
 }
@@ -328,5 +330,5 @@ shale_status record_end_many(shale_scope scope, int count, const shale_array *re
 shale_array record_end(shale_scope scope, shale_array result)
 {
     record_end_many(scope, 1, &result);
-    return record_active(scope.context) ? result : record_nothing(scope.context);
+    return context_active(scope.context) ? result : failed_array(scope.context);
 }

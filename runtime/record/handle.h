@@ -30,7 +30,7 @@ typedef struct {
 struct Cell {
     Vertex *value; /* NULL while a reshaped cell is out of date */
     uint64_t id, version;
-    int handles, children;      /* the second are reshaped cells, homes and functions */
+    int handles, children;      /* the second are reshaped cells, buffers and functions */
     const Placement *placement; /* assignments keep to it */
     Reshaped *reshaped;
     bool is_fixed;  /* its values must land in one buffer, so it takes no other array's */
@@ -53,7 +53,7 @@ typedef struct Array {
     SelectionResolver *resolve;
 } Array;
 
-typedef struct {
+typedef struct Handles {
     Array **chunks;
     int chunk_count, chunk_capacity;
     Array *free, *newest;
@@ -63,7 +63,10 @@ typedef struct {
     uint64_t live_hash; /* of the cells that have handles */
     Cell *reshaped;
     Cell *spare_cells; /* so that a steady loop allocates none */
+    struct ExternalBuffer *externals;
 } Handles;
+
+Handles *context_handles(const shale_context *cx);
 
 /* NULL after an error. array_peek leaves a mask selection symbolic. */
 Array *array_get(shale_array a);
@@ -94,6 +97,14 @@ void cell_detach(shale_context *cx, Cell *cell);
 /* Releases the handles for which `doomed` holds; all of them if it is NULL. */
 void handles_release(shale_context *cx, bool (*doomed)(const Array *, const void *),
                      const void *user);
+
+/* Releases the handles made since the scope began. Those among `results` fall to the enclosing
+ * scope. */
+void handles_unwind(shale_scope scope, int count, const shale_array *results);
+
+/* Evaluates if enough calls have been recorded. An assignment is the better place. */
+void record_flush_if_due(shale_context *cx, bool at_assignment);
+
 void handles_free(Handles *handles);
 Array *handles_at(const Handles *handles, uint32_t slot);
 uint32_t handles_slot_count(const Handles *handles);

@@ -1,7 +1,6 @@
 /* What can be told of a handle without evaluating it. */
-#include "runtime/context/state.h"
-
 #include "ops/scalar/blocks.h"
+#include "runtime/record/handle.h"
 
 _Static_assert((int)SHALE_COMPLEX128 == TYPE_COMPLEX128 && SHALE_MAX_DIMS == MAX_DIMS &&
                    (int)SHALE_ERROR_INTERNAL == ERROR_INTERNAL && SHALE_MAX_REDUCED == MAX_REDUCED,

@@ -6,25 +6,11 @@
 #ifndef RUNTIME_RECORD_RECORD_H
 #define RUNTIME_RECORD_RECORD_H
 
-#include "ops/base/error.h"
-#include "ops/scalar/body.h"
 #include "ops/graph/space.h"
+#include "ops/scalar/body.h"
+#include "runtime/context/errors.h"
 
 #include <shale.h>
-
-/* ---- Errors ---- */
-
-/* Sets an error that all ranks find alike, and returns the failed handle. */
-shale_array record_fail(shale_context *cx, ErrorCode code, const char *format, ...) PRINTF_LIKE(3);
-
-/* The handle that a failed call returns. */
-static inline shale_array record_nothing(shale_context *cx)
-{
-    return (shale_array){.context = cx};
-}
-
-/* Whether calls are being recorded: no error, not even one that this rank alone holds. */
-bool record_active(const shale_context *cx);
 
 /* ---- Temporaries ---- */
 

@@ -1,5 +1,7 @@
 /* Records calls of routines. */
-#include "runtime/context/state.h"
+#include "runtime/context/heap.h"
+#include "runtime/record/call.h"
+#include "runtime/record/handle.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,11 +18,11 @@ static Vertex *record_result(shale_context *cx, Vertex *call, int number)
 }
 
 /* The payload is released if this fails. */
-static Vertex *record_call_node(shale_context *cx, const Node *draft)
+static Vertex *record_call_node(shale_context *cx, const Node *model)
 {
-    Vertex *call = record_active(cx) ? vertex_new(cx, draft) : NULL;
-    if (!call && draft->signature->routine->release)
-        draft->signature->routine->release(draft->payload);
+    Vertex *call = context_active(cx) ? vertex_new(cx, model) : NULL;
+    if (!call && model->signature->routine->release)
+        model->signature->routine->release(model->payload);
     return call;
 }
 
@@ -35,8 +37,8 @@ void record_call(shale_context *cx, const CallRequest *request, shale_array *res
     Operand operands[MAX_PORTS] = {{0}};
     for (int i = 0; i < request->operand_count; i++) {
         if (request->operands[i].context != cx)
-            record_fail(cx, ERROR_HANDLE, "an operand is missing, or belongs to another context");
-        const Array *array = record_active(cx) ? array_get(request->operands[i]) : NULL;
+            context_fail(cx, ERROR_HANDLE, "an operand is missing, or belongs to another context");
+        const Array *array = context_active(cx) ? array_get(request->operands[i]) : NULL;
         if (array)
             operands[i].node = (Node *)vertex_of_view(cx, cell_value(cx, array->cell), &array->view,
                                                       array->type, NULL);
@@ -52,7 +54,7 @@ void record_call(shale_context *cx, const CallRequest *request, shale_array *res
     for (int i = 0; i < request->result_count; i++)
         results[i] = array_of_vertex(cx, call ? record_result(cx, call, i) : NULL, NULL);
     vertex_release(cx, call);
-    evaluate_if_due(cx, false);
+    record_flush_if_due(cx, false);
 }
 
 const Node *node_source(const Node *node)
@@ -80,17 +82,17 @@ bool operand_narrow(shale_context *cx, Operand *operand, const Shape *domain)
 
     Signature signature = *call->signature;
     signature.result_shapes[0] = shape;
-    Node draft = {.kind = NODE_CALL,
+    Node model = {.kind = NODE_CALL,
                   .signature = &signature,
                   .payload = context_malloc(cx, call->payload_size),
                   .payload_size = call->payload_size};
     Vertex *narrowed =
-        draft.payload && routine->narrow(call->payload, &shape, &operand->map, draft.payload)
-            ? record_call_node(cx, &draft)
+        model.payload && routine->narrow(call->payload, &shape, &operand->map, model.payload)
+            ? record_call_node(cx, &model)
             : NULL;
     Vertex *result = narrowed ? record_result(cx, narrowed, 0) : NULL;
     vertex_release(cx, narrowed);
-    free(draft.payload);
+    free(model.payload);
     if (result)
         *operand = (Operand){&result->node, map_identity(&shape)};
     return result != NULL;

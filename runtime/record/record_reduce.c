@@ -2,23 +2,23 @@
 #include "runtime/record/builder.h"
 
 /* A combiner that shares much may take long to walk; past this many visits it is refused. */
-enum { MOST_VISITS = 1 << 14 };
+enum { MAX_VISITS = 1 << 14 };
 
 static shale_array reduce_component(const Reducer *reducer, int component,
                                     const Array *const *arrays, DimSet axes, shale_context *cx)
 {
-    Draft draft;
-    draft_begin(&draft, cx, &arrays[0]->view.shape);
-    draft.node.reduced = axes & ((1U << draft.node.domain.ndim) - 1);
-    if (!draft.node.reduced)
-        return draft_finish(&draft,
-                            draft_load_array(&draft, arrays[component], reducer->types[component]));
-    draft.node.reducer = reducer;
-    draft.node.component = component;
+    NodeBuilder builder;
+    builder_begin(&builder, cx, &arrays[0]->view.shape);
+    builder.node.reduced = axes & ((1U << builder.node.domain.ndim) - 1);
+    if (!builder.node.reduced)
+        return builder_finish(
+            &builder, builder_load_array(&builder, arrays[component], reducer->types[component]));
+    builder.node.reducer = reducer;
+    builder.node.component = component;
     for (int i = 0; i < reducer->width; i++)
-        draft.node.yields[i] = draft_load_array(&draft, arrays[i], reducer->types[i]);
-    draft_follow_operands(&draft);
-    return draft_finish(&draft, draft.node.yields[component]);
+        builder.node.yields[i] = builder_load_array(&builder, arrays[i], reducer->types[i]);
+    builder_follow_operands(&builder);
+    return builder_finish(&builder, builder.node.yields[component]);
 }
 
 shale_array record_reduce(Op op, shale_array a, DimSet axes)
@@ -26,22 +26,23 @@ shale_array record_reduce(Op op, shale_array a, DimSet axes)
     const Array *array = array_get(a);
     Reducer reducer;
     if (!array)
-        return record_nothing(a.context);
+        return failed_array(a.context);
     if (!op_accepts(op, array->type) || !reducer_simple(&reducer, op, array->type))
-        return record_fail(a.context, ERROR_TYPE, "%s cannot reduce %s", op_info[op].name,
-                           type_info[array->type].name);
+        return context_fail(a.context, ERROR_TYPE, "%s cannot reduce %s", op_info[op].name,
+                            type_info[array->type].name);
     shale_array result = reduce_component(&reducer, 0, &array, axes, a.context);
-    return a.context->options.find_nan ? find_nan(result, "a reduction", 1, &a) : result;
+    ResultCheck *check = context_recording(a.context)->check;
+    return check ? check(result, "a reduction", 1, &a) : result;
 }
 
 typedef struct {
     Body body;
     const Vertex *arguments[2 * MAX_REDUCED];
     int argument_count, visits;
-} Trace;
+} CombinerTrace;
 
 /* Turns the element-wise work behind a 0-d value into instructions. NONE if it has other work. */
-static int trace_value(Trace *trace, const Vertex *vertex)
+static int trace_value(CombinerTrace *trace, const Vertex *vertex)
 {
     const Node *node = &vertex->node;
     for (int i = 0; i < trace->argument_count; i++)
@@ -49,9 +50,9 @@ static int trace_value(Trace *trace, const Vertex *vertex)
             return i;
     if (vertex->from_host && !vertex->storage)
         return body_constant(&trace->body, node->type, &vertex->scalar);
-    if (!node_is_pointwise(node) || shape_count(&node->shape) != 1 || ++trace->visits > MOST_VISITS)
+    if (!node_is_pointwise(node) || shape_count(&node->shape) != 1 || ++trace->visits > MAX_VISITS)
         return NONE;
-    int renamed[COUNT_OF(((Draft *)0)->code)] = {0};
+    int renamed[MAX_NODE_BODY] = {0};
     for (int i = 0; i < node->body.count; i++) {
         Instruction instruction = node->body.at[i];
         if (instruction.op == OP_load)
@@ -70,8 +71,8 @@ static int trace_value(Trace *trace, const Vertex *vertex)
 static void trace_combiner(shale_context *cx, Reducer *reducer, shale_combiner *combine, void *user)
 {
     int width = reducer->width;
-    Trace trace = {.body = {.at = reducer->code, .capacity = MAX_COMBINER},
-                   .argument_count = 2 * width};
+    CombinerTrace trace = {.body = {.at = reducer->code, .capacity = MAX_COMBINER},
+                           .argument_count = 2 * width};
     shale_array arguments[2 * MAX_REDUCED], combined[MAX_REDUCED] = {{0}};
     for (int i = 0; i < 2 * width; i++) {
         Vertex *argument =
@@ -80,22 +81,24 @@ static void trace_combiner(shale_context *cx, Reducer *reducer, shale_combiner *
         arguments[i] = array_of_vertex(cx, argument, NULL);
         body_leaf(&trace.body, OP_argument, reducer->types[i % width], i);
     }
-    int64_t find_nan = cx->options.find_nan;
-    cx->options.find_nan = false;
-    if (record_active(cx))
+    /* The arguments have no values to check. */
+    Recording *recording = context_recording(cx);
+    ResultCheck *check = recording->check;
+    recording->check = NULL;
+    if (context_active(cx))
         combine(arguments, arguments + width, combined, user);
-    cx->options.find_nan = find_nan;
-    for (int i = 0; i < width && record_active(cx); i++) {
+    recording->check = check;
+    for (int i = 0; i < width && context_active(cx); i++) {
         const Array *result = combined[i].context == cx ? array_get(combined[i]) : NULL;
         const Vertex *value = result ? cell_value(cx, result->cell) : NULL;
         int traced = value ? trace_value(&trace, value) : NONE;
         reducer->results[i] =
             traced == NONE ? NONE : body_cast(&trace.body, traced, reducer->types[i]);
         if (traced == NONE || trace.body.full)
-            record_fail(cx, ERROR_UNSUPPORTED,
-                        "a combiner must make its results from its arguments and scalars, in at "
-                        "most %d element-wise steps",
-                        MAX_COMBINER);
+            context_fail(cx, ERROR_UNSUPPORTED,
+                         "a combiner must make its results from its arguments and scalars, in at "
+                         "most %d element-wise steps",
+                         MAX_COMBINER);
     }
     reducer->count = trace.body.count;
 }
@@ -103,12 +106,12 @@ static void trace_combiner(shale_context *cx, Reducer *reducer, shale_combiner *
 static DimSet read_axes(shale_context *cx, int ndim, int count, const int *axes)
 {
     DimSet set = 0;
-    for (int i = 0; i < count && record_active(cx); i++) {
+    for (int i = 0; i < count && context_active(cx); i++) {
         if (axes[i] < -ndim || axes[i] >= ndim)
-            record_fail(cx, ERROR_AXIS, "axis %d is out of bounds for array of dimension %d",
-                        axes[i], ndim);
+            context_fail(cx, ERROR_AXIS, "axis %d is out of bounds for array of dimension %d",
+                         axes[i], ndim);
         else if (set >> (axes[i] + ndim) % ndim & 1)
-            record_fail(cx, ERROR_VALUE, "duplicate value in 'axis'");
+            context_fail(cx, ERROR_VALUE, "duplicate value in 'axis'");
         else
             set |= 1U << (axes[i] + ndim) % ndim;
     }
@@ -122,26 +125,26 @@ shale_status shale_reduce_with(int count, const shale_array *operands,
     shale_context *cx = count > 0 ? operands[0].context : NULL;
     shale_scope scope = record_begin(cx);
     if (count > MAX_REDUCED)
-        record_fail(cx, ERROR_UNSUPPORTED, "at most %d arrays can be reduced together",
-                    MAX_REDUCED);
+        context_fail(cx, ERROR_UNSUPPORTED, "at most %d arrays can be reduced together",
+                     MAX_REDUCED);
     Reducer reducer = {.width = count, .op = OP_constant};
     const Array *arrays[MAX_REDUCED] = {0};
-    for (int i = 0; i < count && record_active(cx); i++) {
+    for (int i = 0; i < count && context_active(cx); i++) {
         if (operands[i].context != cx || !(arrays[i] = array_get(operands[i])))
-            record_fail(cx, ERROR_HANDLE, "an operand is missing, or belongs to another context");
+            context_fail(cx, ERROR_HANDLE, "an operand is missing, or belongs to another context");
         else if (!shape_equal(&arrays[i]->view.shape, &arrays[0]->view.shape))
-            record_fail(cx, ERROR_VALUE, "arrays that are reduced together must have one shape");
+            context_fail(cx, ERROR_VALUE, "arrays that are reduced together must have one shape");
         else if (!array_host_value(identities[i], reducer.types[i] = arrays[i]->type,
                                    &reducer.identities[i]))
-            record_fail(cx, ERROR_VALUE,
-                        "the identity of a reduction must be a scalar from the host");
+            context_fail(cx, ERROR_VALUE,
+                         "the identity of a reduction must be a scalar from the host");
     }
     DimSet reduced =
-        record_active(cx) ? read_axes(cx, arrays[0]->view.shape.ndim, axis_count, axes) : 0;
-    if (record_active(cx))
+        context_active(cx) ? read_axes(cx, arrays[0]->view.shape.ndim, axis_count, axes) : 0;
+    if (context_active(cx))
         trace_combiner(cx, &reducer, combine, user);
     for (int i = 0; i < count; i++)
-        results[i] = record_active(cx) ? reduce_component(&reducer, i, arrays, reduced, cx)
-                                       : record_nothing(cx);
+        results[i] = context_active(cx) ? reduce_component(&reducer, i, arrays, reduced, cx)
+                                        : failed_array(cx);
     return record_end_many(scope, count, results);
 }

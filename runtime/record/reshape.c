@@ -1,5 +1,6 @@
 /* Reshapes. Splitting a dimension is an affine read and joining dimensions is an affine write, so
  * any reshape is at most one of each. */
+#include "runtime/context/heap.h"
 #include "runtime/record/builder.h"
 
 #include <stdlib.h>
@@ -24,8 +25,12 @@ static Runs find_runs(const Shape *old, const Shape *new)
     for (int i = 0, j = 0; i < old->ndim;) {
         int first_i = i, first_j = j;
         int64_t left = old->extent[i++], right = 1;
-        while (left != right)
-            *(right < left ? &right : &left) *= right < left ? new->extent[j++] : old->extent[i++];
+        while (left != right) {
+            if (right < left)
+                right *= new->extent[j++];
+            else
+                left *= old->extent[i++];
+        }
         if (left == 1)
             continue;
         add_run(&runs.from_old, runs.joined.ndim, old, first_i, i);
@@ -70,12 +75,12 @@ Vertex *vertex_reshaped(shale_context *cx, Vertex *source, const View *view, con
     Map target = runs.from_old, to_new = inverted(&runs.from_new, shape->ndim);
     if (only_joins)
         map_compose(&target, &to_new, &runs.from_old);
-    Draft draft;
-    draft_begin(&draft, cx, &view->shape);
-    draft.node.kind = NODE_RESHAPE;
-    draft.node.shape = only_joins ? *shape : runs.joined;
-    draft.node.target = &target;
-    Vertex *joined = draft_record(&draft, draft_load(&draft, source, &view->map));
+    NodeBuilder builder;
+    builder_begin(&builder, cx, &view->shape);
+    builder.node.kind = NODE_RESHAPE;
+    builder.node.shape = only_joins ? *shape : runs.joined;
+    builder.node.target = &target;
+    Vertex *joined = builder_record(&builder, builder_load(&builder, source, &view->map));
     if (only_joins)
         return joined;
     Vertex *result = vertex_of_view(cx, joined, &(View){*shape, runs.from_new}, type, NULL);
@@ -105,30 +110,31 @@ static Vertex *derive_value(shale_context *cx, Vertex *whole, const Reshaped *re
 {
     if (!whole || !reshaped->is_part)
         return vertex_reshaped(cx, whole, &reshaped->view, &reshaped->shape);
-    Draft draft;
-    draft_begin(&draft, cx, &reshaped->shape);
-    int number = draft_load(&draft, whole, &reshaped->view.map);
-    return draft_record(&draft, body_apply(&draft.node.body,
-                                           reshaped->is_imaginary ? OP_imag : OP_real, number, 0));
+    NodeBuilder builder;
+    builder_begin(&builder, cx, &reshaped->shape);
+    int number = builder_load(&builder, whole, &reshaped->view.map);
+    return builder_record(
+        &builder,
+        body_apply(&builder.node.body, reshaped->is_imaginary ? OP_imag : OP_real, number, 0));
 }
 
 Vertex *cell_value(shale_context *cx, Cell *cell)
 {
     Reshaped *reshaped = cell->reshaped;
     if (cell->is_mapped)
-        record_fail(cx, ERROR_VALUE, "the array is mapped; unmap it first");
+        context_fail(cx, ERROR_VALUE, "the array is mapped; unmap it first");
     if (reshaped) {
         Vertex *whole = cell_value(cx, reshaped->parent);
         if (!cell->value || reshaped->seen != reshaped->parent->version)
             cell_bind(cx, cell, derive_value(cx, whole, reshaped));
         reshaped->seen = reshaped->parent->version;
     }
-    return record_active(cx) ? cell->value : NULL;
+    return context_active(cx) ? cell->value : NULL;
 }
 
 void cells_tidy(shale_context *cx)
 {
-    for (Cell *cell = cx->handles.reshaped; cell;) {
+    for (Cell *cell = context_handles(cx)->reshaped; cell;) {
         Reshaped *reshaped = cell->reshaped;
         const Cell *parent = reshaped->parent;
         Cell *next = reshaped->next;
@@ -153,9 +159,9 @@ static Cell *derived_cell(shale_context *cx, const Reshaped *relation)
         return NULL;
     }
     *reshaped = *relation;
-    if ((reshaped->next = cx->handles.reshaped))
+    if ((reshaped->next = context_handles(cx)->reshaped))
         reshaped->next->reshaped->previous = cell;
-    cx->handles.reshaped = cell;
+    context_handles(cx)->reshaped = cell;
     cell->reshaped = reshaped;
     reshaped->parent->children++;
     cell_value(cx, cell);
@@ -180,9 +186,9 @@ shale_array shale_complex_part(shale_array a, bool imaginary)
     shale_context *cx = a.context;
     const Array *array = array_get(a);
     if (!array)
-        return record_nothing(cx);
+        return failed_array(cx);
     if (!type_is(array->type, KIND_COMPLEX))
-        return record_fail(cx, ERROR_TYPE, "%s has no parts to view", type_info[array->type].name);
+        return context_fail(cx, ERROR_TYPE, "%s has no parts to view", type_info[array->type].name);
     /* The parts of a transposed array lie as the array does. */
     const Shape *whole = cell_shape(array->cell);
     bool shows_all = view_is_permutation(&array->view, whole);
@@ -206,7 +212,7 @@ static bool read_new_shape(shale_context *cx, int64_t count, int ndim, const int
     int unknown = NONE;
     for (int d = 0; d < ndim && d < MAX_DIMS; d++) {
         if (extents[d] == -1 && unknown != NONE)
-            record_fail(cx, ERROR_VALUE, "can only specify one unknown dimension");
+            context_fail(cx, ERROR_VALUE, "can only specify one unknown dimension");
         unknown = extents[d] == -1 ? d : unknown;
         known[d] = extents[d] == -1 ? 1 : extents[d];
     }
@@ -216,9 +222,9 @@ static bool read_new_shape(shale_context *cx, int64_t count, int ndim, const int
     if (unknown != NONE)
         shape->extent[unknown] = rest > 0 && count % rest == 0 ? count / rest : -1;
     if (unknown == NONE ? rest != count : shape->extent[unknown] < 0)
-        record_fail(cx, ERROR_VALUE, "cannot reshape array of size %lld into shape %s",
-                    (long long)count, shape_text(shape).text);
-    return record_active(cx);
+        context_fail(cx, ERROR_VALUE, "cannot reshape array of size %lld into shape %s",
+                     (long long)count, shape_text(shape).text);
+    return context_active(cx);
 }
 
 shale_array shale_reshape(shale_array a, int ndim, const int64_t *shape)
@@ -227,7 +233,7 @@ shale_array shale_reshape(shale_array a, int ndim, const int64_t *shape)
     const Array *array = array_get(a);
     View view;
     if (!array || !read_new_shape(cx, shape_count(&array->view.shape), ndim, shape, &view.shape))
-        return record_nothing(cx);
+        return failed_array(cx);
     Shape wanted = view.shape;
     if (shape_count(&wanted) == 0)
         return shale_view(a, ndim, wanted.extent, NULL, 0, NULL);

@@ -1,17 +1,30 @@
+#include "runtime/record/vertex.h"
+
+#include "runtime/context/errors.h"
+#include "runtime/context/heap.h"
+#include "runtime/context/pool.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
 #include "runtime/context/state.h"
+#include "runtime/context/texts.h"
 
 #include <stdlib.h>
 
 enum {
     HEAD = (sizeof(Vertex) + 15) / 16 * 16,
     USUAL_ROOM = 2 * sizeof(Operand) + 6 * sizeof(Instruction), /* after the head */
-    MOST_SPARE = 1024
+    MAX_SPARE = 1024 /* enough for a window of calls; more would only keep memory */
 };
 
 static const Layout REPLICATED = {0};
 
-/* What a vertex is spoiled by when there is no memory for its own error. */
+/* What a vertex has for its error when there is no memory for its own error. */
 static const Error LOST = {ERROR_MEMORY, "an array was lost to an earlier error"};
+
+Recording *context_recording(const shale_context *cx)
+{
+    return cx->recording;
+}
 
 const Layout *vertex_layout(const Vertex *vertex)
 {
@@ -33,14 +46,15 @@ static void become_input(Vertex *vertex)
     node->hash = (Hash){node->type, 0};
     shape_hash(&node->shape, &node->hash);
     layout_hash(vertex_layout(vertex), &node->hash);
-    if ((vertex->is_homed = vertex->storage && vertex->storage->is_foreign))
-        hash_hash(&node->hash, vertex->storage->berth.hash);
+    vertex->is_external = vertex->storage && vertex->storage->is_external;
+    if (vertex->is_external)
+        hash_hash(&node->hash, vertex->storage->external.hash);
 }
 
 /* A loop frees a window of vertices at once, which is more than malloc keeps at hand. */
 static Vertex *allocate_vertex(shale_context *cx, size_t room)
 {
-    Recording *recording = &cx->recording;
+    Recording *recording = context_recording(cx);
     Vertex *vertex = recording->spare;
     if (room > USUAL_ROOM || !vertex)
         return context_malloc(cx, HEAD + (room > USUAL_ROOM ? room : USUAL_ROOM));
@@ -51,7 +65,7 @@ static Vertex *allocate_vertex(shale_context *cx, size_t room)
 
 static void free_vertex(Recording *recording, Vertex *vertex)
 {
-    if (!vertex->is_usual || recording->spare_count == MOST_SPARE) {
+    if (!vertex->is_usual || recording->spare_count == MAX_SPARE) {
         free(vertex);
         return;
     }
@@ -68,38 +82,41 @@ void recording_free(Recording *recording)
     }
 }
 
-Vertex *vertex_new(shale_context *cx, const Node *draft)
+Vertex *vertex_new(shale_context *cx, const Node *model)
 {
-    Recording *recording = &cx->recording;
-    for (int i = 0; i < draft->operand_count; i++) {
-        const Error *spoiled = vertex_of(draft->operands[i].node)->spoiled;
-        if (spoiled)
-            record_fail(cx, spoiled->code, "%s", spoiled->message);
+    Recording *recording = context_recording(cx);
+    for (int i = 0; i < model->operand_count; i++) {
+        const Error *error = vertex_of(model->operands[i].node)->error;
+        if (error)
+            context_fail(cx, error->code, "%s", error->message);
     }
-    if (shape_count(&draft->domain) == INT64_MAX || shape_count(&draft->shape) == INT64_MAX)
-        record_fail(cx, ERROR_VALUE, "array is too big: %s has over 2^63 elements",
-                    shape_text(&draft->domain).text);
-    size_t size = node_copy_size(draft);
-    Vertex *vertex = record_active(cx) ? allocate_vertex(cx, size) : NULL;
+    if (shape_count(&model->domain) == INT64_MAX || shape_count(&model->shape) == INT64_MAX)
+        context_fail(cx, ERROR_VALUE, "array is too big: %s has over 2^63 elements",
+                     shape_text(&model->domain).text);
+    size_t size = node_copy_size(model);
+    Vertex *vertex = context_active(cx) ? allocate_vertex(cx, size) : NULL;
     if (!vertex)
         return NULL;
     memset(&vertex->references, 0, sizeof *vertex - offsetof(Vertex, references));
-    node_copy(&vertex->node, (char *)vertex + HEAD, draft);
-    vertex->node.location = recording->location;
+    node_copy(&vertex->node, (char *)vertex + HEAD, model);
+    vertex->node.location = *context_location(cx);
     vertex->node.number = NONE;
     vertex->references = 1;
     vertex->is_usual = size <= USUAL_ROOM;
     recording->is_dirty = true;
     vertex->serial = ++recording->serial;
-    if (draft->placement)
-        hash_hash(&vertex->node.hash, ((const Placement *)draft->placement)->hash);
+    if (model->placement)
+        hash_hash(&vertex->node.hash, ((const Placement *)model->placement)->hash);
     hash_word(&recording->calls, vertex->node.hash.low);
-    for (int i = 0; i < draft->operand_count; i++)
-        hash_word(&recording->calls, vertex_retain(vertex_of(draft->operands[i].node))->serial);
+    for (int i = 0; i < model->operand_count; i++)
+        hash_word(&recording->calls, vertex_retain(vertex_of(model->operands[i].node))->serial);
 
     if (vertex_is_pending(vertex)) {
         vertex->previous = recording->last;
-        *(recording->last ? &recording->last->next : &recording->first) = vertex;
+        if (recording->last)
+            recording->last->next = vertex;
+        else
+            recording->first = vertex;
         recording->last = vertex;
         recording->pending_count++;
         recording->since_evaluation++;
@@ -115,7 +132,7 @@ Vertex *vertex_new_scalar(shale_context *cx, Type type, const void *value)
         vertex->from_host = true;
         become_input(vertex);
         /* A scalar that differs between ranks would make replicas differ. */
-        hash_hash(&cx->recording.calls,
+        hash_hash(&context_recording(cx)->calls,
                   (Hash){vertex->scalar.uint64, (uint64_t)vertex->scalar.bytes[15]});
     }
     return vertex;
@@ -135,7 +152,7 @@ Vertex *vertex_new_input(shale_context *cx, Type type, const Shape *shape, const
 
 Vertex *vertex_new_stored(shale_context *cx, Type type, const Shape *shape, const Layout *layout)
 {
-    Box box = layout_box(layout, &cx->mesh, shape, cx->network.rank);
+    Box box = layout_box(layout, context_mesh(cx), shape, context_network(cx)->rank);
     int64_t size = saturating_multiply(box_count(&box), type_size(type));
     Vertex *vertex = vertex_new_input(cx, type, shape, &(Storage){.layout = *layout});
     if (vertex && pool_acquire(cx, size, &vertex->storage->data)) {
@@ -144,18 +161,24 @@ Vertex *vertex_new_stored(shale_context *cx, Type type, const Shape *shape, cons
     }
     if (vertex)
         error_set(
-            &cx->held, ERROR_MEMORY,
+            &context_errors(cx)->local, ERROR_MEMORY,
             "rank %d has no memory, within its limit of %s, for its part of a %s array of shape %s",
-            cx->rank, bytes_text((double)cx->settings.memory_limit).text, type_info[type].name,
-            shape_text(shape).text);
+            shale_rank(cx), bytes_text((double)context_settings(cx)->memory_limit).text,
+            type_info[type].name, shape_text(shape).text);
     vertex_release(cx, vertex);
     return NULL;
 }
 
 static void unlink_pending(Recording *recording, Vertex *vertex)
 {
-    *(vertex->previous ? &vertex->previous->next : &recording->first) = vertex->next;
-    *(vertex->next ? &vertex->next->previous : &recording->last) = vertex->previous;
+    if (vertex->previous)
+        vertex->previous->next = vertex->next;
+    else
+        recording->first = vertex->next;
+    if (vertex->next)
+        vertex->next->previous = vertex->previous;
+    else
+        recording->last = vertex->previous;
     recording->pending_count--;
     const Signature *signature = vertex->node.signature;
     if (signature && signature->routine->release)
@@ -168,24 +191,24 @@ static Vertex *drop(shale_context *cx, Vertex *vertex, Vertex *dead)
     if (--vertex->references > 0)
         return dead;
     if (vertex_is_pending(vertex))
-        unlink_pending(&cx->recording, vertex);
+        unlink_pending(context_recording(cx), vertex);
     vertex->next = dead;
     return vertex;
 }
 
 static void storage_free(shale_context *cx, Storage *storage)
 {
-    if (storage && !storage->is_foreign)
+    if (storage && !storage->is_external)
         pool_release(cx, storage->data, storage->size);
     else if (storage && storage->release)
         storage->release(storage->user);
     free(storage);
 }
 
-void vertex_drop_twin(shale_context *cx, Vertex *vertex)
+void vertex_drop_cached_gather(shale_context *cx, Vertex *vertex)
 {
-    storage_free(cx, vertex->twin);
-    vertex->twin = NULL;
+    storage_free(cx, vertex->cached_gather);
+    vertex->cached_gather = NULL;
     vertex->was_gathered = false;
 }
 
@@ -197,41 +220,41 @@ void vertex_release(shale_context *cx, Vertex *vertex)
         for (int i = 0; i < vertex->node.operand_count; i++)
             dead = drop(cx, vertex_of(vertex->node.operands[i].node), dead);
         storage_free(cx, vertex->storage);
-        storage_free(cx, vertex->twin);
-        if (vertex->spoiled != &LOST)
-            free(vertex->spoiled);
-        free_vertex(&cx->recording, vertex);
+        storage_free(cx, vertex->cached_gather);
+        if (vertex->error != &LOST)
+            free(vertex->error);
+        free_vertex(context_recording(cx), vertex);
     }
 }
 
 void vertex_store(shale_context *cx, Vertex *vertex, Storage *storage)
 {
     int operand_count = vertex->node.operand_count;
-    unlink_pending(&cx->recording, vertex);
+    unlink_pending(context_recording(cx), vertex);
     vertex->storage = storage;
     become_input(vertex);
     for (int i = 0; i < operand_count; i++)
         vertex_release(cx, vertex_of(vertex->node.operands[i].node));
 }
 
-void vertex_spoil(shale_context *cx, Vertex *vertex, const Error *error)
+void vertex_invalidate(shale_context *cx, Vertex *vertex, const Error *error)
 {
     Error *copy = malloc(sizeof *copy);
-    vertex->spoiled = copy ? memcpy(copy, error, sizeof *copy) : (Error *)&LOST;
+    vertex->error = copy ? memcpy(copy, error, sizeof *copy) : (Error *)&LOST;
     vertex->is_constant = false;
     if (vertex_is_pending(vertex))
         vertex_store(cx, vertex, NULL);
 }
 
-void recording_spoil(shale_context *cx, const Error *everything)
+void recording_invalidate(shale_context *cx, const Error *everything)
 {
-    /* Spoiling frees only earlier vertices, so the next one stays. */
-    for (Vertex *vertex = cx->recording.first, *next; vertex; vertex = next) {
+    /* Invalidating frees only earlier vertices, so the next one stays. */
+    for (Vertex *vertex = context_recording(cx)->first, *next; vertex; vertex = next) {
         const Error *error = everything;
         next = vertex->next;
         for (int i = 0; i < vertex->node.operand_count && !error; i++)
-            error = vertex_of(vertex->node.operands[i].node)->spoiled;
+            error = vertex_of(vertex->node.operands[i].node)->error;
         if (error)
-            vertex_spoil(cx, vertex, error);
+            vertex_invalidate(cx, vertex, error);
     }
 }

@@ -1,4 +1,6 @@
 /* Affine views, copies and shardings. */
+#include "runtime/context/ranks.h"
+#include "runtime/context/texts.h"
 #include "runtime/record/builder.h"
 
 #include <inttypes.h>
@@ -37,20 +39,22 @@ static bool check_terms(shale_context *cx, const Shape *source, const Shape *sha
     for (const shale_term *term = terms; term < terms + count; term++) {
         if (term->axis < 0 || term->axis >= source->ndim || term->view_axis < 0 ||
             term->view_axis >= shape->ndim || count > MAX_TERMS) {
-            record_fail(cx, ERROR_VALUE,
-                        "a view may have up to %d terms, each between axes that exist", MAX_TERMS);
+            context_fail(cx, ERROR_VALUE,
+                         "a view may have up to %d terms, each between axes that exist", MAX_TERMS);
             return false;
         }
         Wide reach = (Wide)term->step * (shape->extent[term->view_axis] - 1);
-        (reach < 0 ? low : high)[term->axis] += reach > INT64_MAX   ? INT64_MAX
-                                                : reach < INT64_MIN ? INT64_MIN
-                                                                    : reach;
+        /* Clamped, so that a sum of them cannot overflow. */
+        if (reach < 0)
+            low[term->axis] += reach < INT64_MIN ? INT64_MIN : reach;
+        else
+            high[term->axis] += reach > INT64_MAX ? INT64_MAX : reach;
     }
     for (int d = 0; d < source->ndim; d++)
         if ((low[d] < 0 || high[d] >= source->extent[d]) && shape_count(shape) > 0) {
-            record_fail(cx, ERROR_INDEX,
-                        "a view of shape %s is out of bounds for axis %d with size %" PRId64,
-                        shape_text(shape).text, d, source->extent[d]);
+            context_fail(cx, ERROR_INDEX,
+                         "a view of shape %s is out of bounds for axis %d with size %" PRId64,
+                         shape_text(shape).text, d, source->extent[d]);
             return false;
         }
     return true;
@@ -59,19 +63,19 @@ static bool check_terms(shale_context *cx, const Shape *source, const Shape *sha
 bool shape_read(shale_context *cx, int ndim, const int64_t *extents, Shape *shape)
 {
     if (ndim < 0 || ndim > MAX_DIMS)
-        record_fail(cx, ERROR_VALUE, "an array may have at most %d dimensions, not %d", MAX_DIMS,
-                    ndim);
+        context_fail(cx, ERROR_VALUE, "an array may have at most %d dimensions, not %d", MAX_DIMS,
+                     ndim);
     int64_t count = 1;
-    shape->ndim = record_active(cx) ? ndim : 0;
+    shape->ndim = context_active(cx) ? ndim : 0;
     for (int d = 0; d < shape->ndim; d++) {
         if ((shape->extent[d] = extents[d]) < 0)
-            record_fail(cx, ERROR_VALUE, "negative dimensions are not allowed");
+            context_fail(cx, ERROR_VALUE, "negative dimensions are not allowed");
         count = saturating_multiply(count, max64(1, extents[d]));
     }
     if (count == INT64_MAX)
-        record_fail(cx, ERROR_VALUE, "array is too big: %s has over 2^63 elements",
-                    shape_text(shape).text);
-    return record_active(cx);
+        context_fail(cx, ERROR_VALUE, "array is too big: %s has over 2^63 elements",
+                     shape_text(shape).text);
+    return context_active(cx);
 }
 
 shale_array shale_view(shale_array a, int ndim, const int64_t *shape, const int64_t *start,
@@ -82,20 +86,18 @@ shale_array shale_view(shale_array a, int ndim, const int64_t *shape, const int6
     View view;
     if (!array || !shape_read(cx, ndim, shape, &view.shape) ||
         !check_terms(cx, &array->view.shape, &view.shape, start, term_count, terms))
-        return record_nothing(cx);
+        return failed_array(cx);
     Map inner;
     bool is_empty = shape_count(&view.shape) == 0;
     map_clear(&inner, array->view.shape.ndim);
     for (int d = 0; start && !is_empty && d < inner.ndim; d++)
         inner.offset[d] = start[d];
     for (const shale_term *term = terms; term < terms + term_count; term++)
-        map_add(&inner, term->axis, term->view_axis,
-                shape[term->view_axis] == 1 ? 0
-                : is_empty                  ? 1
-                                            : term->step);
+        if (shape[term->view_axis] != 1)
+            map_add(&inner, term->axis, term->view_axis, is_empty ? 1 : term->step);
     if (!map_compose(&view.map, &array->view.map, &inner))
-        return record_fail(cx, ERROR_UNSUPPORTED,
-                           "views are nested past the limit of %d index terms", MAX_TERMS);
+        return context_fail(cx, ERROR_UNSUPPORTED,
+                            "views are nested past the limit of %d index terms", MAX_TERMS);
 
     bool repeats = !map_is_separable(&view.map);
     DimSet used = map_dims_used(&view.map);
@@ -104,17 +106,19 @@ shale_array shale_view(shale_array a, int ndim, const int64_t *shape, const int6
     bool is_read_only = array->is_read_only || (repeats && !is_empty),
          is_weak = array->is_weak && ndim == 0;
     shale_array result = array_of_cell(cx, array->cell, array->type, &view);
-    return is_read_only ? array_read_only(result) : is_weak ? array_weaken(result) : result;
+    if (is_read_only)
+        return array_read_only(result);
+    return is_weak ? array_weaken(result) : result;
 }
 
 Vertex *vertex_copy(shale_context *cx, Vertex *source, const View *view, Type type,
                     const Placement *placement)
 {
-    Draft draft;
-    draft_begin(&draft, cx, &view->shape);
-    draft.node.placement = placement;
-    return draft_record(&draft,
-                        body_cast(&draft.node.body, draft_load(&draft, source, &view->map), type));
+    NodeBuilder builder;
+    builder_begin(&builder, cx, &view->shape);
+    builder.node.placement = placement;
+    return builder_record(
+        &builder, body_cast(&builder.node.body, builder_load(&builder, source, &view->map), type));
 }
 
 Vertex *vertex_of_view(shale_context *cx, Vertex *source, const View *view, Type type,
@@ -126,15 +130,15 @@ Vertex *vertex_of_view(shale_context *cx, Vertex *source, const View *view, Type
         !map_is_identity(&view->map, &view->shape, &source->node.shape))
         return vertex_copy(cx, source, view, type, placement);
     /* A spec, though it leaves all open, keeps the planner from seeing through the copy. */
-    if (source->is_homed && !placement)
+    if (source->is_external && !placement)
         placement = placement_intern(cx, &(Spec){.open = ALL_DIMS}, "");
     bool is_placed =
         !placement || (vertex_is_pending(source)
                            ? source->node.placement == placement
                            : !placement->spec.open &&
                                  layout_equal(vertex_layout(source), &placement->spec.layout));
-    return is_placed && !source->is_homed ? vertex_retain(source)
-                                          : vertex_copy(cx, source, view, type, placement);
+    return is_placed && !source->is_external ? vertex_retain(source)
+                                             : vertex_copy(cx, source, view, type, placement);
 }
 
 static shale_array copy_placed(shale_array a, const Placement *placement)
@@ -142,14 +146,14 @@ static shale_array copy_placed(shale_array a, const Placement *placement)
     shale_context *cx = a.context;
     const Array *array = array_get(a);
     if (!array)
-        return record_nothing(cx);
+        return failed_array(cx);
     shale_array copy = array_of_vertex(
         cx, vertex_of_view(cx, cell_value(cx, array->cell), &array->view, array->type, placement),
         NULL);
-    if (record_active(cx))
+    if (context_active(cx))
         array_get(copy)->cell->placement =
             placement || !array_is_whole(array) ? placement : array->cell->placement;
-    evaluate_if_due(cx, false);
+    record_flush_if_due(cx, false);
     return copy;
 }
 
@@ -186,7 +190,8 @@ static void read_placement(shale_context *cx, Text *tidy, const void *user)
     for (int i = 0; i < given->count; i++)
         text_add(&joined, "%s%s", i ? ", " : "", given->entries[i] ? given->entries[i] : "-");
     Spec spec;
-    if (spec_parse(&spec, joined.data, &cx->mesh, given->ndim, tidy, &cx->error))
+    if (spec_parse(&spec, joined.data, context_mesh(cx), given->ndim, tidy,
+                   &context_errors(cx)->agreed))
         *given->placement = placement_intern(cx, &spec, tidy->data);
 }
 
@@ -196,14 +201,14 @@ shale_array shale_shard_by(shale_array a, int count, const char *const *entries)
     const Placement *placement = NULL;
     if (array) {
         /* The text that the context last returned may be this very spec. */
-        Arena last = a.context->text;
-        a.context->text = (Arena){0};
-        context_write(a.context, read_placement,
-                      &(SpecText){count, entries, array->view.shape.ndim, &placement});
-        arena_free(&a.context->text);
-        a.context->text = last;
+        Arena *returned = &context_texts(a.context)->returned, last = *returned;
+        *returned = (Arena){0};
+        context_write_text(a.context, read_placement,
+                           &(SpecText){count, entries, array->view.shape.ndim, &placement});
+        arena_free(returned);
+        *returned = last;
     }
-    return placement ? copy_placed(a, placement) : record_nothing(a.context);
+    return placement ? copy_placed(a, placement) : failed_array(a.context);
 }
 
 shale_array shale_shard(shale_array a, const char *spec)

@@ -84,7 +84,7 @@ shale_array record_compress(shale_array values, shale_array mask, int64_t count)
         .payload = &gives_positions,
         .payload_size = sizeof gives_positions,
     };
-    shale_array result = record_nothing(mask.context);
+    shale_array result = failed_array(mask.context);
     record_call(mask.context, &request, &result);
     return result;
 }

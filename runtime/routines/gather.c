@@ -62,7 +62,7 @@ shale_array record_gather(shale_array table, DimRun run, shale_array indices)
                                     .workspace = gather_workspace};
     shale_context *cx = table.context;
     const Shape *shape = array_shape(table), *index_shape = array_shape(indices);
-    shale_array result = record_nothing(cx);
+    shale_array result = failed_array(cx);
     if (!shape || !index_shape)
         return result;
     shale_scope scope = record_begin(cx);

@@ -4,7 +4,6 @@
 #ifndef RUNTIME_ROUTINES_KEYS_H
 #define RUNTIME_ROUTINES_KEYS_H
 
-#include "ops/base/arithmetic.h"
 #include "ops/scalar/type.h"
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* A stable radix sort from the most significant end. Each level spreads its records over the range
  * that their keys really span, so equal and clustered keys cost no empty passes. */
+#include "ops/base/arithmetic.h"
 #include "runtime/routines/keys.h"
 
 #define INLINE static inline __attribute__((always_inline))

@@ -1,4 +1,5 @@
 /* Each rank scans its block, and then adds in the total of the blocks before it. */
+#include "runtime/context/settings.h"
 #include "runtime/routines/line.h"
 #include "runtime/routines/routines.h"
 #include "runtime/routines/scratch.h"
@@ -132,7 +133,7 @@ shale_array record_scan(Op op, shale_array a, int axis)
                                     .run = run_scan,
                                     .workspace = scan_workspace};
     const Shape *shape = array_shape(a);
-    shale_array result = record_nothing(a.context);
+    shale_array result = failed_array(a.context);
     if (!shape)
         return result;
     CallRequest request = {

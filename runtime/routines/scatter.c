@@ -1,4 +1,5 @@
 /* Indices go, with their rows, to every rank that holds the row's place in the table. */
+#include "runtime/context/settings.h"
 #include "runtime/routines/combine.h"
 #include "runtime/routines/route.h"
 
@@ -118,7 +119,7 @@ shale_array record_scatter(Op op, shale_array table, DimRun run, shale_array ind
     shale_context *cx = table.context;
     const Shape *shape = array_shape(table), *index_shape = array_shape(indices);
     const Shape *value_shape = array_shape(values);
-    shale_array result = record_nothing(cx);
+    shale_array result = failed_array(cx);
     if (!shape || !index_shape || !value_shape)
         return result;
     shale_scope scope = record_begin(cx);

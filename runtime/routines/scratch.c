@@ -1,5 +1,8 @@
 #include "runtime/routines/scratch.h"
 
+#include "collectives/control.h"
+#include "runtime/context/pool.h"
+
 void *scratch_take(Scratch *scratch, int64_t count, int64_t size)
 {
     void *data = NULL;
@@ -29,7 +32,7 @@ bool scratch_agree(Scratch *scratch)
 {
     Error error = {0};
     is_whole(scratch, &error);
-    return network_agree(scratch->frame->network, &error) ||
+    return control_agree(scratch->frame->network, &error) ||
            error_set(scratch->frame->error, error.code, "%s", error.message);
 }
 

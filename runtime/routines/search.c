@@ -79,7 +79,7 @@ shale_array record_search(shale_array table, shale_array values, bool right)
                                     .run = run_search,
                                     .workspace = search_workspace};
     const Shape *shape = array_shape(values);
-    shale_array result = record_nothing(table.context);
+    shale_array result = failed_array(table.context);
     if (!shape)
         return result;
     CallRequest request = {

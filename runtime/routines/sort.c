@@ -33,8 +33,8 @@ static void select_splitters(const Sort *sort, const Combiner *add)
 {
     int parts = sort->from.parts;
     memset(sort->splitters, 0, (size_t)parts * sizeof *sort->splitters);
-    bool is_settled = false;
-    for (int shift = 8 * type_size(sort->code.type); shift > 0 && !is_settled;) {
+    bool is_aliased = false;
+    for (int shift = 8 * type_size(sort->code.type); shift > 0 && !is_aliased;) {
         shift -= PROBE_BITS;
         for (int part = 0; part < parts; part++)
             for (uint64_t digit = 0; digit < PROBES; digit++)
@@ -42,7 +42,7 @@ static void select_splitters(const Sort *sort, const Combiner *add)
                     count_below(sort, sort->splitters[part] | digit << shift, false);
         combiner_all_reduce(add, &sort->from.group, (int64_t)parts * PROBES, sort->tallies,
                             sort->room);
-        is_settled = true;
+        is_aliased = true;
         for (int part = 0; part < parts; part++) {
             const int64_t *tally = sort->tallies + (int64_t)part * PROBES;
             int64_t end = line_cut(&sort->to, part + 1);
@@ -51,7 +51,7 @@ static void select_splitters(const Sort *sort, const Combiner *add)
                 digit--;
             sort->splitters[part] |= digit << shift;
             sort->below[part] = tally[digit];
-            is_settled &= tally[digit] == end;
+            is_aliased &= tally[digit] == end;
         }
     }
 }
@@ -148,7 +148,7 @@ shale_array record_sort(shale_array a, SortOrder order, int64_t count)
                                     .run = run_sort,
                                     .workspace = sort_workspace};
     const Shape *shape = array_shape(a);
-    shale_array result = record_nothing(a.context);
+    shale_array result = failed_array(a.context);
     if (!shape)
         return result;
     CallRequest request = {

@@ -1,29 +1,31 @@
 /* The cost model: the seconds that the slowest of a few sample ranks spends on a stage. */
-#include "sharding/passes/passes.h"
+#include "sharding/choose/chooser.h"
+
+#include "sharding/plan/propagate.h"
 
 #include <math.h>
 
 static const double ROW_START = 4e-9; /* seconds to start a run of contiguous elements */
-static const double FAMILIAR = 0.98;  /* breaks ties in favour of the layout that data has */
-/* BLIS's speed varies this much with a block's shape, so less imbalance is not worth a move. */
-static const double UNEVEN = 1.125;
-static const double OUT_OF_MEMORY = 1e6;
+static const double SAME_LAYOUT_DISCOUNT =
+    0.98; /* breaks ties in favour of the layout that data has */
+/* A product's speed varies this much with a block's shape, so less imbalance is not worth a move.
+ */
+static const double TOLERATED_IMBALANCE = 1.125;
+static const double OUT_OF_MEMORY = 1e6; /* seconds: dearer than any plan that fits */
+/* What a routine is taken to cost, in passes through its first port's block. */
+static const double ROUTINE_PASSES = 4;
 enum {
-    COST_SAMPLES = 3,
-    LARGEST_KEPT_GATHER = 32 << 20, /* bytes */
-    EXPECTED_REUSES = 16,           /* of a value that is gathered a second time */
-    REDUCED_ALLOWANCE = 8           /* times the split threshold, up to which a sum is replicated */
+    COST_SAMPLES = 3, /* ranks: more notice uneven blocks, and take longer in proportion */
+    /* A cached gather saves its traffic in every later plan, and takes this much memory at most:
+     * in bytes, and as a divisor of the memory limit. */
+    MAX_CACHED_GATHER = 32 << 20,
+    CACHED_GATHER_SHARE = 16,
+    EXPECTED_REUSES = 16, /* of a value that is gathered a second time */
+    /* A sum over ranks is replicated up to this many times the split threshold: an all-reduce
+     * costs twice a reduce-scatter, but saves its readers a gather. */
+    REDUCED_ALLOWANCE = 8
 };
-
-int sample_ranks(const Mesh *mesh, int most, int *ranks)
-{
-    /* The ends, and points between that fall on no diagonal of a grid. */
-    static const double places[MAX_SAMPLES] = {0, 1, 0.382, 0.5, 0.764, 0.146, 0.618, 0.9};
-    int count = mesh->size < most ? mesh->size : most;
-    for (int i = 0; i < count; i++)
-        ranks[i] = mesh->size <= most ? i : (int)(places[i] * (mesh->size - 1) + 0.5);
-    return count;
-}
+_Static_assert((int)COST_SAMPLES <= (int)MAX_SAMPLES, "they are some of the samples");
 
 static double message_cost(const Settings *settings, FactorSet factors, double messages,
                            double bytes)
@@ -81,14 +83,14 @@ static double compute_cost(const Plan *plan, const Step *step, const Box *box)
     if (step->is_product) {
         double even = (double)shape_count(&step->stage.domain) /
                       mesh_group_size(plan->settings->mesh, layout_factors(step->layout));
-        return 2 * fmax(even, points / UNEVEN) / machine->flops;
+        return 2 * fmax(even, points / TOLERATED_IMBALANCE) / machine->flops;
     }
     double rows = box->ndim > 1 ? points / (double)box_extent(box, box->ndim - 1) : 1;
-    return points * 4 * stage_weight(&step->stage) / machine->flops + rows * ROW_START;
+    return points * step_point_flops(step) / machine->flops + rows * ROW_START;
 }
 
-bool gather_may_be_kept(const Plan *plan, const Step *step, const Read *read, const Layout *held,
-                        Layout *wanted)
+bool gather_may_be_cached(const Plan *plan, const Step *step, const Read *read, const Layout *held,
+                          Layout *wanted)
 {
     const Value *value = plan_value(plan, read->value);
     Box points = box_whole(&step->stage.domain), whole = box_whole(&value->shape);
@@ -101,24 +103,28 @@ bool gather_may_be_kept(const Plan *plan, const Step *step, const Read *read, co
     int64_t bytes =
         value_bytes(value) / mesh_group_size(plan->settings->mesh, layout_factors(wanted));
     return wanted->count < held->count && (read->is_table || box_contains(&image, &whole)) &&
-           bytes <= min64(LARGEST_KEPT_GATHER, plan->settings->memory_limit / 16);
+           bytes <= min64(MAX_CACHED_GATHER, plan->settings->memory_limit / CACHED_GATHER_SHARE);
 }
 
-/* How much of a fetch to charge to this plan, when a loop's invariant is kept from one to the next.
- */
-static double fetch_share(const Plan *plan, const Step *step, const Read *read, const Layout *held)
+/* How much of a fetch to charge to this plan, since a loop's invariant may be cached. */
+static double fetch_share(const Chooser *chooser, const Step *step, const Read *read,
+                          const Layout *held)
 {
-    const Holding *holding = &plan->holdings.at[read->value];
+    const NodeInfo *input = chooser_input(chooser, read->value);
+    bool will_be_cached = input->was_gathered && input->may_cache_gather;
     Layout wanted;
-    if (!(holding->twin || (holding->is_gathered && holding->keeps_twin)) ||
-        !gather_may_be_kept(plan, step, read, held, &wanted))
+    if (!(input->cached_gather || will_be_cached) ||
+        !gather_may_be_cached(chooser->plan, step, read, held, &wanted))
         return 1;
-    return holding->twin ? !layout_equal(holding->twin, &wanted) : 1.0 / EXPECTED_REUSES;
+    if (input->cached_gather)
+        return layout_equal(input->cached_gather, &wanted) ? 0 : 1;
+    return 1.0 / EXPECTED_REUSES;
 }
 
-static double reads_cost(const Plan *plan, const Step *step, const Box *box,
+static double reads_cost(const Chooser *chooser, const Step *step, const Box *box,
                          const Layout *const *layouts, int rank)
 {
+    const Plan *plan = chooser->plan;
     double seconds = 0;
     for (int r = 0; r < step->stage.reads.count; r++) {
         const Read *read = &step->stage.reads.at[r];
@@ -130,21 +136,21 @@ static double reads_cost(const Plan *plan, const Step *step, const Box *box,
         DimSet used = map_dims_used(&read->map);
         for (int d = 0; d < box->ndim; d++)
             points *= used >> d & 1 ? (double)box_extent(box, d) : 1;
-        seconds += fetch_share(plan, step, read, layouts[read->value]) *
+        seconds += fetch_share(chooser, step, read, layouts[read->value]) *
                    fetch_cost(plan, read->value, layouts[read->value], &needed,
                               read->is_table ? count : fmin(count, points), rank);
     }
     return seconds;
 }
 
-static double finish_cost(const Plan *plan, const Step *step, const Option *option, int rank)
+static double finish_cost(const Plan *plan, const Step *step, const Strategy *strategy, int rank)
 {
     const Settings *settings = plan->settings;
     const Write *write = &step->stage.writes.at[0];
     FactorSet partial = layout_factors_of(step->layout, step->stage.reduced);
-    double bytes = local_bytes(plan, write->value, option->results[0], rank);
+    double bytes = local_bytes(plan, write->value, strategy->results[0], rank);
     double members = mesh_group_size(settings->mesh, partial), seconds = 0;
-    if (partial & layout_factors(option->results[0])) {
+    if (partial & layout_factors(strategy->results[0])) {
         seconds = message_cost(settings, partial, members - 1, bytes * (members - 1));
         bytes *= members;
     } else if (partial) {
@@ -156,33 +162,36 @@ static double finish_cost(const Plan *plan, const Step *step, const Option *opti
     return seconds + (write->base == NONE ? bytes / settings->machine.memory_bandwidth : 0);
 }
 
-static double cost_on_rank(const Plan *plan, const Step *step, const Layout *const *layouts,
-                           const Option *option, int rank)
+static double cost_on_rank(const Chooser *chooser, const Step *step, const Layout *const *layouts,
+                           const Strategy *strategy, int rank)
 {
+    const Plan *plan = chooser->plan;
     const Stage *stage = &step->stage;
     const Settings *settings = plan->settings;
     double seconds = 0;
     if (stage->signature) {
         for (int r = 0; r < stage->reads.count; r++) {
             int value = stage->reads.at[r].value;
-            Layout wanted = call_operand_layout(plan, stage, r, option->layout, layouts);
+            Layout wanted = call_operand_layout(plan, stage, r, strategy->layout, layouts);
             seconds += move_cost(plan, value, layouts[value], &wanted, rank);
         }
-        seconds += 4 * local_bytes(plan, stage_access_value(stage, 0), option->layout, rank) /
+        seconds += ROUTINE_PASSES *
+                   local_bytes(plan, stage_access_value(stage, 0), strategy->layout, rank) /
                    settings->machine.memory_bandwidth;
     } else {
         Box box = step_box(step, settings->mesh, rank);
         int base = stage->writes.at[0].base;
         if (!box_is_empty(&box))
-            seconds += compute_cost(plan, step, &box) + reads_cost(plan, step, &box, layouts, rank);
+            seconds +=
+                compute_cost(plan, step, &box) + reads_cost(chooser, step, &box, layouts, rank);
         if (base != NONE)
-            seconds += move_cost(plan, base, layouts[base], option->layout, rank);
-        seconds += finish_cost(plan, step, option, rank);
+            seconds += move_cost(plan, base, layouts[base], strategy->layout, rank);
+        seconds += finish_cost(plan, step, strategy, rank);
     }
     for (int w = 0; w < stage->writes.count; w++) {
         int value = stage->writes.at[w].value;
         if (plan_value(plan, value)->is_output && value_is_small(plan, value))
-            seconds += move_cost(plan, value, option->results[w], &(Layout){0}, rank);
+            seconds += move_cost(plan, value, strategy->results[w], &(Layout){0}, rank);
     }
     return seconds;
 }
@@ -201,9 +210,7 @@ static Layout port_layout(const Plan *plan, const Stage *stage, const Port *port
                           const Layout *leading, const Layout *const *layouts)
 {
     const Shape *shape = &plan_value(plan, value)->shape;
-    if (value == stage_access_value(stage, 0) &&
-        port ==
-            (stage->reads.count ? stage->signature->operand_ports : stage->signature->result_ports))
+    if (value == stage_access_value(stage, 0) && port == stage_leading_port(stage))
         return *leading;
     if (port->follows || port->starts_as_leader) {
         Layout leader = call_operand_layout(plan, stage, port->leader, leading, layouts);
@@ -253,41 +260,43 @@ static double replica_discount(const Chooser *chooser, const Stage *stage,
 {
     const Mesh *mesh = chooser->plan->settings->mesh;
     const Write *write = &stage->writes.at[0];
-    bool familiar = layout == chooser->hints[write->value] && stage->reads.count == 0;
-    familiar |= write->base != NONE && layouts[write->base] == layout;
+    bool is_same = layout == chooser->hints[write->value] && stage->reads.count == 0;
+    is_same |= write->base != NONE && layouts[write->base] == layout;
     for (int r = 0; r < stage->reads.count && !stage_as_product(stage, &(Product){0}); r++)
-        familiar |= stage->reads.at[r].value != NONE && layout->count &&
-                    layout_factors(layouts[stage->reads.at[r].value]) == layout_factors(layout);
-    return familiar ? FAMILIAR * mesh_group_size(mesh, layout_factors(layout)) / mesh->size : 1;
+        is_same |= stage->reads.at[r].value != NONE && layout->count &&
+                   layout_factors(layouts[stage->reads.at[r].value]) == layout_factors(layout);
+    return is_same
+               ? SAME_LAYOUT_DISCOUNT * mesh_group_size(mesh, layout_factors(layout)) / mesh->size
+               : 1;
 }
 
 void chooser_assess(Chooser *chooser, int stage_number, const Layout *const *layouts,
-                    Option *option)
+                    Strategy *strategy)
 {
     const Plan *plan = chooser->plan;
     Step *step = &chooser->steps[stage_number];
     const Stage *stage = &step->stage;
-    step->layout = option->layout;
+    step->layout = strategy->layout;
     int named = 0; /* of a reduction's tuple, the value that the graph has */
     for (int w = 0; w < stage->writes.count; w++)
         named = plan_value(plan, stage->writes.at[w].value)->node == NONE ? named : w;
     for (int w = 0; w < stage->writes.count; w++) {
         Layout layout = stage->signature
                             ? port_layout(plan, stage, &stage->signature->result_ports[w],
-                                          stage->writes.at[w].value, option->layout, layouts)
+                                          stage->writes.at[w].value, strategy->layout, layouts)
                             : finished_layout(chooser, step, stage->writes.at[named].value);
-        option->results[w] = chooser_intern(chooser, &layout);
+        strategy->results[w] = chooser_intern(chooser, &layout);
     }
     int ranks[MAX_SAMPLES], count = sample_ranks(plan->settings->mesh, COST_SAMPLES, ranks);
-    option->seconds = 0;
+    strategy->seconds = 0;
     for (int i = 0; i < count; i++)
-        option->seconds =
-            fmax(option->seconds, cost_on_rank(plan, step, layouts, option, ranks[i]));
+        strategy->seconds =
+            fmax(strategy->seconds, cost_on_rank(chooser, step, layouts, strategy, ranks[i]));
     /* The discount is on the work alone, not on the messages. */
     Box box =
         stage->signature ? BOX_NOTHING : step_box(step, plan->settings->mesh, ranks[count - 1]);
     if (!box_is_empty(&box))
-        option->seconds -=
-            (1 - replica_discount(chooser, stage, layouts, option->layout)) *
-            (compute_cost(plan, step, &box) + finish_cost(plan, step, option, ranks[count - 1]));
+        strategy->seconds -=
+            (1 - replica_discount(chooser, stage, layouts, strategy->layout)) *
+            (compute_cost(plan, step, &box) + finish_cost(plan, step, strategy, ranks[count - 1]));
 }

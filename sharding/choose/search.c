@@ -1,13 +1,17 @@
 /* Chooses shardings over the whole graph. Hints carry specs backwards; then a beam search goes
  * forwards. Paths that leave the live values in the same layouts have the same future, so only the
  * cheapest of them is kept: while few values are live, the search is exact. */
-#include "sharding/passes/passes.h"
+#include "sharding/choose/chooser.h"
 
+#include "sharding/layout/spec.h"
+#include "sharding/plan/propagate.h"
+
+/* Paths that are kept: more come closer to the best choice, and take longer in proportion. */
 enum { BEAM = 12 };
 
 typedef struct Path {
     const struct Path *before;
-    Option option;
+    Strategy strategy;
     double seconds;
     uint64_t live; /* a hash of the layouts of the values that are still to be read */
 } Path;
@@ -67,15 +71,34 @@ static void hint_operands(Chooser *chooser, const Stage *stage)
     }
 }
 
-Chooser chooser_start(Plan *plan)
+const Layout *chooser_intern(Chooser *chooser, const Layout *layout)
+{
+    for (int i = 0; i < chooser->known.count; i++)
+        if (layout_equal(chooser->known.at[i], layout))
+            return chooser->known.at[i];
+    Layout tidy = layout_keep(layout, ALL_DIMS);
+    const Layout *copy = arena_copy(chooser->plan->arena, &tidy, sizeof tidy);
+    *LIST_PUSH(chooser->plan->scratch, chooser->known) = copy;
+    return copy;
+}
+
+const NodeInfo *chooser_input(const Chooser *chooser, int value)
+{
+    static const NodeInfo NOTHING = {0};
+    const Value *found = plan_value(chooser->plan, value);
+    return found->is_input ? &chooser->info[found->node] : &NOTHING;
+}
+
+Chooser chooser_start(Plan *plan, const NodeInfo *info)
 {
     const Program *program = &plan->program;
     Chooser chooser = {.plan = plan,
+                       .info = info,
                        .steps = ARENA_NEW(plan->scratch, Step, program->stages.count),
                        .hints = ARENA_NEW(plan->scratch, const Layout *, program->values.count)};
     for (int v = 0; v < program->values.count; v++)
         if (program->values.at[v].is_input)
-            plan->holdings.at[v].layout = chooser_intern(&chooser, plan_layout(plan, v));
+            plan->allocations.at[v].layout = chooser_intern(&chooser, plan_layout(plan, v));
     for (int s = program->stages.count; s--;) {
         chooser.steps[s] = step_from_stage(program, &program->stages.at[s]);
         if (plan->settings->mesh->size > 1)
@@ -85,7 +108,7 @@ Chooser chooser_start(Plan *plan)
 }
 
 /* The hash only tells states apart, so the layouts' addresses decide nothing. */
-static uint64_t holding_hash(int value, const Layout *layout)
+static uint64_t live_layout_hash(int value, const Layout *layout)
 {
     Hash hash = {(uint64_t)value, 0};
     hash_word(&hash, (uintptr_t)layout << 16);
@@ -109,10 +132,13 @@ static void consider(Search *search, int state, const Path *path)
     int at = 0;
     while (at < search->best_count && search->best[at].path.live != path->live)
         at++;
-    if (at == search->best_count && at < BEAM)
+    if (at == search->best_count && at < BEAM) {
         search->best_count++;
-    else if (path->seconds >= search->best[at = (int)min64(at, BEAM - 1)].path.seconds)
-        return;
+    } else { /* it competes with the path that has its future, or else with the worst */
+        at = (int)min64(at, BEAM - 1);
+        if (path->seconds >= search->best[at].path.seconds)
+            return;
+    }
     for (; at > 0 && path->seconds < search->best[at - 1].path.seconds; at--)
         search->best[at] = search->best[at - 1];
     search->best[at].path = *path;
@@ -126,16 +152,16 @@ static void extend(Search *search, int s, int state)
     uint64_t live = from->path->live;
     for (int v = 0; v < search->chooser->plan->program.values.count; v++)
         if (search->last_read[v] == s && !plan_value(search->chooser->plan, v)->is_input)
-            live ^= holding_hash(v, from->layouts[v]);
+            live ^= live_layout_hash(v, from->layouts[v]);
 
-    Option options[MAX_OPTIONS];
-    int count = chooser_options(search->chooser, s, from->layouts, options);
+    Strategy strategies[MAX_STRATEGIES];
+    int count = chooser_strategies(search->chooser, s, from->layouts, strategies);
     for (int o = 0; o < count; o++) {
-        chooser_assess(search->chooser, s, from->layouts, &options[o]);
-        Path path = {from->path, options[o], from->path->seconds + options[o].seconds, live};
+        chooser_assess(search->chooser, s, from->layouts, &strategies[o]);
+        Path path = {from->path, strategies[o], from->path->seconds + strategies[o].seconds, live};
         for (int w = 0; w < stage->writes.count; w++)
             if (search->last_read[stage->writes.at[w].value] > s)
-                path.live ^= holding_hash(stage->writes.at[w].value, options[o].results[w]);
+                path.live ^= live_layout_hash(stage->writes.at[w].value, strategies[o].results[w]);
         consider(search, state, &path);
     }
 }
@@ -149,7 +175,7 @@ static void advance(Search *search, const Stage *stage)
         next->path = arena_copy(plan->scratch, &search->best[i].path, sizeof(Path));
         memcpy(next->layouts, search->states[search->best[i].state].layouts, size);
         for (int w = 0; w < stage->writes.count; w++)
-            next->layouts[stage->writes.at[w].value] = next->path->option.results[w];
+            next->layouts[stage->writes.at[w].value] = next->path->strategy.results[w];
     }
     for (int i = 0; i < BEAM; i++) {
         State old = search->states[i];
@@ -160,7 +186,7 @@ static void advance(Search *search, const Stage *stage)
     search->best_count = 0;
 }
 
-Option *chooser_search(Chooser *chooser)
+Strategy *chooser_search(Chooser *chooser)
 {
     Plan *plan = chooser->plan;
     int values = plan->program.values.count, stages = plan->program.stages.count;
@@ -189,10 +215,10 @@ Option *chooser_search(Chooser *chooser)
             extend(&search, s, state);
         advance(&search, &chooser->steps[s].stage);
     }
-    Option *options = ARENA_NEW(plan->scratch, Option, stages);
+    Strategy *strategies = ARENA_NEW(plan->scratch, Strategy, stages);
     const Path *path = search.states[0].path;
     plan->seconds = path->seconds;
     for (int s = stages; s--; path = path->before)
-        options[s] = path->option;
-    return options;
+        strategies[s] = path->strategy;
+    return strategies;
 }

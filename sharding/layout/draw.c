@@ -4,7 +4,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MOST_SHOWN = 8, CELL = 16, LABEL = 48 };
+enum {
+    MAX_SHOWN = 8, /* blocks along each side */
+    CELL = 16,     /* characters across one */
+    LABEL = 48
+};
 
 typedef struct {
     int dim, parts, shown;
@@ -13,7 +17,7 @@ typedef struct {
 static Side side_of(const Layout *layout, const Mesh *mesh, int dim)
 {
     int parts = dim < 0 ? 1 : layout_parts(layout, mesh, dim);
-    return (Side){dim, parts, parts < MOST_SHOWN ? parts : MOST_SHOWN};
+    return (Side){dim, parts, parts < MAX_SHOWN ? parts : MAX_SHOWN};
 }
 
 static void range_label(const Layout *layout, const Shape *shape, Side side, int part, char *label)
@@ -37,7 +41,7 @@ static void draw_cell(const Mesh *mesh, FactorSet sharing, int rank, Text *text)
 {
     char label[LABEL];
     int count = mesh_group_size(mesh, sharing), length = 0;
-    for (int i = 0; i < count && i < (count > 3 ? 1 : 3); i++)
+    for (int i = 0; i < (count > 3 ? 1 : count); i++)
         length += snprintf(label + length, (size_t)(LABEL - length), i ? ",%d" : "%d",
                            mesh_group_member(mesh, sharing, rank, i));
     if (count > 3)
@@ -49,8 +53,10 @@ void layout_draw(const Layout *layout, const Mesh *mesh, const Shape *shape, Tex
 {
     int first = layout->count ? layout->dim[0] : 0,
         last = layout->count ? layout->dim[layout->count - 1] : 0;
-    if (first == last && shape->ndim > 1)
-        first == 0 ? (last = 1) : (first = 0);
+    if (first == last && shape->ndim > 1) {
+        first = 0;
+        last = last == 0 ? 1 : last;
+    }
     Side down = side_of(layout, mesh, shape->ndim > 1 ? first : -1);
     Side across = side_of(layout, mesh, shape->ndim > 0 ? last : -1);
     FactorSet sharing = mesh_all(mesh) & ~layout_factors_of(layout, 1U << first | 1U << last);

@@ -1,7 +1,7 @@
 #include "sharding/layout/layout.h"
 
 /* From this many elements in a part, one more or fewer hardly unbalances the ranks. */
-enum { ROOMY = 8 };
+enum { BALANCED_EXTENT = 8 };
 
 void layout_split(Layout *layout, int dim, int factor)
 {
@@ -178,7 +178,7 @@ void layout_spread(Layout *layout, const Mesh *mesh, const Shape *shape, DimSet 
             if (!(dims >> d & 1) || extent < 2 || layout->cuts[d].table)
                 continue;
             int64_t parts = (int64_t)layout_parts(layout, mesh, d) * mesh->factors[f].size;
-            bool has_room = !square && (extent % parts == 0 || extent >= ROOMY * parts);
+            bool has_room = !square && (extent % parts == 0 || extent >= BALANCED_EXTENT * parts);
             if (has_room || (double)extent / (double)parts > longest) {
                 chosen = d;
                 longest = (double)extent / (double)parts;

@@ -37,11 +37,14 @@ int mesh_find_axis(const Mesh *mesh, const char *name, int length)
 static int prime_factors(int number, int *primes)
 {
     int count = 0;
-    for (int prime = 2; number > 1; prime = prime > number / prime ? number : prime + 1)
-        for (; number % prime == 0; number /= prime, count++) {
-            memmove(primes + 1, primes, (size_t)count * sizeof *primes);
+    for (int prime = 2; number > 1; prime++) {
+        if (prime > number / prime) /* what is left has no smaller factor */
+            prime = number;
+        for (; number % prime == 0; number /= prime) {
+            memmove(primes + 1, primes, (size_t)count++ * sizeof *primes);
             primes[0] = prime;
         }
+    }
     return count;
 }
 

@@ -11,6 +11,7 @@ enum { MAX_AXES = 8, MAX_AXIS_NAME = 32, MAX_FACTORS = 24, MAX_RANKS = 1 << MAX_
 
 /* A set of a mesh's factors, one bit each. */
 typedef uint32_t FactorSet;
+_Static_assert(MAX_FACTORS < 32, "a set has a bit for each factor");
 
 typedef struct {
     char name[MAX_AXIS_NAME];

@@ -9,83 +9,83 @@ typedef struct {
     unsigned whole_axes; /* named so far; one of size 1 has no factor to show it */
     Text *tidy;
     Error *error;
-} Reader;
+} SpecParser;
 
-static bool accept(Reader *reader, char c)
+static bool accept(SpecParser *parser, char c)
 {
-    bool found = *reader->at == c;
-    reader->at = after_spaces(reader->at + found);
+    bool found = *parser->at == c;
+    parser->at = after_spaces(parser->at + found);
     return found;
 }
 
-static long read_divisor(Reader *reader, char sign, long otherwise)
+static long read_divisor(SpecParser *parser, char sign, long otherwise)
 {
-    if (!accept(reader, sign))
+    if (!accept(parser, sign))
         return otherwise;
     char *end;
-    long number = strtol(reader->at, &end, 10);
-    reader->at = after_spaces(end);
-    if (reader->tidy)
-        text_add(reader->tidy, "%c%ld", sign, number);
+    long number = strtol(parser->at, &end, 10);
+    parser->at = after_spaces(end);
+    if (parser->tidy)
+        text_add(parser->tidy, "%c%ld", sign, number);
     return number;
 }
 
-static bool read_axis(Reader *reader, int dim)
+static bool read_axis(SpecParser *parser, int dim)
 {
-    const Mesh *mesh = reader->mesh;
-    int length = name_length(reader->at), a = mesh_find_axis(mesh, reader->at, length);
+    const Mesh *mesh = parser->mesh;
+    int length = name_length(parser->at), a = mesh_find_axis(mesh, parser->at, length);
     if (length == 0)
-        return error_set(reader->error, ERROR_VALUE,
+        return error_set(parser->error, ERROR_VALUE,
                          "spec \"%.200s\": expected an axis name, - or ? at \"%.40s\"",
-                         reader->text, reader->at);
+                         parser->text, parser->at);
     if (a < 0)
-        return error_set(reader->error, ERROR_VALUE,
-                         "spec \"%.200s\": unknown axis \"%.*s\"; the mesh is \"%s\"", reader->text,
-                         (int)min64(length, 64), reader->at, mesh->text);
+        return error_set(parser->error, ERROR_VALUE,
+                         "spec \"%.200s\": unknown axis \"%.*s\"; the mesh is \"%s\"", parser->text,
+                         (int)min64(length, 64), parser->at, mesh->text);
     const MeshAxis *axis = &mesh->axes[a];
-    if (reader->tidy)
-        text_add(reader->tidy, "%s", axis->name);
-    reader->at = after_spaces(reader->at + length);
-    long below = read_divisor(reader, '/', 1);
-    long size = read_divisor(reader, '%', below > 0 ? axis->size / below : 0);
+    if (parser->tidy)
+        text_add(parser->tidy, "%s", axis->name);
+    parser->at = after_spaces(parser->at + length);
+    long below = read_divisor(parser, '/', 1);
+    long size = read_divisor(parser, '%', below > 0 ? axis->size / below : 0);
 
-    bool repeated = reader->whole_axes >> a & 1;
-    reader->whole_axes |= (unsigned)(size == axis->size) << a;
+    bool repeated = parser->whole_axes >> a & 1;
+    parser->whole_axes |= (unsigned)(size == axis->size) << a;
     long taken = 1, left = axis->size, last = below;
     for (int f = axis->first_factor; f < axis->first_factor + axis->factor_count; f++) {
         left /= mesh->factors[f].size;
         if (below < 1 || left < below || left / below >= size)
             continue;
-        repeated |= layout_factors(&reader->spec->layout) >> f & 1;
+        repeated |= layout_factors(&parser->spec->layout) >> f & 1;
         if (!repeated)
-            layout_split(&reader->spec->layout, dim, f);
+            layout_split(&parser->spec->layout, dim, f);
         taken *= mesh->factors[f].size;
         last = left;
     }
     if (repeated)
-        return error_set(reader->error, ERROR_VALUE, "spec \"%.200s\": axis \"%s\" is repeated",
-                         reader->text, axis->name);
+        return error_set(parser->error, ERROR_VALUE, "spec \"%.200s\": axis \"%s\" is repeated",
+                         parser->text, axis->name);
     return (taken == size && last == below) ||
-           error_set(reader->error, ERROR_VALUE,
+           error_set(parser->error, ERROR_VALUE,
                      "spec \"%.200s\": axis \"%s\" of size %d has no such part; it divides into "
                      "its prime factors, largest first",
-                     reader->text, axis->name, axis->size);
+                     parser->text, axis->name, axis->size);
 }
 
-static bool read_entry(Reader *reader, int dim)
+static bool read_entry(SpecParser *parser, int dim)
 {
-    char first = *reader->at;
-    if (accept(reader, '-') || accept(reader, '?')) {
-        reader->spec->open |= (unsigned)(first == '?') << dim;
-        if (reader->tidy)
-            text_add(reader->tidy, "%c", first);
+    char first = *parser->at;
+    if (accept(parser, '-') || accept(parser, '?')) {
+        parser->spec->open |= (unsigned)(first == '?') << dim;
+        if (parser->tidy)
+            text_add(parser->tidy, "%c", first);
         return true;
     }
-    while (read_axis(reader, dim)) {
-        if (!accept(reader, '*'))
+    while (read_axis(parser, dim)) {
+        if (!accept(parser, '*'))
             return true;
-        if (reader->tidy)
-            text_add(reader->tidy, "*");
+        if (parser->tidy)
+            text_add(parser->tidy, "*");
     }
     return false;
 }
@@ -93,17 +93,17 @@ static bool read_entry(Reader *reader, int dim)
 bool spec_parse(Spec *spec, const char *text, const Mesh *mesh, int ndim, Text *tidy, Error *error)
 {
     *spec = (Spec){0};
-    Reader reader = {text, after_spaces(text), mesh, spec, 0, tidy, error};
+    SpecParser parser = {text, after_spaces(text), mesh, spec, 0, tidy, error};
     for (int dim = 0; dim < ndim; dim++) {
         if (tidy)
-            text_add(tidy, "%s%s", dim ? ", " : "", *reader.at ? "" : "-");
-        if (*reader.at && !read_entry(&reader, dim))
+            text_add(tidy, "%s%s", dim ? ", " : "", *parser.at ? "" : "-");
+        if (*parser.at && !read_entry(&parser, dim))
             return false;
-        if (*reader.at && !accept(&reader, ','))
+        if (*parser.at && !accept(&parser, ','))
             return error_set(error, ERROR_VALUE, "spec \"%.200s\": expected a comma at \"%.40s\"",
-                             text, reader.at);
+                             text, parser.at);
     }
-    return !*reader.at ||
+    return !*parser.at ||
            error_set(error, ERROR_VALUE,
                      "spec \"%.200s\" has more entries than the array has dimensions (%d)", text,
                      ndim);

@@ -11,21 +11,22 @@ typedef struct {
     int package, numa;         /* -1 if it may run in several */
     int first_core, last_core; /* of those that it may run on */
     int cores, node_cores;
-} Seat;
+} RankLocation;
 
-/* Sorts the seats into the mesh's order, and sets the machine's ranks per node and NUMA domain. */
-void seats_arrange(Seat *seats, int count, Machine *machine);
+/* Sorts the locations into the mesh's order, and sets the machine's ranks per node and NUMA domain.
+ */
+void locations_arrange(RankLocation *locations, int count, Machine *machine);
 
-/* Puts the seats back in the order of their ranks. Returns whether any moved. */
-bool seats_order_by_rank(Seat *seats, int count);
+/* Puts the locations back in the order of their ranks. Returns whether any moved. */
+bool locations_order_by_rank(RankLocation *locations, int count);
 
 /* The default mesh. Irregular levels have size 1, and `core` takes their ranks. */
-void seats_default_mesh(const Machine *machine, int count, char *text, size_t size);
+void locations_default_mesh(const Machine *machine, int count, char *text, size_t size);
 
-/* The cores that arranged seat `index` has to itself, counting those it shares as fractions. */
-double seat_share(const Seat *seats, int count, int index);
+/* The cores that arranged location `index` has to itself, counting those it shares as fractions. */
+double locations_core_share(const RankLocation *locations, int count, int index);
 
-/* Draws the arranged seats, with a warning for each way in which they are badly bound. */
-void seats_print(const Seat *seats, int count, const Mesh *mesh, Text *text);
+/* Draws the arranged locations, with a warning for each way in which they are badly bound. */
+void locations_print(const RankLocation *locations, int count, const Mesh *mesh, Text *text);
 
 #endif

@@ -9,8 +9,7 @@
 typedef enum { WITHIN_NUMA, WITHIN_NODE, BETWEEN_NODES, DISTANCE_COUNT } Distance;
 
 typedef struct {
-    /* Runs of this many ranks of the mesh share a NUMA domain and a node; 1 if that is irregular.
-     */
+    /* Runs of this many ranks share a NUMA domain and a node; 1 if that is irregular. */
     int numa_ranks, node_ranks;
     bool is_irregular;                /* nodes differ in their numbers of ranks */
     double latency[DISTANCE_COUNT];   /* seconds for a message */

@@ -3,10 +3,13 @@
  * written after the old contents' last use, else by a last copy. */
 #include "sharding/passes/passes.h"
 
+#include "sharding/plan/lifetimes.h"
+
 /* Only kernels and products take the strides of a caller's buffer. */
 static bool takes_strides(const Plan *plan, int value)
 {
-    for (int s = plan->holdings.at[value].producer; s <= plan->holdings.at[value].last_use; s++) {
+    for (int s = plan->allocations.at[value].producer; s <= plan->allocations.at[value].last_use;
+         s++) {
         const Step *step = &plan->steps.at[s];
         if (step->kind != STEP_LOOPS && step_uses(step, value))
             return false;
@@ -17,25 +20,25 @@ static bool takes_strides(const Plan *plan, int value)
     return true;
 }
 
-static bool settle(Plan *plan, int value, int home, bool *tried)
+static bool chain_to(Plan *plan, int value, int input, bool *tried)
 {
-    Holding *holding = &plan->holdings.at[value];
-    const Berth *berth = plan->holdings.at[home].berth;
-    if (tried[value] || holding->producer == NONE || holding->is_settled ||
-        (berth && !takes_strides(plan, value)))
+    Allocation *allocation = &plan->allocations.at[value];
+    const ExternalBlock *external = plan->allocations.at[input].external;
+    if (tried[value] || allocation->producer == NONE || allocation->is_aliased ||
+        (external && !takes_strides(plan, value)))
         return false;
     tried[value] = true;
-    const Stage *stage = &plan->steps.at[holding->producer].stage;
+    const Stage *stage = &plan->steps.at[allocation->producer].stage;
     int w = 0;
     while (stage->writes.at[w].value != value)
         w++;
     for (int c = 0, choices = write_choice_count(stage, w); c <= choices; c++) {
-        int old = c < choices ? write_choice(stage, w, c) : home;
-        if (old != NONE && plan_may_overwrite(plan, holding->producer, w, old) &&
-            (old == home || settle(plan, old, home, tried))) {
-            holding->overwrites = old;
-            holding->is_settled = true;
-            plan->program.values.at[value].is_strided = plan_value(plan, home)->is_strided;
+        int old = c < choices ? write_choice(stage, w, c) : input;
+        if (old != NONE && plan_may_overwrite(plan, allocation->producer, w, old) &&
+            (old == input || chain_to(plan, old, input, tried))) {
+            allocation->overwrites = old;
+            allocation->is_aliased = true;
+            plan->program.values.at[value].is_strided = plan_value(plan, input)->is_strided;
             return true;
         }
     }
@@ -43,10 +46,10 @@ static bool settle(Plan *plan, int value, int home, bool *tried)
 }
 
 /* Lets a temporary stand in for the output, until a copy at the end. */
-static void copy_home_last(Plan *plan, int output)
+static void copy_at_end(Plan *plan, int output)
 {
     int temporary = plan_add_value(plan, output, plan_layout(plan, output));
-    int node = plan->steps.at[plan->holdings.at[output].producer].stage.node;
+    int node = plan->steps.at[plan->allocations.at[output].producer].stage.node;
     for (int s = 0; s < plan->steps.count; s++) {
         Stage *stage = &plan->steps.at[s].stage;
         for (int r = 0; r < stage->reads.count; r++)
@@ -61,14 +64,14 @@ static void copy_home_last(Plan *plan, int output)
     plan_add_move(plan, output, temporary, node, "its buffer was still being read");
 }
 
-void plan_settle_homes(Plan *plan)
+void plan_alias_outputs(Plan *plan, const NodeInfo *info)
 {
-    for (int v = 0; v < plan->holdings.count; v++) {
-        int home = plan->holdings.at[v].home;
-        if (home == NONE || plan->holdings.at[v].is_settled)
+    for (int v = 0; v < plan->allocations.count; v++) {
+        int input = plan_alias_of(plan, info, v);
+        if (input == NONE || plan->allocations.at[v].is_aliased)
             continue;
-        if (!settle(plan, v, home, ARENA_NEW(plan->scratch, bool, plan->holdings.count))) {
-            copy_home_last(plan, v);
+        if (!chain_to(plan, v, input, ARENA_NEW(plan->scratch, bool, plan->allocations.count))) {
+            copy_at_end(plan, v);
             plan_find_lifetimes(plan);
             v--;
         }

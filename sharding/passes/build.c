@@ -1,11 +1,16 @@
-/* The planner's passes, in order. */
+#include "sharding/passes/build.h"
+
 #include "sharding/passes/passes.h"
+#include "sharding/plan/explain.h"
+#include "sharding/plan/lifetimes.h"
 
 /* `strict` lets smaller gathers than this pass. */
 enum { LARGE_GATHER = 1 << 20 };
 
-static int add_kernel(Plan *plan, Kernel kernel, Hash *hashes)
+/* Has the back end lower a stage. Equal kernels share a number. */
+static int add_kernel(Plan *plan, const Program *program, const Stage *stage, Hash *hashes)
 {
+    Kernel kernel = plan->settings->backend->lower(program, stage, plan->scratch);
     int k = 0;
     hashes[plan->kernels.count] = kernel_hash(&kernel);
     while (!hash_equal(hashes[k], hashes[plan->kernels.count]))
@@ -15,7 +20,14 @@ static int add_kernel(Plan *plan, Kernel kernel, Hash *hashes)
     return k;
 }
 
-static bool lower(Plan *plan, Error *error)
+static int add_combiner(Plan *plan, const Reducer *reducer, Hash *hashes)
+{
+    Program program = {.arena = plan->scratch};
+    Stage stage = stage_combiner(&program, reducer);
+    return add_kernel(plan, &program, &stage, hashes);
+}
+
+static bool add_kernels(Plan *plan, Error *error)
 {
     int most = 1;
     for (int s = 0; s < plan->steps.count; s++)
@@ -24,16 +36,14 @@ static bool lower(Plan *plan, Error *error)
     for (int s = 0; s < plan->steps.count; s++) {
         Step *step = &plan->steps.at[s];
         if (step->kind == STEP_LOOPS)
-            step->kernel =
-                add_kernel(plan, kernel_lower(&plan->program, &step->stage, plan->scratch), hashes);
+            step->kernel = add_kernel(plan, &plan->program, &step->stage, hashes);
         step->combiners = ARENA_NEW(plan->arena, int, step->stage.writes.count);
         for (int w = 0; w < step->stage.writes.count; w++) {
             const Write *write = &step->stage.writes.at[w];
             bool combines = step->kind == STEP_REDUCE || plan->settings->threads > 1;
-            step->combiners[w] =
-                combines && write->reducer && write->component == 0
-                    ? add_kernel(plan, kernel_combiner(write->reducer, plan->scratch), hashes)
-                    : NONE;
+            step->combiners[w] = combines && write->reducer && write->component == 0
+                                     ? add_combiner(plan, write->reducer, hashes)
+                                     : NONE;
         }
     }
     for (int k = 0; k < plan->kernels.count; k++)
@@ -49,10 +59,11 @@ static bool check_strict(const Plan *plan, const Graph *graph, Error *error)
         for (int t = 0; t < step->traffic.count; t++) {
             const Traffic *traffic = &step->traffic.at[t];
             int64_t whole = value_bytes(plan_value(plan, traffic->value));
-            if (traffic->pattern != ALL_GATHER || traffic->bytes < whole / 3 ||
-                whole < LARGE_GATHER ||
-                (plan_value(plan, step->stage.writes.at[0].value)->placement &&
-                 !step->stage.reduced))
+            bool is_large_gather = traffic->pattern == ALL_GATHER && whole >= LARGE_GATHER &&
+                                   traffic->bytes >= whole / 3;
+            bool is_asked_for =
+                plan_value(plan, step->stage.writes.at[0].value)->placement && !step->stage.reduced;
+            if (!is_large_gather || is_asked_for)
                 continue;
             Text text = {.arena = plan->scratch};
             location_print(graph->nodes[step->stage.node]->location, &text);
@@ -66,52 +77,21 @@ static bool check_strict(const Plan *plan, const Graph *graph, Error *error)
     return true;
 }
 
-bool plan_start(Plan *plan, const Graph *graph, const Given *given, Error *error)
-{
-    plan->program.arena = plan->arena;
-    if (!graph_verify(graph, error) || !program_fuse(&plan->program, graph, plan->scratch, error))
-        return false;
-    for (int v = 0; v < plan->program.values.count; v++) {
-        const Value *value = plan_value(plan, v);
-        const Given *input = value->is_input ? &given[value->node] : &(Given){0};
-        *LIST_PUSH(plan->arena, plan->holdings) = (Holding){.layout = input->layout,
-                                                            .is_donated = input->is_donated,
-                                                            .home = NONE,
-                                                            .overwrites = NONE};
-        plan->holdings.at[v].is_gathered = input->was_gathered;
-        plan->holdings.at[v].twin = input->twin;
-        plan->holdings.at[v].keeps_twin = input->may_have_twin && !input->twin;
-        if (input->berth) {
-            plan->holdings.at[v].berth = arena_copy(plan->arena, input->berth, sizeof(Berth));
-            plan->program.values.at[v].is_strided = input->berth->is_strided;
-        }
-    }
-    for (int v = 0; v < plan->program.values.count; v++) {
-        const Node *home =
-            plan_value(plan, v)->is_output ? given[plan_value(plan, v)->node].home : NULL;
-        for (int input = 0; home && input < plan->program.values.count; input++)
-            if (plan_value(plan, input)->node == home->number) {
-                plan->holdings.at[v].home = input;
-                plan->holdings.at[input].is_donated = plan->holdings.at[input].is_settled = true;
-            }
-    }
-    return true;
-}
-
-bool plan_build(Plan *plan, const Graph *graph, const Given *given, const Settings *settings,
+bool plan_build(Plan *plan, const Graph *graph, const NodeInfo *info, const Settings *settings,
                 Arena *arena, Arena *scratch, Error *error)
 {
     *plan = (Plan){.settings = settings, .arena = arena, .scratch = scratch};
-    if (!plan_start(plan, graph, given, error))
+    if (!plan_start(plan, graph, info, error))
         return false;
-    Chooser chooser = chooser_start(plan);
+    Chooser chooser = chooser_start(plan, info);
     plan_partition(plan, &chooser, chooser_search(&chooser));
     plan_fold_products(plan);
     plan_merge(plan);
     plan_find_lifetimes(plan);
-    plan_settle_homes(plan);
+    plan_alias_outputs(plan, info);
     plan_find_traffic(plan);
-    plan_find_bands(plan);
+    plan_find_tile_groups(plan);
     plan_reuse_buffers(plan);
-    return plan_verify(plan, error) && check_strict(plan, graph, error) && lower(plan, error);
+    plan_find_time_tiles(plan);
+    return plan_verify(plan, error) && check_strict(plan, graph, error) && add_kernels(plan, error);
 }

@@ -1,6 +1,9 @@
-/* Rewrites c = alpha * (a @ b) + rest as c = rest, then c += alpha * a @ b: the form that BLIS
+/* Rewrites c = alpha * (a @ b) + rest as c = rest, then c += alpha * a @ b: the form that gemm
  * takes, with no temporary for the product. */
 #include "sharding/passes/passes.h"
+
+#include "sharding/plan/lifetimes.h"
+#include "sharding/plan/propagate.h"
 
 /* A body as a multiple of one of its reads, plus the rest. */
 typedef struct {
@@ -56,8 +59,8 @@ static Stage duplicate(const Stage *stage, Arena *arena)
 static int read_count(const Plan *plan, int value)
 {
     int count = 0;
-    for (int s = plan->holdings.at[value].producer + 1; s <= plan->holdings.at[value].last_use;
-         s++) {
+    for (int s = plan->allocations.at[value].producer + 1;
+         s <= plan->allocations.at[value].last_use; s++) {
         const Stage *stage = &plan->steps.at[s].stage;
         for (int r = 0; r < stage->reads.count; r++)
             count += stage->reads.at[r].value == value;
@@ -72,7 +75,7 @@ static bool reads_own_product(const Plan *plan, const Step *step, const Read *re
     if (read->value == NONE || plan_value(plan, read->value)->is_input)
         return false;
     const Value *value = plan_value(plan, read->value);
-    const Step *product = &plan->steps.at[plan->holdings.at[read->value].producer];
+    const Step *product = &plan->steps.at[plan->allocations.at[read->value].producer];
     if (!product->is_product || product->stage.writes.at[0].base != NONE || value->is_output ||
         read->is_table || !map_is_identity(&read->map, &step->stage.domain, &value->shape) ||
         read_count(plan, read->value) != 1)
@@ -132,7 +135,7 @@ static bool fold(Plan *plan, int s, int read)
 {
     Step consumer = plan->steps.at[s];
     Stage rest = duplicate(&consumer.stage, plan->arena);
-    int from = plan->holdings.at[consumer.stage.reads.at[read].value].producer;
+    int from = plan->allocations.at[consumer.stage.reads.at[read].value].producer;
     Linear linear = {.stage = &rest, .fits = true};
     for (int i = 0; i < rest.body.count; i++) {
         const Instruction *instruction = &rest.body.at[i];

@@ -1,90 +1,13 @@
-/* Lifetimes, and which values are written over others. */
+/* Decides which values are written over others. */
 #include "sharding/passes/passes.h"
 
-void plan_find_lifetimes(Plan *plan)
-{
-    Holding *holdings = plan->holdings.at;
-    for (int v = 0; v < plan->holdings.count; v++)
-        holdings[v].producer = holdings[v].last_use = NONE;
-    for (int s = 0; s < plan->steps.count; s++) {
-        const Stage *stage = &plan->steps.at[s].stage;
-        for (int a = 0; a < stage_access_count(stage); a++)
-            if (stage_access_value(stage, a) != NONE)
-                holdings[stage_access_value(stage, a)].last_use = s;
-        for (int w = 0; w < stage->writes.count; w++) {
-            holdings[stage->writes.at[w].value].producer = s;
-            if (stage->writes.at[w].base != NONE)
-                holdings[stage->writes.at[w].base].last_use = s;
-        }
-    }
-}
+#include "sharding/plan/lifetimes.h"
+#include "sharding/plan/tile_group.h"
 
-bool step_uses(const Step *step, int value)
+/* In a tile group, earlier steps have later tiles still to run. */
+static bool is_free_in_group(const Plan *plan, int first, int s, int old)
 {
-    for (int a = 0; a < stage_access_count(&step->stage); a++)
-        if (stage_access_value(&step->stage, a) == value)
-            return true;
-    for (int w = 0; w < step->stage.writes.count; w++)
-        if (step->stage.writes.at[w].base == value)
-            return true;
-    return false;
-}
-
-/* A routine may start from its leader in place if no other port is that value. */
-static bool call_reads_twice(const Stage *stage, int value)
-{
-    int count = 0;
-    for (int r = 0; r < stage->reads.count; r++)
-        count += stage->reads.at[r].value == value;
-    return count > 1;
-}
-
-bool plan_may_overwrite(const Plan *plan, int s, int w, int old)
-{
-    const Step *step = &plan->steps.at[s];
-    const Write *write = &step->stage.writes.at[w];
-    const Value *before = plan_value(plan, old), *after = plan_value(plan, write->value);
-    const Holding *holding = &plan->holdings.at[old];
-    if (holding->last_use > s || before->is_output || (before->is_input && !holding->is_donated) ||
-        type_size(before->type) != type_size(after->type) ||
-        !shape_equal(&before->shape, &after->shape) ||
-        holding->layout != plan_layout(plan, write->value) ||
-        holding->is_tile != plan->holdings.at[write->value].is_tile)
-        return false;
-    for (int other = 0; other < step->stage.writes.count; other++) {
-        const Write *rival = &step->stage.writes.at[other];
-        if (other != w && (rival->base == old || plan->holdings.at[rival->value].overwrites == old))
-            return false;
-    }
-    if (holding->last_use < s || (write->base != NONE && write->base != old))
-        return holding->last_use < s;
-    if (step->kind != STEP_LOOPS)
-        return write->base == old && !call_reads_twice(&step->stage, old);
-    if (write->reducer) /* a point may run before those that read its element */
-        for (int r = 0; r < step->stage.reads.count; r++)
-            if (step->stage.reads.at[r].value == old &&
-                map_equal(&step->stage.reads.at[r].map, &write->map))
-                return false;
-    return !stage_reads_across(&step->stage, old, &write->map);
-}
-
-int write_choice_count(const Stage *stage, int write)
-{
-    if (stage->writes.at[write].base != NONE)
-        return 1;
-    return stage->writes.at[write].reducer || stage->signature ? 0 : stage->reads.count;
-}
-
-int write_choice(const Stage *stage, int write, int choice)
-{
-    int base = stage->writes.at[write].base;
-    return base != NONE ? base : stage->reads.at[choice].value;
-}
-
-/* In a band, earlier steps have later tiles still to run. */
-static bool is_free_in_band(const Plan *plan, int first, int s, int old)
-{
-    if (plan->holdings.at[old].producer >= first)
+    if (plan->allocations.at[old].producer >= first)
         return true;
     for (int earlier = first; earlier < s; earlier++)
         if (step_uses(&plan->steps.at[earlier], old))
@@ -94,15 +17,16 @@ static bool is_free_in_band(const Plan *plan, int first, int s, int old)
 
 void plan_reuse_buffers(Plan *plan)
 {
-    for (int s = 0, first = 0; s < plan->steps.count; s++) {
-        first = s == first + plan->steps.at[first].band_length ? s : first;
+    for (int s = 0; s < plan->steps.count; s++) {
+        const TileGroup *group = plan_tile_group_of(plan, s);
+        int first = group ? group->first : s;
         const Stage *stage = &plan->steps.at[s].stage;
         for (int w = 0; w < stage->writes.count; w++) {
-            int *overwrites = &plan->holdings.at[stage->writes.at[w].value].overwrites;
+            int *overwrites = &plan->allocations.at[stage->writes.at[w].value].overwrites;
             for (int c = 0; c < write_choice_count(stage, w) && *overwrites == NONE; c++) {
                 int old = write_choice(stage, w, c);
-                if (old != NONE && !plan->holdings.at[old].is_settled &&
-                    plan_may_overwrite(plan, s, w, old) && is_free_in_band(plan, first, s, old))
+                if (old != NONE && !plan->allocations.at[old].is_aliased &&
+                    plan_may_overwrite(plan, s, w, old) && is_free_in_group(plan, first, s, old))
                     *overwrites = old;
             }
         }

@@ -2,11 +2,14 @@
  * all-reduces wait for each other to share a message. */
 #include "sharding/passes/passes.h"
 
+#include "sharding/plan/lifetimes.h"
+#include "sharding/plan/propagate.h"
+
 enum {
-    MOST_ACCESSES = 48,
-    LOOK_BACK = 24,           /* steps that a merge may jump over */
-    MUCH_SMALLER = 16,        /* a step this much smaller than another goes before it */
-    SHARED_MESSAGE = 64 << 10 /* bytes up to which all-reduces are worth joining */
+    LOOK_BACK = 24, /* steps that a merge may jump over: more find more, in quadratic time */
+    /* Steps that a large reduction waits for: more may merge, while its partial results live on. */
+    LARGE_REDUCTION_DELAY = 2,
+    MUCH_SMALLER = 16 /* a step this much smaller than another gives way to it */
 };
 
 static bool writes_value(const Stage *stage, int value)
@@ -102,7 +105,7 @@ static bool can_merge(const Step *earlier, const Step *later)
     const Stage *a = &earlier->stage, *b = &later->stage;
     return is_mergeable(earlier) && (!reduces(a) || !reduces(b) || a->reduced == b->reduced) &&
            a->body.count + b->body.count <= FUSED_SIZE &&
-           stage_access_count(a) + stage_access_count(b) <= MOST_ACCESSES &&
+           stage_access_count(a) + stage_access_count(b) <= MAX_MERGED_ACCESSES &&
            same_points(earlier, later) && can_share_loops(a, later);
 }
 
@@ -118,8 +121,8 @@ static bool separates(const Step *between, const Step *earlier, const Step *late
            depends_on(&later->stage, &earlier->stage);
 }
 
-/* Large steps stand together, so that they may form a band. A small step goes before them if it
- * can, and otherwise after those that go on from the same data. */
+/* Large steps stand together, so that they may form a tile group. A small step goes before them if
+ * it can, and otherwise after those that go on from the same data. */
 static int position_by_size(const Step *steps, int end, const Step *step)
 {
     int first = step->kind == STEP_LOOPS ? (int)max64(0, end - LOOK_BACK) : end, at = end;
@@ -142,7 +145,8 @@ static int position_by_size(const Step *steps, int end, const Step *step)
 static void place(Plan *plan, int *kept, Step step)
 {
     Step *steps = plan->steps.at;
-    for (int s = *kept; is_mergeable(&step) && s-- > max64(0, *kept - LOOK_BACK);) {
+    int first = is_mergeable(&step) ? (int)max64(0, *kept - LOOK_BACK) : *kept;
+    for (int s = *kept - 1; s >= first; s--) {
         if (can_merge(&steps[s], &step)) {
             stage_absorb(&steps[s].stage, plan->arena, &step.stage);
             if (step.stage.writes.at[0].base != NONE) {
@@ -164,7 +168,7 @@ static void place(Plan *plan, int *kept, Step step)
 static bool is_small_all_reduce(const Plan *plan, const Step *step)
 {
     return step->kind == STEP_REDUCE && step->stage.writes.at[0].base != NONE &&
-           value_bytes(plan_value(plan, step->stage.writes.at[0].value)) <= SHARED_MESSAGE;
+           value_bytes(plan_value(plan, step->stage.writes.at[0].value)) <= SMALL_ALL_REDUCE;
 }
 
 static void join_reductions(Plan *plan, Stage *into, const Stage *from)
@@ -186,12 +190,12 @@ static void sink_reductions(Plan *plan)
         bool is_small = is_small_all_reduce(plan, &step);
         int at = s;
         for (; at + 1 < plan->steps.count && !depends_on(&steps[at + 1].stage, &step.stage) &&
-               (is_small || at < s + 2);
+               (is_small || at < s + LARGE_REDUCTION_DELAY);
              at++) {
             steps[at] = steps[at + 1];
             if (is_small && is_small_all_reduce(plan, &steps[at]) &&
                 steps[at].factors == step.factors &&
-                stage_access_count(&steps[at].stage) < MOST_ACCESSES) {
+                stage_access_count(&steps[at].stage) < MAX_MERGED_ACCESSES) {
                 join_reductions(plan, &step.stage, &steps[at].stage);
                 memmove(&steps[at], &steps[at + 1],
                         (size_t)(--plan->steps.count - at) * sizeof step);
@@ -212,7 +216,7 @@ static void drop_dead_writes(Plan *plan)
         for (int w = 0; plan->steps.at[s].kind == STEP_LOOPS && w < stage->writes.count; w++) {
             const Write *write = &stage->writes.at[w];
             if (write->reducer || plan_value(plan, write->value)->is_output ||
-                plan->holdings.at[write->value].last_use > s)
+                plan->allocations.at[write->value].last_use > s)
                 stage->writes.at[kept++] = *write;
         }
         if (kept > 0 && kept < stage->writes.count) {

@@ -3,6 +3,8 @@
  * way: for an update, for a call, or as a small output. */
 #include "sharding/passes/passes.h"
 
+#include "sharding/plan/propagate.h"
+
 typedef struct {
     int from, to;
 } Move;
@@ -12,14 +14,6 @@ typedef struct {
     Chooser *chooser;
     LIST(Move) moves;
 } Partition;
-
-int plan_add_value(Plan *plan, int like, const Layout *layout)
-{
-    Value model = *plan_value(plan, like);
-    *LIST_PUSH(plan->arena, plan->holdings) =
-        (Holding){.layout = layout, .home = NONE, .overwrites = NONE};
-    return program_add_value(&plan->program, model.type, &model.shape);
-}
 
 static void add_step(Plan *plan, const Step *step)
 {
@@ -38,15 +32,6 @@ static FactorSet gathered_factors(const Layout *from, const Layout *to)
     if (!layout_factors_of(to, 1))
         refined.cuts[0] = from->cuts[0];
     return layout_equal(&refined, from) ? extra : 0;
-}
-
-void plan_add_move(Plan *plan, int to, int from, int node, const char *reason)
-{
-    Stage copy = stage_copy(&plan->program, to, from, node);
-    Step step = step_from_stage(&plan->program, &copy);
-    step.layout = plan_layout(plan, to);
-    step.reason = reason;
-    add_step(plan, &step);
 }
 
 static int find_move(const Partition *partition, int value, const Layout *layout)
@@ -72,36 +57,66 @@ static int moved(Partition *partition, int value, const Layout *layout, int node
     return copy;
 }
 
+/* Whether the input may leave a gathered copy for later plans, and has none yet. */
+static bool may_cache(const Partition *partition, int value)
+{
+    const Plan *plan = partition->plan;
+    const NodeInfo *input = chooser_input(partition->chooser, value);
+    if (!input->may_cache_gather || input->cached_gather)
+        return false;
+    for (int m = 0; m < partition->moves.count; m++) {
+        const Move *move = &partition->moves.at[m];
+        if (move->from == value && plan->allocations.at[move->to].is_cached_gather)
+            return false;
+    }
+    return true;
+}
+
+/* The cached copy belongs to the node of the value that it is a copy of. */
+static Value *mark_cached(Plan *plan, int copy, int value)
+{
+    plan->allocations.at[copy].is_cached_gather = true;
+    plan->program.values.at[copy].node = plan_value(plan, value)->node;
+    return &plan->program.values.at[copy];
+}
+
 /* A value that is gathered a second time is taken for a loop's invariant, and that copy is kept:
- * for the rest of the plan, and as its twin for later ones. */
+ * for the rest of the plan, and for later ones. Returns the value to read. */
+static int share_gather(Partition *partition, int value, const Layout *layout, int node)
+{
+    Plan *plan = partition->plan;
+    const Layout *cached = chooser_input(partition->chooser, value)->cached_gather;
+    bool is_cached = cached && layout_equal(cached, layout);
+    bool was_gathered = plan->allocations.at[value].is_gathered;
+    plan->allocations.at[value].is_gathered = true;
+    if (!is_cached && !was_gathered)
+        return value;
+    int copy = find_move(partition, value, layout);
+    if (copy != NONE)
+        return copy;
+    if (is_cached) {
+        copy = plan_add_value(plan, value, layout);
+        *LIST_PUSH(plan->scratch, partition->moves) = (Move){value, copy};
+        mark_cached(plan, copy, value)->is_input = true;
+        return copy;
+    }
+    copy = moved(partition, value, layout, node, "it is gathered again and again");
+    if (may_cache(partition, value))
+        mark_cached(plan, copy, value)->is_output = true;
+    return copy;
+}
+
 static void share_gathers(Partition *partition, Step *step)
 {
     Plan *plan = partition->plan;
-    for (Read *read = step->stage.reads.at; read < step->stage.reads.at + step->stage.reads.count;
-         read++) {
+    for (int r = 0; r < step->stage.reads.count; r++) {
+        Read *read = &step->stage.reads.at[r];
         Layout wanted;
-        if (read->value == NONE ||
-            !gather_may_be_kept(plan, step, read, plan_layout(plan, read->value), &wanted))
-            continue;
-        const Layout *layout = chooser_intern(partition->chooser, &wanted);
-        int value = read->value, node = plan_value(plan, value)->node;
-        const Layout *twin = plan->holdings.at[value].twin;
-        bool is_twin = twin && layout_equal(twin, layout),
-             is_new = find_move(partition, value, layout) == NONE;
-        if (is_twin && is_new)
-            *LIST_PUSH(plan->scratch, partition->moves) =
-                (Move){value, plan_add_value(plan, value, layout)};
-        if (is_twin || plan->holdings.at[value].is_gathered)
+        if (read->value != NONE &&
+            gather_may_be_cached(plan, step, read, plan_layout(plan, read->value), &wanted))
             read->value =
-                moved(partition, value, layout, step->stage.node, "it is gathered again and again");
-        if (read->value != value && is_new && (is_twin || plan->holdings.at[value].keeps_twin)) {
-            Value *copy = &plan->program.values.at[read->value];
-            copy->node = node;
-            *(is_twin ? &copy->is_input : &copy->is_output) = true;
-            plan->holdings.at[read->value].is_twin = true;
-            plan->holdings.at[value].keeps_twin = false;
-        }
-        plan->holdings.at[value].is_gathered = true;
+                share_gather(partition, read->value, chooser_intern(partition->chooser, &wanted),
+                             step->stage.node);
     }
 }
 
@@ -109,7 +124,7 @@ static void place_call_operands(Partition *partition, Step *step)
 {
     Plan *plan = partition->plan;
     Stage *stage = &step->stage;
-    const Layout **layouts = ARENA_NEW(plan->scratch, const Layout *, plan->holdings.count);
+    const Layout **layouts = ARENA_NEW(plan->scratch, const Layout *, plan->allocations.count);
     const Layout *wanted[MAX_PORTS];
     for (int r = 0; r < stage->reads.count; r++)
         layouts[stage->reads.at[r].value] = plan_layout(plan, stage->reads.at[r].value);
@@ -119,7 +134,7 @@ static void place_call_operands(Partition *partition, Step *step)
     }
     for (int r = 0; r < stage->reads.count; r++)
         stage->reads.at[r].value = moved(partition, stage->reads.at[r].value, wanted[r],
-                                         stage->node, "a routine needs it so");
+                                         stage->node, "into the layout that a routine needs");
     for (int w = 0; w < stage->writes.count; w++)
         if (stage->writes.at[w].base != NONE)
             stage->writes.at[w].base =
@@ -143,7 +158,7 @@ static void stage_through_temporary(Partition *partition, Step *step)
     step->stage.writes.at[0].yield = update.yield;
     Step first = step_from_stage(&plan->program, &step->stage);
     first.layout = plan_layout(plan, temporary);
-    first.reason = "it reads what it overwrites";
+    first.reason.text = "it reads what it overwrites";
     add_step(plan, &first);
     update.yield = second.writes.at[0].yield;
     second.writes.at[0] = update;
@@ -159,9 +174,8 @@ static Step finishing_step(Partition *partition, Step *step, FactorSet factors)
                    .stage.node = stage->node,
                    .layout = step->layout,
                    .factors = factors,
-                   .reason = "a reduced dimension is split",
-                   .rounds = 1,
-                   .band_length = 1,
+                   .reason.text = "a reduced dimension is split",
+                   .rounds.count = 1,
                    .kernel = NONE};
     for (int w = 0; w < stage->writes.count; w++) {
         Write *write = &stage->writes.at[w], finished = *write;
@@ -177,22 +191,22 @@ static Step finishing_step(Partition *partition, Step *step, FactorSet factors)
     return finish;
 }
 
-static void add_stage(Partition *partition, Step step, const Option *option)
+static void add_stage(Partition *partition, Step step, const Strategy *strategy)
 {
     Plan *plan = partition->plan;
     Stage *stage = &step.stage;
-    step.layout = option->layout;
-    step.reason = option->reason;
+    step.layout = strategy->layout;
+    step.reason = strategy->reason;
     Move outputs[MAX_PORTS];
     int output_count = 0;
     for (int w = 0; w < stage->writes.count; w++) {
         int *value = &stage->writes.at[w].value;
-        plan->holdings.at[*value].layout = option->results[w];
+        plan->allocations.at[*value].layout = strategy->results[w];
         if (plan_value(plan, *value)->is_output && value_is_small(plan, *value) &&
-            option->results[w]->count) {
-            plan->holdings.at[*value].layout = chooser_intern(partition->chooser, &(Layout){0});
+            strategy->results[w]->count) {
+            plan->allocations.at[*value].layout = chooser_intern(partition->chooser, &(Layout){0});
             outputs[output_count] =
-                (Move){plan_add_value(plan, *value, option->results[w]), *value};
+                (Move){plan_add_value(plan, *value, strategy->results[w]), *value};
             *value = outputs[output_count++].from;
         }
     }
@@ -203,7 +217,7 @@ static void add_stage(Partition *partition, Step step, const Option *option)
         place_call_operands(partition, &step);
     } else if (write->base != NONE) {
         write->base =
-            moved(partition, write->base, step.layout, stage->node, "an update needs it so");
+            moved(partition, write->base, step.layout, stage->node, "into the layout of an update");
         stage_through_temporary(partition, &step);
     }
     FactorSet partial = layout_factors_of(step.layout, stage->reduced);
@@ -216,16 +230,16 @@ static void add_stage(Partition *partition, Step step, const Option *option)
                       "small results are replicated");
 }
 
-void plan_partition(Plan *plan, Chooser *chooser, const Option *options)
+void plan_partition(Plan *plan, Chooser *chooser, const Strategy *strategies)
 {
     Partition partition = {.plan = plan, .chooser = chooser};
     for (int s = 0; s < plan->program.stages.count; s++)
-        add_stage(&partition, chooser->steps[s], &options[s]);
+        add_stage(&partition, chooser->steps[s], &strategies[s]);
     for (int s = 0; s < plan->steps.count; s++) {
         Step *step = &plan->steps.at[s];
         if (stage_is_copy(&plan->program, &step->stage) &&
-            !plan->holdings.at[step->stage.reads.at[0].value].berth &&
-            plan->holdings.at[step->stage.writes.at[0].value].home == NONE)
+            !plan->allocations.at[step->stage.reads.at[0].value].external &&
+            plan_alias_of(plan, chooser->info, step->stage.writes.at[0].value) == NONE)
             step->factors =
                 gathered_factors(plan_layout(plan, step->stage.reads.at[0].value), step->layout);
         if (step->kind == STEP_LOOPS && step->factors)

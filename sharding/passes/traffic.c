@@ -1,18 +1,18 @@
 /* Names what each step moves and measures it, and bounds the memory of large fetches. */
-#include "sharding/plan/needs.h"
 #include "sharding/passes/passes.h"
+
+#include "sharding/plan/needs.h"
+#include "sharding/plan/propagate.h"
 
 #include <math.h>
 
-/* BLIS runs at full speed on panels that are a multiple of this deep, or just under one. */
-enum { PANEL_DEPTH = 256, MOST_ROUNDS = 4096 };
-
-const char *pattern_name(Pattern pattern)
-{
-    static const char *const names[] = {"halo exchange", "all-gather",     "all-to-all",
-                                        "all-reduce",    "reduce-scatter", "exchange"};
-    return names[pattern];
-}
+enum {
+    MAX_ROUNDS = 4096, /* more would bound the memory further, and lengthen the schedule */
+    /* A product's rounds are whole panels of its provider, unless a step's fetching is limited to
+     * less than this many bytes for each unit of their depth. */
+    PANEL_SLICE_BYTES = 4096,
+    WIDEST_HALO = 16 /* a read that is shifted further is named a plain exchange */
+};
 
 static int64_t held_bytes(const Plan *plan, int value, int rank)
 {
@@ -35,7 +35,7 @@ static int64_t fetched_bytes(const Plan *plan, const Needs *needs, int value, in
     return saturating_multiply(count, type_size(plan_value(plan, value)->type));
 }
 
-/* Factors that split the same dimension for the reader as for the holder leave only a rim to
+/* Factors that split the same dimension for the reader as for the holder leave only a halo to
  * fetch. Those that the reader does not split by are gathered, and the rest change dimension. */
 static void name_pattern(const Plan *plan, const Step *step, const Read *read, Traffic *traffic)
 {
@@ -56,11 +56,14 @@ static void name_pattern(const Plan *plan, const Step *step, const Read *read, T
                    map_main_term(&read->map, d, &step->stage.domain) < 0;
     bool is_shift = true;
     for (int t = 0; t < read->map.term_count; t++)
-        is_shift &= read->map.step[t] > 0 && abs64(read->map.offset[read->map.to[t]]) <= 16;
-    traffic->pattern = !changed  ? (is_thin || is_shift ? HALO_EXCHANGE : EXCHANGE)
-                       : is_thin ? EXCHANGE
-                       : changed & ~layout_factors(&wanted) ? ALL_GATHER
-                                                            : ALL_TO_ALL;
+        is_shift &=
+            read->map.step[t] > 0 && abs64(read->map.offset[read->map.to[t]]) <= WIDEST_HALO;
+    if (!changed)
+        traffic->pattern = is_thin || is_shift ? HALO_EXCHANGE : EXCHANGE;
+    else if (is_thin)
+        traffic->pattern = EXCHANGE;
+    else
+        traffic->pattern = changed & ~layout_factors(&wanted) ? ALL_GATHER : ALL_TO_ALL;
     traffic->factors = changed ? changed : traffic->factors;
 }
 
@@ -82,14 +85,17 @@ static int owners_along(const Plan *plan, const Read *read, int t, const Box *po
 }
 
 /* How many rounds to cut `extent` into, for `bytes` to come about a panel at a time. */
-static int64_t count_rounds(const Step *step, int64_t extent, int64_t bytes, int64_t panel)
+static int64_t count_rounds(const Settings *settings, const Step *step, int64_t extent,
+                            int64_t bytes)
 {
+    int64_t panel = settings->panel_bytes;
     int64_t rounds = min64(ceil_div(bytes, panel), extent);
     if (step->is_product) {
-        int64_t unit = min64(PANEL_DEPTH, ceil_div(panel, 4096));
+        int64_t unit =
+            min64(settings->backend->products->panel_depth, ceil_div(panel, PANEL_SLICE_BYTES));
         rounds = ceil_div(extent, max64(1, extent / rounds / unit) * unit);
     }
-    return min64(rounds, MOST_ROUNDS);
+    return min64(rounds, MAX_ROUNDS);
 }
 
 /* Rounds go along a dimension that every large fetch moves with, so nothing comes twice. */
@@ -108,27 +114,27 @@ static void choose_rounds(const Plan *plan, Step *step, const Box *points)
             int64_t bytes = image_bytes(plan, read, points);
             common &= map_dims_used(&read->map);
             total += bytes;
-            step->round_read = bytes > largest ? r : step->round_read;
+            step->rounds.read = bytes > largest ? r : step->rounds.read;
             largest = max64(largest, bytes);
         }
     }
     int64_t best = 1;
-    const Map *map = &step->stage.reads.at[step->round_read].map;
+    const Map *map = &step->stage.reads.at[step->rounds.read].map;
     /* The operand's leading dimension sends without packing. But a kernel that transposes it has
      * longer streams if the rounds go along its own. */
     bool is_crossed = !step->is_product && map_transposes(map);
     for (int i = 0; total > panel && i < map->term_count; i++) {
         int t = is_crossed ? map->term_count - 1 - i : i;
         int dim = map->from[t];
-        int64_t rounds = count_rounds(step, box_extent(points, dim), total, panel);
+        int64_t rounds = count_rounds(plan->settings, step, box_extent(points, dim), total);
         if (common >> dim & 1 && (best == 1 ? rounds > 1 : rounds > 2 * best)) {
             best = rounds;
-            step->round_dim = dim;
-            step->round_owners =
-                owners_along(plan, &step->stage.reads.at[step->round_read], t, points);
+            step->rounds.dim = dim;
+            step->rounds.owners =
+                owners_along(plan, &step->stage.reads.at[step->rounds.read], t, points);
         }
     }
-    step->rounds = (int)best;
+    step->rounds.count = (int)best;
 }
 
 static void find_fetches(Plan *plan, Step *step, Needs *needs)

@@ -1,14 +1,15 @@
-/* Plans as text and as JSON. */
-#include "sharding/plan/plan.h"
+#include "sharding/plan/explain.h"
+
+#include "sharding/layout/spec.h"
+#include "sharding/plan/lifetimes.h"
 
 #include <inttypes.h>
 
-void location_print(Location location, Text *text)
+static const char *pattern_name(Pattern pattern)
 {
-    if (location.file)
-        text_add(text, "%s:%d", location.file, location.line);
-    else
-        text_add(text, "(no location)");
+    static const char *const names[] = {"halo exchange", "all-gather",     "all-to-all",
+                                        "all-reduce",    "reduce-scatter", "exchange"};
+    return names[pattern];
 }
 
 void plan_print_value(const Plan *plan, int value, Text *text)
@@ -47,12 +48,12 @@ static FactorSet call_factors(const Plan *plan, const Step *step)
 
 static const char *keeping(const Plan *plan, int value)
 {
-    const Holding *holding = &plan->holdings.at[value];
-    if (holding->is_twin)
-        return "kept for later plans";
-    if (holding->is_tile)
+    const Allocation *allocation = &plan->allocations.at[value];
+    if (allocation->is_cached_gather)
+        return "cached for later plans";
+    if (allocation->is_tile)
         return "one tile at a time";
-    if (holding->overwrites != NONE)
+    if (allocation->overwrites != NONE)
         return plan_value(plan, value)->is_output ? "output, in place" : "in place";
     return plan_value(plan, value)->is_output ? "output" : "temporary";
 }
@@ -60,7 +61,39 @@ static const char *keeping(const Plan *plan, int value)
 /* Ranks that are not sampled may still have something to fetch. */
 static bool is_shown(const Plan *plan, const Traffic *traffic)
 {
-    return traffic->bytes > 0 || plan->settings->mesh->size > 8;
+    return traffic->bytes > 0 || plan->settings->mesh->size > MAX_SAMPLES;
+}
+
+/* A later pass may have merged the value away. */
+static void print_reason(const Step *step, Text *text)
+{
+    const Reason *reason = &step->reason;
+    text_add(text, "%s", reason->text);
+    if (reason->names_value && step_uses(step, reason->value))
+        text_add(text, " v%d", reason->value);
+    else if (reason->names_value)
+        text_add(text, " an operand");
+}
+
+static void print_tilings(const Plan *plan, Text *text)
+{
+    for (int g = 0; g < plan->tile_groups.count; g++) {
+        const TileGroup *group = &plan->tile_groups.at[g];
+        text_add(text,
+                 "     steps %d to %d are a tile group: all run on one tile before the next\n",
+                 group->first + 1, group->first + group->length);
+    }
+    for (int t = 0; t < plan->time_tiles.count; t++) {
+        const TimeTile *tile = &plan->time_tiles.at[t];
+        text_add(text,
+                 "     steps %d to %d are a time tile: %" PRId64
+                 " row%s at a time, with a skew of %" PRId64,
+                 tile->first + 1, tile->first + tile->length, tile->rows,
+                 tile->rows == 1 ? "" : "s", tile->skews[tile->length - 1]);
+        if (tile->column_blocks > 1)
+            text_add(text, ", in %" PRId64 " blocks of columns", tile->column_blocks);
+        text_add(text, "\n");
+    }
 }
 
 static void print_step(const Plan *plan, const Graph *graph, int s, Text *text)
@@ -72,7 +105,9 @@ static void print_step(const Plan *plan, const Graph *graph, int s, Text *text)
     text_add(text, "  %s", step_name(plan, step));
     if (step->kind == STEP_LOOPS)
         text_add(text, " over %s", shape_text(&stage->domain).text);
-    text_add(text, "; %s\n", step->reason);
+    text_add(text, "; ");
+    print_reason(step, text);
+    text_add(text, "\n");
     for (int t = 0; t < step->traffic.count; t++) {
         const Traffic *traffic = &step->traffic.at[t];
         if (!is_shown(plan, traffic))
@@ -81,7 +116,7 @@ static void print_step(const Plan *plan, const Graph *graph, int s, Text *text)
         factors_print(traffic->factors, plan->settings->mesh, text);
         text_add(text, ": %s for each rank, of v%d", bytes_text((double)traffic->bytes).text,
                  traffic->value);
-        text_add(text, step->rounds > 1 ? ", in %d rounds\n" : "\n", step->rounds);
+        text_add(text, step->rounds.count > 1 ? ", in %d rounds\n" : "\n", step->rounds.count);
     }
     if (call_factors(plan, step)) {
         text_add(text, "       %s on ", stage->signature->routine->collective);
@@ -114,6 +149,7 @@ static bool repeats(const Plan *plan, const Graph *graph, int a, int b)
 /* How many steps from `s` on repeat those `*period` before them, if that is worth folding. */
 static int repeated_run(const Plan *plan, const Graph *graph, int s, int *period)
 {
+    /* Longer periods fold more, and take longer to find. Fewer repeats read better in full. */
     enum { LONGEST_PERIOD = 16, FEWEST_REPEATS = 3 };
     for (*period = 1; *period <= s && *period <= LONGEST_PERIOD; ++*period) {
         int length = 0;
@@ -147,6 +183,7 @@ void plan_print(const Plan *plan, const Graph *graph, int64_t peak, Text *text)
                      s + 1 - period, s);
         s += run ? run - 1 : 0;
     }
+    print_tilings(plan, text);
 }
 
 static void print_json_shape(const Shape *shape, Text *text)
@@ -174,7 +211,9 @@ static void print_json_step(const Plan *plan, const Graph *graph, const Step *st
     text_add_json(text, location.file ? location.file : "");
     text_add(text, ", \"line\": %d, \"kind\": ", location.line);
     text_add_json(text, step_name(plan, step));
-    text_add(text, ", \"reason\": \"%s\", \"rounds\": %d, ", step->reason, step->rounds);
+    text_add(text, ", \"reason\": \"");
+    print_reason(step, text);
+    text_add(text, "\", \"rounds\": %d, ", step->rounds.count);
     print_json_shape(&step->stage.domain, text);
     text_add(text, ", \"collectives\": [");
     for (int t = 0, shown = 0; t < step->traffic.count; t++) {
@@ -201,6 +240,27 @@ static void print_json_step(const Plan *plan, const Graph *graph, const Step *st
     text_add(text, "]}");
 }
 
+/* Steps are numbered from 1, as in the text. */
+static void print_json_tilings(const Plan *plan, Text *text)
+{
+    text_add(text, "\"tile_groups\": [");
+    for (int g = 0; g < plan->tile_groups.count; g++) {
+        const TileGroup *group = &plan->tile_groups.at[g];
+        text_add(text, "%s{\"first\": %d, \"last\": %d}", g ? ", " : "", group->first + 1,
+                 group->first + group->length);
+    }
+    text_add(text, "], \"time_tiles\": [");
+    for (int t = 0; t < plan->time_tiles.count; t++) {
+        const TimeTile *tile = &plan->time_tiles.at[t];
+        text_add(text,
+                 "%s{\"first\": %d, \"last\": %d, \"rows\": %" PRId64 ", \"skew\": %" PRId64
+                 ", \"column_blocks\": %" PRId64 "}",
+                 t ? ", " : "", tile->first + 1, tile->first + tile->length, tile->rows,
+                 tile->skews[tile->length - 1], tile->column_blocks);
+    }
+    text_add(text, "]");
+}
+
 void plan_print_json(const Plan *plan, const Graph *graph, int64_t peak, Text *text)
 {
     text_add(text, "{\"peak_bytes\": %" PRId64 ", \"seconds\": %g, \"inputs\": [", peak,
@@ -215,5 +275,7 @@ void plan_print_json(const Plan *plan, const Graph *graph, int64_t peak, Text *t
         text_add(text, "%s", s ? "," : "");
         print_json_step(plan, graph, &plan->steps.at[s], text);
     }
-    text_add(text, "]}");
+    text_add(text, "], ");
+    print_json_tilings(plan, text);
+    text_add(text, "}");
 }

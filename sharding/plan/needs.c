@@ -71,10 +71,14 @@ static void cut_pieces(Needs *needs, const Box *parts, int count, Arena *arena)
 {
     for (int p = 0, uncut = needs->pieces.count; p < uncut; p++) {
         Box piece = needs->pieces.at[p];
-        for (int i = 0, made = 0; i < count; i++)
-            if (box_overlaps(&piece, &parts[i]))
-                *(made++ ? LIST_PUSH(arena, needs->pieces) : &needs->pieces.at[p]) =
-                    box_intersect(&piece, &parts[i]);
+        bool is_replaced = false;
+        for (int i = 0; i < count; i++) {
+            if (!box_overlaps(&piece, &parts[i]))
+                continue;
+            Box *part = is_replaced ? LIST_PUSH(arena, needs->pieces) : &needs->pieces.at[p];
+            *part = box_intersect(&piece, &parts[i]);
+            is_replaced = true;
+        }
     }
 }
 
@@ -82,8 +86,8 @@ static void cut_pieces(Needs *needs, const Box *parts, int count, Arena *arena)
  * about one receiver at a time, and the rounds that need no message are spread among the others. */
 static Box round_points(const Plan *plan, const Step *step, Box points, int rank, int round)
 {
-    const Read *read = &step->stage.reads.at[step->round_read];
-    int dim = step->round_dim;
+    const Read *read = &step->stage.reads.at[step->rounds.read];
+    int dim = step->rounds.dim;
     int64_t start = points.start[dim], extent = box_extent(&points, dim), first = 0;
     Box held = plan_held(plan, read->value, rank);
     for (int t = 0; t < read->map.term_count && !step->in_one_piece; t++)
@@ -91,14 +95,14 @@ static Box round_points(const Plan *plan, const Step *step, Box points, int rank
             int to = read->map.to[t];
             int64_t own = clamp64(
                 (held.start[to] - read->map.offset[to]) / read->map.step[t] - start, 0, extent);
-            first = ceil_div(own * step->rounds, extent);
+            first = ceil_div(own * step->rounds.count, extent);
         }
-    int owner = round % step->round_owners, slice = round / step->round_owners;
-    int64_t owner_start = (int64_t)owner * (step->rounds / step->round_owners) +
-                          min64(owner, step->rounds % step->round_owners);
-    int64_t part = (first + owner_start + slice) % step->rounds;
-    points.start[dim] = start + even_cut(extent, step->rounds, part);
-    points.stop[dim] = start + even_cut(extent, step->rounds, part + 1);
+    int owner = round % step->rounds.owners, slice = round / step->rounds.owners;
+    int64_t owner_start = (int64_t)owner * (step->rounds.count / step->rounds.owners) +
+                          min64(owner, step->rounds.count % step->rounds.owners);
+    int64_t part = (first + owner_start + slice) % step->rounds.count;
+    points.start[dim] = start + even_cut(extent, step->rounds.count, part);
+    points.stop[dim] = start + even_cut(extent, step->rounds.count, part + 1);
     return points;
 }
 
@@ -107,7 +111,7 @@ void step_needs(const Plan *plan, const Step *step, int rank, int round, bool wi
 {
     needs->regions.count = needs->pieces.count = 0;
     needs->points = step_box(step, plan->settings->mesh, rank);
-    if (step->rounds > 1 && !box_is_empty(&needs->points))
+    if (step->rounds.count > 1 && !box_is_empty(&needs->points))
         needs->points = round_points(plan, step, needs->points, rank, round);
     if (box_is_empty(&needs->points))
         return;

@@ -2,7 +2,7 @@
  *
  * No buffer has ghost cells. Instead a rank's box of points is cut into pieces, so that in each
  * piece a read lies either in the rank's own block or in one fetched region. A stencil's interior
- * is one piece and runs at once; its rim waits for the halo. */
+ * is one piece and runs at once; its boundary waits for the halo. */
 #ifndef SHARDING_PLAN_NEEDS_H
 #define SHARDING_PLAN_NEEDS_H
 

@@ -1,60 +1,24 @@
 /* A plan is a program with its work shared out over the mesh. It is the same on every rank and has
- * no table over ranks: sharding/schedule/schedule.h binds it to one. */
+ * no table over ranks: sharding/schedule binds it to one. */
 #ifndef SHARDING_PLAN_PLAN_H
 #define SHARDING_PLAN_PLAN_H
 
-#include "ops/kernel/loops.h"
-#include "sharding/machine/machine.h"
-#include "sharding/layout/spec.h"
+#include "sharding/plan/inputs.h"
+#include "sharding/plan/settings.h"
 
-/* What planning depends on beside the graph. All ranks hold the same. */
-typedef struct {
-    const Mesh *mesh;
-    Machine machine;
-    int threads;
-    int64_t split_threshold; /* smaller results without a spec are replicated */
-    int64_t tile_bytes;      /* of the data that fused steps pass on in a core's cache */
-    int64_t wave_bytes;  /* of the rows that a wave of stencil steps keeps in the shared cache */
-    int64_t panel_bytes; /* of what a step fetches at a time */
-    int64_t memory_limit;
-    bool strict;
-} Settings;
-
-/* A block in a caller's buffer, whose strides are this rank's own. */
-typedef struct {
-    int64_t strides[MAX_DIMS], count; /* in elements; `count` reaches the last one */
-    bool is_strided;                  /* on some rank, the last dimension is not contiguous */
-    Hash hash;                        /* of all ranks' strides */
-} Berth;
-
-/* What the runtime knows of a graph's node. */
-typedef struct {
-    const Layout *layout; /* of an input */
-    bool is_donated;      /* nothing else needs the input, so its buffer is the plan's to use */
-    const Berth *berth;   /* NULL for a dense block */
-    const Node *home;     /* the input whose buffer an output must end in, or NULL */
-    /* An input that outlives plans may have a twin: a gathered copy, kept from an earlier one. */
-    bool may_have_twin, was_gathered;
-    const Layout *twin;
-} Given;
-
-/* How a value is kept. */
+/* Where a value is kept, and for how long. */
 typedef struct {
     const Layout *layout;
-    bool is_donated;
-    const Berth *berth;
-    bool is_gathered; /* a step of this plan or an earlier one gathers it */
-    bool keeps_twin;
-    const Layout *twin;     /* as in Given, while the plan is being built */
-    bool is_twin;           /* it is the twin of its node's value */
-    int home;               /* as in Given, or NONE */
-    bool is_settled;        /* it is in the buffer that is some output's home */
-    int producer, last_use; /* steps, or NONE */
-    int overwrites;         /* the value whose buffer it is written into, or NONE */
-    bool is_tile;           /* it never leaves its band, so one tile of it is enough */
-    int tile_axes; /* how many of its band's tile axes it has, and its dimensions on them */
-    int8_t tile_dims[MAX_DIMS];
-} Holding;
+    const ExternalBlock *external; /* of an input in a caller's buffer */
+    int producer;                  /* the step that writes it, or NONE */
+    int last_use;                  /* the last step that touches it, or NONE */
+    int overwrites;                /* the value whose buffer it is written into, or NONE */
+    bool is_donated;               /* an input whose buffer the plan may use */
+    bool is_aliased;               /* it is in a buffer that an output must end in */
+    bool is_tile;                  /* it never leaves its tile group, so one tile of it is enough */
+    bool is_gathered;              /* by this plan or an earlier one */
+    bool is_cached_gather;         /* it is the gathered copy of its node's value */
+} Allocation;
 
 typedef enum {
     STEP_LOOPS,  /* a kernel or a product, after fetching what this rank reads and does not hold */
@@ -80,6 +44,21 @@ typedef struct {
     int64_t bytes; /* that the busiest of the sampled ranks receives */
 } Traffic;
 
+/* A large fetch is made a slice at a time. */
+typedef struct {
+    int count;
+    int read;   /* the largest of those that are fetched */
+    int dim;    /* of the domain, along which it is sliced */
+    int owners; /* ranks' blocks that lie along that dimension */
+} Rounds;
+
+/* Why a step is sharded as it is, for users. */
+typedef struct {
+    const char *text;
+    bool names_value; /* the text goes on with the name of `value` */
+    int value;
+} Reason;
+
 typedef struct {
     StepKind kind;
     Stage stage;
@@ -87,51 +66,89 @@ typedef struct {
      * domain, except that an update is computed where its destination lies. */
     Shape frame;
     Map to_frame;
-    const Layout *layout;
-    FactorSet factors;
-    const char *reason;
+    const Layout *layout; /* of the frame */
+    FactorSet factors;    /* of a collective */
+    Reason reason;
 
     bool is_product;
     Product product;
-    LIST(Traffic) traffic;
-    bool in_one_piece; /* replicas must reduce in the same order, whatever each holds */
-    int rounds, round_read, round_dim; /* a large fetch is made in rounds along one dimension */
-    int round_owners;                  /* the blocks that lie along it */
 
-    /* A band is a run of steps that goes tile by tile. Its first step has its length. */
-    int band_length, tile_axes;
-    int8_t tile_dims[MAX_DIMS];
+    LIST(Traffic) traffic;
+    Rounds rounds;
+    bool in_one_piece; /* replicas must reduce in the same order, whatever each holds */
 
     int kernel;     /* in Plan.kernels, or NONE */
     int *combiners; /* likewise, for each write that starts a reduction's tuple */
 } Step;
 
+/* For each axis of a tile, a dimension of a domain or of a value. */
+typedef struct {
+    int8_t dim[MAX_DIMS];
+} TileDims;
+
+/* Consecutive steps that all run on one tile of their points before any runs on the next. */
+typedef struct {
+    int first, length;
+    int axes;
+    TileDims *dims; /* for each of its steps */
+} TileGroup;
+
+/* Consecutive stencil steps that sweep down a rank's rows together: see time_tile.h. */
+typedef struct {
+    int first, length;
+    int64_t *skews;        /* for each of its steps: the rows that it keeps behind the front */
+    int64_t rows;          /* by which the front advances */
+    int64_t column_blocks; /* that are swept one after another */
+} TimeTile;
+
 typedef struct {
     const Settings *settings;
     Arena *arena, *scratch;
-    Program program; /* its stages have become the steps */
-    LIST(Holding) holdings;
+    Program program;              /* its stages have become the steps */
+    LIST(Allocation) allocations; /* by value */
     LIST(Step) steps;
+    LIST(TileGroup) tile_groups; /* these two are in order, and share no step */
+    LIST(TimeTile) time_tiles;
     LIST(Kernel) kernels;
     double seconds; /* by the cost model */
 } Plan;
 
-/* `given` is indexed by node. The plan lives in `arena`; both arenas must be guarded. */
-bool plan_build(Plan *plan, const Graph *graph, const Given *given, const Settings *settings,
-                Arena *arena, Arena *scratch, Error *error);
+enum {
+    /* Steps are merged up to this many reads and writes: more save passes through memory, until
+     * the streams outnumber the CPU's registers and prefetchers. */
+    MAX_MERGED_ACCESSES = 48,
+    /* All-reduces of up to this many bytes share a message and exchange the whole of it, in log p
+     * steps. Larger ones scatter and gather, which takes more steps and sends less. */
+    SMALL_ALL_REDUCE = 64 << 10
+};
+_Static_assert((int)MAX_MERGED_ACCESSES <= (int)MAX_ACCESSES, "a merged step is a stage");
+_Static_assert((int)MAX_REDUCED <= (int)MAX_PORTS, "no stage starts with more writes than a call");
 
-/* Checks that every value is written once and before it is read, and that writing in place
- * destroys nothing that is still needed. */
+/* Verifies and fuses the graph, for a plan that has its settings and arenas. `info` is by node. */
+bool plan_start(Plan *plan, const Graph *graph, const NodeInfo *info, Error *error);
+
+/* A step for the stage with its frame set, and no layout yet. */
+Step step_from_stage(const Program *program, const Stage *stage);
+
+/* A new value with the type and shape of another. */
+int plan_add_value(Plan *plan, int like, const Layout *layout);
+
+/* Adds a last step that copies one value to another. */
+void plan_add_move(Plan *plan, int to, int from, int node, const char *reason);
+
+/* The input whose buffer a value must end in, or NONE. */
+int plan_alias_of(const Plan *plan, const NodeInfo *info, int value);
+
+/* Checks that every value is written once and before it is read, that writing in place destroys
+ * nothing that is still needed, and that tiling keeps every dependence. */
 bool plan_verify(const Plan *plan, Error *error);
 
-/* `graph` gives the source lines. `peak` is the bytes that a rank is predicted to hold. */
-void plan_print(const Plan *plan, const Graph *graph, int64_t peak, Text *text);
-void plan_print_json(const Plan *plan, const Graph *graph, int64_t peak, Text *text);
+/* About how many floating-point operations one of the step's points is worth. */
+double step_point_flops(const Step *step);
 
-/* Prints a value as: float64 (8, 8) as "x, -". */
-void plan_print_value(const Plan *plan, int value, Text *text);
-void location_print(Location location, Text *text);
-const char *pattern_name(Pattern pattern);
+/* The ranks by which costs and traffic are judged. Returns their number. */
+enum { MAX_SAMPLES = 8 };
+int sample_ranks(const Mesh *mesh, int most, int *ranks);
 
 static inline const Value *plan_value(const Plan *plan, int value)
 {
@@ -140,7 +157,7 @@ static inline const Value *plan_value(const Plan *plan, int value)
 
 static inline const Layout *plan_layout(const Plan *plan, int value)
 {
-    return plan->holdings.at[value].layout;
+    return plan->allocations.at[value].layout;
 }
 
 static inline int64_t value_bytes(const Value *value)

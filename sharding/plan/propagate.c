@@ -1,37 +1,4 @@
-/* Carries layouts through index maps, in both directions. */
-#include "sharding/passes/passes.h"
-
-Step step_from_stage(const Program *program, const Stage *stage)
-{
-    Step step = {.kind = stage->signature ? STEP_CALL : STEP_LOOPS,
-                 .stage = *stage,
-                 .frame = stage->domain,
-                 .to_frame = map_identity(&stage->domain),
-                 .rounds = 1,
-                 .band_length = 1,
-                 .kernel = NONE};
-    if (stage->signature) {
-        step.frame = program->values.at[stage_access_value(stage, 0)].shape;
-    } else if (stage->writes.at[0].base != NONE) {
-        step.frame = program->values.at[stage->writes.at[0].value].shape;
-        step.to_frame = stage->writes.at[0].map;
-    }
-    step.is_product = stage_as_product(stage, &step.product);
-    return step;
-}
-
-Box plan_held(const Plan *plan, int value, int rank)
-{
-    return layout_box(plan_layout(plan, value), plan->settings->mesh,
-                      &plan_value(plan, value)->shape, rank);
-}
-
-Box step_box(const Step *step, const Mesh *mesh, int rank)
-{
-    Box points = box_whole(&step->stage.domain);
-    Box own = layout_box(step->layout, mesh, &step->frame, rank);
-    return map_preimage(&step->to_frame, &points, &own);
-}
+#include "sharding/plan/propagate.h"
 
 void layout_pull(Layout *layout, const Shape *domain, const Map *map, const Shape *range,
                  const Layout *from, bool aligned)
@@ -91,7 +58,7 @@ bool step_domain_layout(const Step *step, Layout *layout)
 
 /* Whether each rank's reads in dimension `d` of a value are its own points in dimension `f` of the
  * frame, shifted just as the cuts are. */
-static bool stays_home(const Plan *plan, const Step *step, const Read *read, int d, int f)
+static bool stays_local(const Plan *plan, const Step *step, const Read *read, int d, int f)
 {
     const Layout *held = plan_layout(plan, read->value);
     const Map *map = &read->map, *frame = &step->to_frame;
@@ -116,11 +83,12 @@ DimSet step_remote_dims(const Plan *plan, const Step *step, int read)
     for (int s = 0; s < held->count; s++) {
         if (s > 0 && held->dim[s] == held->dim[s - 1])
             continue;
-        bool home = false;
+        bool is_local = false;
         for (int k = 0; k < step->layout->count && !access->is_table; k++)
             if (step->layout->factor[k] == held->factor[s])
-                home = stays_home(plan, step, access, held->dim[s], step->layout->dim[k]);
-        remote |= (unsigned)!home << held->dim[s];
+                is_local = stays_local(plan, step, access, held->dim[s], step->layout->dim[k]);
+        if (!is_local)
+            remote |= 1U << held->dim[s];
     }
     return remote;
 }

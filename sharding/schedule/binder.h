@@ -3,22 +3,22 @@
 #define SHARDING_SCHEDULE_BINDER_H
 
 #include "sharding/plan/needs.h"
+#include "sharding/plan/time_tile.h"
 #include "sharding/schedule/schedule.h"
 
-/* Consecutive steps that are run interleaved. */
+/* Consecutive steps that this rank runs interleaved, or one step by itself. */
 typedef struct {
     int first, length;
-    bool is_wave;
-    int64_t tile[MAX_DIMS];   /* a band's tile along each axis; a wave's rows at a time */
-    int64_t low, high, *lags; /* a wave's rows, and how far each step keeps behind the first */
-    int strips;               /* equal runs of those rows, each swept by a thread of its own */
-    int64_t blocks;           /* of columns, swept one after another */
+    const TileGroup *group;    /* or NULL */
+    int64_t tile[MAX_DIMS];    /* this rank's extent of a tile, along each of the group's axes */
+    const TimeTile *time_tile; /* or NULL. The run may have only its first steps */
+    RowRange rows;             /* that this rank sweeps */
 } Run;
 
 /* One round of a step's fetching. */
 typedef struct {
     Needs needs;
-    Place *places; /* of the regions */
+    Address *addresses; /* of the regions */
     Exchange *exchange;
     LIST(Copy) unpacking;
 } Fetch;
@@ -29,11 +29,11 @@ typedef struct {
     int rank;
     Error *error;
     LIST(Run) runs;
-    int *loose_in; /* for each value: the last wave, plus one, that does not take it row by row */
-    int64_t staged[STAGING_SLOTS];
-    bool is_flying; /* an exchange has started, and has not been waited for */
-    Interval *ranges;
-    Needs peer_needs;
+
+    int64_t staged[STAGING_SLOTS]; /* bytes taken of each */
+    bool is_in_flight;             /* an exchange has started, and has not been waited for */
+    Interval *ranges;              /* room for proving bounds */
+    Needs peer_needs;              /* room for working out what to send */
 } Binder;
 
 /* What a step has done so far. */
@@ -44,9 +44,9 @@ typedef struct {
     bool is_divided;    /* several launches reduce into the same elements */
     Repeat repeat;      /* of its launches */
     bool has_begun;     /* the reductions' elements hold partial results */
-    bool in_block;      /* a wave is at work on columns `left` to `right` of the frame */
+    bool in_block;      /* a time tile is at work on columns `left` to `right` of the frame */
     int64_t left, right;
-} Progress;
+} StepCursor;
 
 static inline void binder_add(Binder *binder, Action action)
 {
@@ -57,16 +57,30 @@ static inline void binder_add(Binder *binder, Action action)
 
 void binder_assign_slots(Binder *binder);
 
-/* ---- waves.c ---- */
+/* ---- bind_tile_group.c, bind_time_tile.c ---- */
 
-/* Makes `run` a wave if steps from its first on are worth one. */
-void binder_find_wave(Binder *binder, Run *run);
+Run run_of_tile_group(const Binder *binder, const TileGroup *group);
+bool bind_tile_group(Binder *binder, const Run *run);
+
+/* As many of the tile's first steps as this rank has the rows for. The messages do not depend on
+ * that, so the others need not know. */
+Run run_of_time_tile(const Binder *binder, const TimeTile *tile);
+bool bind_time_tile(Binder *binder, const Run *run);
+
+/* ---- bind_step.c ---- */
+
+bool bind_step(Binder *binder, int number);
+
+/* ---- cursor.c ---- */
+
+StepCursor cursor_begin(const Binder *binder, int number, bool is_divided);
+void cursor_use_fetch(const Binder *binder, StepCursor *cursor, const Fetch *fetch);
 
 /* Cuts a box of the step's frame to rows `low` to `high`, and to the block of columns at work. */
-void progress_narrow(const Progress *progress, Box *box, int64_t low, int64_t high);
+void cursor_narrow(const StepCursor *cursor, Box *box, int64_t low, int64_t high);
 
-/* The step's points that write that part of the frame. */
-Box progress_rows(const Step *step, const Progress *progress, int64_t low, int64_t high);
+/* Launches what each piece of the cursor's fetch has within `window`. */
+bool cursor_launch_within(Binder *binder, StepCursor *cursor, const Box *window);
 
 /* ---- fetch.c ---- */
 
@@ -75,10 +89,10 @@ void fetch_start(Binder *binder, int step, int round, int turn, Fetch *fetch);
 void fetch_finish(Binder *binder, int step, const Fetch *fetch);
 
 /* Takes bytes of a staging slot, until binder->staged is reset. */
-Place binder_stage(Binder *binder, int turn, int64_t size);
+Address binder_stage(Binder *binder, int turn, int64_t size);
 
-/* The place of the element at `index` of a value's local block. */
-Place binder_place(const Binder *binder, int value, const int64_t *index);
+/* The address of the element at `index` of a value's local block. */
+Address binder_address(const Binder *binder, int value, const int64_t *index);
 void binder_add_copy(Binder *binder, int step, const Copy *copy);
 
 /* ---- launches.c ---- */
@@ -87,12 +101,12 @@ void binder_add_copy(Binder *binder, int step, const Copy *copy);
 bool piece_is_local(const Binder *binder, const Step *step, const Box *piece);
 
 /* Adds a launch on points that lie in one piece. */
-bool launch_add(Binder *binder, Progress *progress, const Box *points);
+bool launch_add(Binder *binder, StepCursor *cursor, const Box *points);
 
 /* Copies what the step's updates keep of their bases, in rows `low` to `high`. */
-void launch_add_borders(Binder *binder, const Progress *progress, int64_t low, int64_t high);
+void launch_add_borders(Binder *binder, const StepCursor *cursor, int64_t low, int64_t high);
 
 /* Sets the step's reductions to their identities. */
-void launch_add_identities(Binder *binder, Progress *progress);
+void launch_add_identities(Binder *binder, StepCursor *cursor);
 
 #endif

@@ -1,28 +1,25 @@
 /* Turns the regions that ranks need into this rank's sends, receives and copies. */
 #include "sharding/schedule/binder.h"
-#include "sharding/passes/passes.h"
 
 #include <stdlib.h>
 
-enum { ALIGNMENT = 64 };
-
-Place binder_stage(Binder *binder, int turn, int64_t size)
+Address binder_stage(Binder *binder, int turn, int64_t size)
 {
-    Place place = {turn, binder->staged[turn]};
-    binder->staged[turn] += ceil_div(size, ALIGNMENT) * ALIGNMENT;
+    Address address = {turn, binder->staged[turn]};
+    binder->staged[turn] += ceil_div(size, MEMORY_ALIGNMENT) * MEMORY_ALIGNMENT;
     Slot *slot = &binder->schedule->slots.at[turn];
     slot->size = max64(slot->size, binder->staged[turn]);
-    return place;
+    return address;
 }
 
-Place binder_place(const Binder *binder, int value, const int64_t *index)
+Address binder_address(const Binder *binder, int value, const int64_t *index)
 {
-    const Store *store = &binder->schedule->stores[value];
-    Place place = {store->slot, 0};
-    for (int d = 0; d < store->box.ndim; d++)
-        place.offset += (index[d] - store->box.start[d]) * store->strides[d];
-    place.offset *= type_size(plan_value(binder->plan, value)->type);
-    return place;
+    const LocalBlock *block = &binder->schedule->blocks[value];
+    Address address = {block->slot, 0};
+    for (int d = 0; d < block->box.ndim; d++)
+        address.offset += (index[d] - block->box.start[d]) * block->strides[d];
+    address.offset *= type_size(plan_value(binder->plan, value)->type);
+    return address;
 }
 
 void binder_add_copy(Binder *binder, int step, const Copy *copy)
@@ -50,17 +47,17 @@ static Copy part_copy(const Binder *binder, const Region *region, const Box *par
 
 static void copy_from_block(const Binder *binder, const Region *region, const Box *part, Copy *copy)
 {
-    copy->from = binder_place(binder, region->value, part->start);
+    copy->from = binder_address(binder, region->value, part->start);
     for (int d = 0; d < part->ndim; d++)
         copy->from_strides[d] =
-            binder->schedule->stores[region->value].strides[d] * region->step[d];
+            binder->schedule->blocks[region->value].strides[d] * region->step[d];
 }
 
-static void copy_to_region(const Region *region, Place place, const Box *part, Copy *copy)
+static void copy_to_region(const Region *region, Address address, const Box *part, Copy *copy)
 {
     Shape whole = region_shape(region, &region->box);
     shape_strides(&whole, copy->to_strides);
-    copy->to = place;
+    copy->to = address;
     for (int d = 0; d < part->ndim; d++)
         copy->to.offset += (part->start[d] - region->box.start[d]) / region->step[d] *
                            copy->to_strides[d] * copy->size;
@@ -71,25 +68,25 @@ typedef struct {
     int step, value;
     Fetch *fetch;
     const Region *region;
-    Place place;
+    Address address;
     LIST(int) peers;
-} Search;
+} PeerSearch;
 
 static bool holds_some(const Box *held, void *user)
 {
-    return box_overlaps(held, &((const Search *)user)->region->box);
+    return box_overlaps(held, &((const PeerSearch *)user)->region->box);
 }
 
 static void receive_from(int owner, const Box *held, void *user)
 {
-    Search *search = user;
+    PeerSearch *search = user;
     Binder *binder = search->binder;
     Exchange *exchange = search->fetch->exchange;
     Box part = region_part(search->region, held);
     if (box_is_empty(&part))
         return;
     Copy copy = part_copy(binder, search->region, &part);
-    copy_to_region(search->region, search->place, &part, &copy);
+    copy_to_region(search->region, search->address, &part, &copy);
     if (owner == binder->rank) {
         copy_from_block(binder, search->region, &part, &copy);
         binder_add_copy(binder, search->step, &copy);
@@ -97,22 +94,22 @@ static void receive_from(int owner, const Box *held, void *user)
     }
     Transfer transfer = {owner, copy.to, shape_count(&copy.shape) * copy.size};
     if (!is_dense(&copy.shape, copy.to_strides)) {
-        transfer.place = copy.from = binder_stage(binder, exchange->turn, transfer.size);
+        transfer.address = copy.from = binder_stage(binder, exchange->turn, transfer.size);
         shape_strides(&copy.shape, copy.from_strides);
         *LIST_PUSH(binder->plan->scratch, search->fetch->unpacking) = copy;
     }
     *LIST_PUSH(binder->plan->arena, exchange->receives) = transfer;
 }
 
-static void add_receives(Search *search)
+static void add_receives(PeerSearch *search)
 {
     const Plan *plan = search->binder->plan;
     Fetch *fetch = search->fetch;
-    fetch->places = ARENA_NEW(plan->scratch, Place, fetch->needs.regions.count);
+    fetch->addresses = ARENA_NEW(plan->scratch, Address, fetch->needs.regions.count);
     for (int i = 0; i < fetch->needs.regions.count; i++) {
         const Region *region = search->region = &fetch->needs.regions.at[i];
         Copy whole = part_copy(search->binder, region, &region->box);
-        fetch->places[i] = search->place =
+        fetch->addresses[i] = search->address =
             binder_stage(search->binder, fetch->exchange->turn,
                          saturating_multiply(shape_count(&whole.shape), whole.size));
         const Layout *layout = plan_layout(plan, region->value);
@@ -125,7 +122,7 @@ static void add_receives(Search *search)
 /* Regions may be joined into hulls, so this looks at the hull of all reads of the value. */
 static bool may_need_mine(const Box *frame, void *user)
 {
-    const Search *search = user;
+    const PeerSearch *search = user;
     const Plan *plan = search->binder->plan;
     const Step *step = &plan->steps.at[search->step];
     Box domain = box_whole(&step->stage.domain),
@@ -136,14 +133,14 @@ static bool may_need_mine(const Box *frame, void *user)
             Box image = read_image(plan, &step->stage.reads.at[r], &points);
             hull = box_is_empty(&hull) ? image : box_hull(&hull, &image);
         }
-    return box_overlaps(&hull, &search->binder->schedule->stores[search->value].box);
+    return box_overlaps(&hull, &search->binder->schedule->blocks[search->value].box);
 }
 
 /* Counted on from this rank, so that senders do not all start with the same receiver. */
 static void note_peer(int peer, const Box *frame, void *user)
 {
     (void)frame;
-    Search *search = user;
+    PeerSearch *search = user;
     int size = search->binder->plan->settings->mesh->size;
     *LIST_PUSH(search->binder->plan->scratch, search->peers) =
         (peer - search->binder->rank + size) % size;
@@ -154,7 +151,7 @@ static int compare_ints(const void *a, const void *b)
     return *(const int *)a - *(const int *)b;
 }
 
-static void send_to(const Search *search, int peer, int round)
+static void send_to(const PeerSearch *search, int peer, int round)
 {
     Binder *binder = search->binder;
     const Plan *plan = binder->plan;
@@ -166,7 +163,7 @@ static void send_to(const Search *search, int peer, int round)
         const Region *region = &binder->peer_needs.regions.at[i];
         /* Of a block's replicas, the one that is otherwise like the receiver sends. */
         FactorSet replicas = mesh_all(mesh) & ~layout_factors(plan_layout(plan, region->value));
-        Box part = region_part(region, &binder->schedule->stores[region->value].box);
+        Box part = region_part(region, &binder->schedule->blocks[region->value].box);
         if (box_is_empty(&part) || mesh_group_index(mesh, replicas, peer) !=
                                        mesh_group_index(mesh, replicas, binder->rank))
             continue;
@@ -174,7 +171,7 @@ static void send_to(const Search *search, int peer, int round)
         copy_from_block(binder, region, &part, &copy);
         Transfer transfer = {peer, copy.from, shape_count(&copy.shape) * copy.size};
         if (!is_dense(&copy.shape, copy.from_strides)) {
-            transfer.place = copy.to = binder_stage(binder, exchange->turn, transfer.size);
+            transfer.address = copy.to = binder_stage(binder, exchange->turn, transfer.size);
             shape_strides(&copy.shape, copy.to_strides);
             binder_add_copy(binder, search->step, &copy);
         }
@@ -182,7 +179,7 @@ static void send_to(const Search *search, int peer, int round)
     }
 }
 
-static void add_sends(Search *search, int round)
+static void add_sends(PeerSearch *search, int round)
 {
     const Plan *plan = search->binder->plan;
     const Step *step = &plan->steps.at[search->step];
@@ -210,21 +207,21 @@ void fetch_start(Binder *binder, int step, int round, int turn, Fetch *fetch)
         return;
     Exchange *exchange = fetch->exchange = ARENA_NEW(plan->arena, Exchange, 1);
     exchange->turn = turn;
-    Search search = {.binder = binder, .step = step, .fetch = fetch};
+    PeerSearch search = {.binder = binder, .step = step, .fetch = fetch};
     add_sends(&search, round);
     add_receives(&search);
     if (exchange->sends.count || exchange->receives.count)
         binder_add(binder, (Action){ACTION_START, step, .exchange = exchange});
     else
         fetch->exchange = NULL;
-    binder->is_flying |= fetch->exchange != NULL;
+    binder->is_in_flight |= fetch->exchange != NULL;
 }
 
 void fetch_finish(Binder *binder, int step, const Fetch *fetch)
 {
     if (fetch->exchange)
         binder_add(binder, (Action){.kind = ACTION_WAIT, .step = step});
-    binder->is_flying &= !fetch->exchange;
+    binder->is_in_flight &= !fetch->exchange;
     for (int i = 0; i < fetch->unpacking.count; i++)
         binder_add_copy(binder, step, &fetch->unpacking.at[i]);
 }

@@ -1,13 +1,14 @@
 /* Binds a step's kernel to a box of points: buffers, offsets and strides. */
 #include "sharding/schedule/binder.h"
 
-/* What a launch costs beside its points, in simple operations. */
+/* What a launch costs beside its points, in simple operations. It counts towards compiling, so that
+ * a kernel that is launched very often on few points gets compiled too. */
 enum { LAUNCH_WORK = 500 };
 
 static bool is_held(const Binder *binder, const Read *read, const Box *image)
 {
-    return binder->plan->holdings.at[read->value].is_tile ||
-           box_contains(&binder->schedule->stores[read->value].box, image);
+    return binder->plan->allocations.at[read->value].is_tile ||
+           box_contains(&binder->schedule->blocks[read->value].box, image);
 }
 
 bool piece_is_local(const Binder *binder, const Step *step, const Box *piece)
@@ -22,8 +23,8 @@ bool piece_is_local(const Binder *binder, const Step *step, const Box *piece)
 }
 
 /* An access's offset and strides in an array that has the elements from `origin` on, by `steps`. */
-static void address(const Map *map, const Box *points, const int64_t *origin, const int64_t *steps,
-                    const int64_t *strides, int64_t *arguments)
+static void bind_map(const Map *map, const Box *points, const int64_t *origin, const int64_t *steps,
+                     const int64_t *strides, int64_t *arguments)
 {
     int64_t index[MAX_DIMS];
     memcpy(index, map->offset, (size_t)map->ndim * sizeof *index);
@@ -36,38 +37,38 @@ static void address(const Map *map, const Box *points, const int64_t *origin, co
         arguments[0] += (index[d] - origin[d]) / (steps ? steps[d] : 1) * strides[d];
 }
 
-static bool bind_access(const Binder *binder, const Progress *progress, int access,
-                        const Box *points, Place *place, int64_t *arguments, int64_t *size)
+static bool bind_access(const Binder *binder, const StepCursor *cursor, int access,
+                        const Box *points, Address *address, int64_t *arguments, int64_t *size)
 {
-    const Stage *stage = &binder->plan->steps.at[progress->number].stage;
+    const Stage *stage = &binder->plan->steps.at[cursor->number].stage;
     const Read *read = access < stage->reads.count ? &stage->reads.at[access] : NULL;
     const Map *map = stage_access_map(stage, access);
     int value = stage_access_value(stage, access);
     if (value == NONE) {
-        address(map, points, (int64_t[MAX_DIMS]){0}, NULL, (int64_t[MAX_DIMS]){1}, arguments);
+        bind_map(map, points, (int64_t[MAX_DIMS]){0}, NULL, (int64_t[MAX_DIMS]){1}, arguments);
         return true;
     }
     Box image = read ? read_image(binder->plan, read, points) : BOX_NOTHING;
     if (!read || is_held(binder, read, &image)) {
-        const Store *store = &binder->schedule->stores[value];
-        *place = (Place){store->slot, 0};
-        *size = store->count;
-        address(map, points, store->box.start, NULL, store->strides, arguments);
+        const LocalBlock *block = &binder->schedule->blocks[value];
+        *address = (Address){block->slot, 0};
+        *size = block->count;
+        bind_map(map, points, block->box.start, NULL, block->strides, arguments);
     } else {
-        const Fetch *fetch = progress->fetch;
-        int i = 0, count = fetch && fetch->places ? fetch->needs.regions.count : 0;
+        const Fetch *fetch = cursor->fetch;
+        int i = 0, count = fetch && fetch->addresses ? fetch->needs.regions.count : 0;
         while (i < count && !region_serves(&fetch->needs.regions.at[i], read, &image))
             i++;
         if (i == count)
             return error_set(binder->error, ERROR_INTERNAL,
-                             "plan step %d reads what it has not fetched", progress->number);
+                             "plan step %d reads what it has not fetched", cursor->number);
         const Region *region = &fetch->needs.regions.at[i];
         Shape shape = region_shape(region, &region->box);
         int64_t strides[MAX_DIMS];
         shape_strides(&shape, strides);
-        *place = fetch->places[i];
+        *address = fetch->addresses[i];
         *size = shape_count(&shape);
-        address(map, points, region->box.start, region->step, strides, arguments);
+        bind_map(map, points, region->box.start, region->step, strides, arguments);
     }
     if (read && read->is_table)
         arguments[0] = *size;
@@ -99,49 +100,49 @@ static bool covers(const Box *part, const Box *whole, DimSet dims)
     return true;
 }
 
-void launch_add_identities(Binder *binder, Progress *progress)
+void launch_add_identities(Binder *binder, StepCursor *cursor)
 {
-    const Stage *stage = &binder->plan->steps.at[progress->number].stage;
+    const Stage *stage = &binder->plan->steps.at[cursor->number].stage;
     for (int w = 0; w < stage->writes.count; w++) {
         const Write *write = &stage->writes.at[w];
-        const Store *store = &binder->schedule->stores[write->value];
+        const LocalBlock *block = &binder->schedule->blocks[write->value];
         if (!write->reducer || write->accumulates ||
-            (write->base != NONE && box_is_empty(&progress->box)))
+            (write->base != NONE && box_is_empty(&cursor->box)))
             continue;
-        Copy fill = {.shape = {1, {store->count}},
+        Copy fill = {.shape = {1, {block->count}},
                      .size = type_size(plan_value(binder->plan, write->value)->type),
-                     .to = {store->slot, 0},
+                     .to = {block->slot, 0},
                      .to_strides = {1},
                      .constant = &write->reducer->identities[write->component]};
-        if (!box_is_empty(&progress->box)) {
+        if (!box_is_empty(&cursor->box)) {
             int64_t arguments[1 + MAX_DIMS] = {0};
-            address(&write->map, &progress->box, store->box.start, NULL, store->strides, arguments);
-            fill.shape = box_shape(&progress->box);
+            bind_map(&write->map, &cursor->box, block->box.start, NULL, block->strides, arguments);
+            fill.shape = box_shape(&cursor->box);
             fill.to.offset = arguments[0] * fill.size;
             for (int d = 0; d < fill.shape.ndim; d++) {
                 fill.shape.extent[d] = stage->reduced >> d & 1 ? 1 : fill.shape.extent[d];
                 fill.to_strides[d] = arguments[1 + d];
             }
         }
-        if (store->count > 0)
-            binder_add_copy(binder, progress->number, &fill);
+        if (block->count > 0)
+            binder_add_copy(binder, cursor->number, &fill);
     }
-    progress->has_begun = true;
+    cursor->has_begun = true;
 }
 
 /* Whether this launch adds to what is in memory. If it must, something is put there first. */
-static bool begin_reductions(Binder *binder, Progress *progress, const Box *points)
+static bool begin_reductions(Binder *binder, StepCursor *cursor, const Box *points)
 {
-    const Step *step = &binder->plan->steps.at[progress->number];
+    const Step *step = &binder->plan->steps.at[cursor->number];
     bool always = binder->plan->kernels.at[step->kernel].always_accumulates;
-    if (progress->has_begun || step->stage.writes.at[0].accumulates)
+    if (cursor->has_begun || step->stage.writes.at[0].accumulates)
         return true;
-    if (!always && !progress->is_divided)
+    if (!always && !cursor->is_divided)
         return false;
-    if (always || !covers(points, &progress->box, ~step->stage.reduced))
-        launch_add_identities(binder, progress);
-    bool accumulates = progress->has_begun;
-    progress->has_begun = true;
+    if (always || !covers(points, &cursor->box, ~step->stage.reduced))
+        launch_add_identities(binder, cursor);
+    bool accumulates = cursor->has_begun;
+    cursor->has_begun = true;
     return accumulates;
 }
 
@@ -160,24 +161,24 @@ static bool prove_launch(const Binder *binder, const Kernel *kernel, int ndim, c
     return kernel_prove_bounds(kernel, last, sizes, binder->ranges, binder->error);
 }
 
-bool launch_add(Binder *binder, Progress *progress, const Box *points)
+bool launch_add(Binder *binder, StepCursor *cursor, const Box *points)
 {
     const Plan *plan = binder->plan;
-    const Step *step = &plan->steps.at[progress->number];
+    const Step *step = &plan->steps.at[cursor->number];
     const Stage *stage = &step->stage;
     const Kernel *kernel = &plan->kernels.at[step->kernel];
     if (box_is_empty(points) ||
         (stage_is_copy(&plan->program, stage) &&
-         plan->holdings.at[stage->writes.at[0].value].overwrites == stage->reads.at[0].value))
+         plan->allocations.at[stage->writes.at[0].value].overwrites == stage->reads.at[0].value))
         return true;
-    Launch launch = {ARENA_NEW(plan->arena, Place, kernel->buffer_count),
-                     ARENA_NEW(plan->arena, int64_t, kernel->argument_count), progress->repeat};
-    int64_t sizes[MAX_BODY];
-    launch.arguments[ARGUMENT_ACCUMULATE] = begin_reductions(binder, progress, points);
+    Launch launch = {ARENA_NEW(plan->arena, Address, kernel->buffer_count),
+                     ARENA_NEW(plan->arena, int64_t, kernel->argument_count), cursor->repeat};
+    int64_t sizes[MAX_ACCESSES];
+    launch.arguments[ARGUMENT_ACCUMULATE] = begin_reductions(binder, cursor, points);
     for (int d = 0; d < points->ndim; d++)
         launch.arguments[ARGUMENT_EXTENTS + d] = box_extent(points, d);
     for (int a = 0; a < kernel->buffer_count; a++)
-        if (!bind_access(binder, progress, a, points, &launch.buffers[a],
+        if (!bind_access(binder, cursor, a, points, &launch.buffers[a],
                          launch.arguments + argument_offset(points->ndim, a), &sizes[a]))
             return false;
     if (!step->is_product) {
@@ -186,7 +187,7 @@ bool launch_add(Binder *binder, Progress *progress, const Box *points)
             ((double)box_count(points) * stage_weight(stage) + LAUNCH_WORK) *
             (double)max64(1, launch.repeat.count);
     }
-    binder_add(binder, (Action){ACTION_LAUNCH, progress->number, .launch = launch});
+    binder_add(binder, (Action){ACTION_LAUNCH, cursor->number, .launch = launch});
     return prove_launch(binder, kernel, points->ndim, &launch, sizes);
 }
 
@@ -202,26 +203,26 @@ static Box filled_box(const Write *write, const Box *points)
     return box_count(&image) == box_count(&written) ? image : BOX_NOTHING;
 }
 
-void launch_add_borders(Binder *binder, const Progress *progress, int64_t low, int64_t high)
+void launch_add_borders(Binder *binder, const StepCursor *cursor, int64_t low, int64_t high)
 {
-    const Stage *stage = &binder->plan->steps.at[progress->number].stage;
-    const Store *stores = binder->schedule->stores;
+    const Stage *stage = &binder->plan->steps.at[cursor->number].stage;
+    const LocalBlock *blocks = binder->schedule->blocks;
     for (int w = 0; w < stage->writes.count; w++) {
         const Write *write = &stage->writes.at[w];
         if (write->base == NONE ||
-            binder->plan->holdings.at[write->value].overwrites == write->base)
+            binder->plan->allocations.at[write->value].overwrites == write->base)
             continue;
-        Box rows = stores[write->value].box, slabs[2 * MAX_DIMS + 1];
-        Box filled = stage->signature ? BOX_NOTHING : filled_box(write, &progress->box);
-        progress_narrow(progress, &rows, low, high);
+        Box rows = blocks[write->value].box, slabs[2 * MAX_DIMS + 1];
+        Box filled = stage->signature ? BOX_NOTHING : filled_box(write, &cursor->box);
+        cursor_narrow(cursor, &rows, low, high);
         for (int i = box_subtract(&rows, &filled, slabs); i--;) {
             Copy copy = {.shape = box_shape(&slabs[i]),
                          .size = type_size(plan_value(binder->plan, write->value)->type),
-                         .to = binder_place(binder, write->value, slabs[i].start),
-                         .from = binder_place(binder, write->base, slabs[i].start)};
-            memcpy(copy.to_strides, stores[write->value].strides, sizeof copy.to_strides);
-            memcpy(copy.from_strides, stores[write->base].strides, sizeof copy.from_strides);
-            binder_add_copy(binder, progress->number, &copy);
+                         .to = binder_address(binder, write->value, slabs[i].start),
+                         .from = binder_address(binder, write->base, slabs[i].start)};
+            memcpy(copy.to_strides, blocks[write->value].strides, sizeof copy.to_strides);
+            memcpy(copy.from_strides, blocks[write->base].strides, sizeof copy.from_strides);
+            binder_add_copy(binder, cursor->number, &copy);
         }
     }
 }

@@ -19,25 +19,26 @@ enum { STAGING_SLOTS = 2 };
 typedef struct {
     int slot;
     Box box;
-    int64_t strides[MAX_DIMS], count; /* in elements; `count` reaches the last one */
-} Store;
+    int64_t strides[MAX_DIMS]; /* in elements */
+    int64_t count;             /* of the elements up to its last one */
+} LocalBlock;
 
 typedef struct {
     int slot;
     int64_t offset; /* in bytes */
-} Place;
+} Address;
 
 typedef struct {
     Shape shape;
-    int size;
-    Place to, from;
+    int size; /* of an element */
+    Address to, from;
     int64_t to_strides[MAX_DIMS], from_strides[MAX_DIMS];
     const void *constant; /* if not NULL, it stands in for `from` */
 } Copy;
 
 typedef struct {
     int peer;
-    Place place;
+    Address address;
     int64_t size;
 } Transfer;
 
@@ -47,15 +48,9 @@ typedef struct {
     LIST(Transfer) sends, receives;
 } Exchange;
 
-/* The same work again at even distances along one dimension, once for each thread. */
+/* One call of a step's kernel, or of gemm. */
 typedef struct {
-    int count, dim; /* a count of 0 is no repeat */
-    int64_t spacing;
-} Repeat;
-
-/* One call of a step's kernel, or of BLIS. */
-typedef struct {
-    Place *buffers;
+    Address *buffers;
     int64_t *arguments;
     Repeat repeat;
 } Launch;
@@ -81,9 +76,10 @@ typedef struct {
 
 typedef struct {
     LIST(Slot) slots;
-    Store *stores; /* by value */
+    LocalBlock *blocks; /* by value */
     LIST(Action) actions;
-    double *work; /* for each kernel: about how many simple operations its launches make */
+    int time_tiles; /* of the plan's, those that this rank has the rows for */
+    double *work;   /* for each kernel: about how many simple operations its launches make */
 } Schedule;
 
 /* Uses the plan's arenas. */
@@ -94,8 +90,5 @@ void schedule_estimate(Schedule *schedule, const Plan *plan, int rank);
 
 /* The bytes that the schedule allocates. */
 int64_t schedule_bytes(const Schedule *schedule);
-
-/* All-reduces up to this many bytes exchange the whole of it; larger ones scatter and gather. */
-enum { SMALL_ALL_REDUCE = 64 << 10 };
 
 #endif

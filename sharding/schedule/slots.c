@@ -1,37 +1,46 @@
 /* Gives each value a buffer. */
 #include "sharding/schedule/binder.h"
 
+#include "sharding/plan/tile_group.h"
+
 typedef struct {
     int slot, value, run; /* what it last held, and in which run that died */
-} Vacancy;
+} FreeSlot;
 
 typedef struct {
     Binder *binder;
-    LIST(Vacancy) vacancies;
+    LIST(FreeSlot) free_slots;
     bool *lasts; /* for each value: an output ends up in its buffer */
     bool *is_overwritten;
+    int *unswept_in; /* for each value: the last run so far, plus one, that takes it other than by
+                        rows */
 } Assigner;
 
-static void measure_store(const Binder *binder, const Run *run, int value)
+static void measure_block(const Binder *binder, const Run *run, int value)
 {
-    const Holding *holding = &binder->plan->holdings.at[value];
-    Store *store = &binder->schedule->stores[value];
-    store->box = plan_held(binder->plan, value, binder->rank);
-    Shape shape = box_shape(&store->box);
-    for (int j = 0; holding->is_tile && j < holding->tile_axes; j++)
-        shape.extent[holding->tile_dims[j]] =
-            min64(shape.extent[holding->tile_dims[j]], run->tile[j]);
-    shape_strides(&shape, store->strides);
-    store->count = shape_count(&shape);
-    if (holding->berth) {
-        memcpy(store->strides, holding->berth->strides, sizeof store->strides);
-        store->count = holding->berth->count;
+    const Allocation *allocation = &binder->plan->allocations.at[value];
+    LocalBlock *block = &binder->schedule->blocks[value];
+    block->box = plan_held(binder->plan, value, binder->rank);
+    Shape shape = box_shape(&block->box);
+    if (allocation->is_tile) {
+        TileDims dims;
+        int axes = value_tile_dims(binder->plan, value,
+                                   &run->group->dims[allocation->producer - run->first],
+                                   run->group->axes, &dims);
+        for (int j = 0; j < axes; j++)
+            shape.extent[dims.dim[j]] = min64(shape.extent[dims.dim[j]], run->tile[j]);
+    }
+    shape_strides(&shape, block->strides);
+    block->count = shape_count(&shape);
+    if (allocation->external) {
+        memcpy(block->strides, allocation->external->strides, sizeof block->strides);
+        block->count = allocation->external->count;
     }
 }
 
-static int64_t store_bytes(const Binder *binder, int value)
+static int64_t block_bytes(const Binder *binder, int value)
 {
-    return saturating_multiply(binder->schedule->stores[value].count,
+    return saturating_multiply(binder->schedule->blocks[value].count,
                                type_size(plan_value(binder->plan, value)->type));
 }
 
@@ -41,77 +50,94 @@ static int add_slot(const Binder *binder, int64_t size, int input)
     return binder->schedule->slots.count - 1;
 }
 
-/* Within a wave a buffer passes only between values with the same rows, taken row by row: then
- * the lags keep the writer behind the last reader. */
-static bool is_safe(const Binder *binder, const Vacancy *vacancy, int run, int value)
+static void note_unswept(Assigner *assigner, int number)
 {
-    const Plan *plan = binder->plan;
-    const Value *old = plan_value(plan, vacancy->value), *new = plan_value(plan, value);
-    return vacancy->run < run ||
-           (binder->runs.at[run].is_wave && binder->loose_in[value] != run + 1 &&
-            binder->loose_in[vacancy->value] != run + 1 && shape_equal(&old->shape, &new->shape) &&
-            type_size(old->type) == type_size(new->type) &&
-            plan_layout(plan, value) == plan_layout(plan, vacancy->value));
+    const Plan *plan = assigner->binder->plan;
+    const Run *run = &assigner->binder->runs.at[number];
+    for (int s = run->first; s < run->first + run->length; s++) {
+        const Step *step = &plan->steps.at[s];
+        for (int a = 0; a < stage_access_count(&step->stage); a++) {
+            int value = stage_access_value(&step->stage, a);
+            if (value != NONE && access_distance(plan, step, a, ROWS) == NOT_UNIFORM)
+                assigner->unswept_in[value] = number + 1;
+        }
+    }
+}
+
+/* Within a time tile a buffer passes only between values with the same rows, taken row by row:
+ * then the skews keep the writer behind the last reader. */
+static bool is_safe(const Assigner *assigner, const FreeSlot *free_slot, int run, int value)
+{
+    if (free_slot->run < run)
+        return true;
+    const Plan *plan = assigner->binder->plan;
+    const Value *old = plan_value(plan, free_slot->value), *new = plan_value(plan, value);
+    bool are_swept = assigner->binder->runs.at[run].time_tile &&
+                     assigner->unswept_in[value] != run + 1 &&
+                     assigner->unswept_in[free_slot->value] != run + 1;
+    return are_swept && shape_equal(&old->shape, &new->shape) &&
+           type_size(old->type) == type_size(new->type) &&
+           plan_layout(plan, value) == plan_layout(plan, free_slot->value);
 }
 
 static int take_slot(Assigner *assigner, int run, int value)
 {
     Binder *binder = assigner->binder;
     Slot *slots = binder->schedule->slots.at;
-    int64_t size = store_bytes(binder, value), least = INT64_MAX;
+    int64_t size = block_bytes(binder, value), least = INT64_MAX;
     int best = NONE;
-    for (int v = assigner->vacancies.count; v--;) {
-        const Vacancy *vacancy = &assigner->vacancies.at[v];
-        const Slot *slot = &slots[vacancy->slot];
+    for (int v = assigner->free_slots.count; v--;) {
+        const FreeSlot *free_slot = &assigner->free_slots.at[v];
+        const Slot *slot = &slots[free_slot->slot];
         int64_t misfit = abs64(slot->size - size);
         /* An input's buffer cannot grow, and an output keeps no more than it needs. */
         bool fits =
             slot->size < size ? slot->input == NONE : !assigner->lasts[value] || misfit == 0;
-        if (fits && misfit < least && is_safe(binder, vacancy, run, value)) {
+        if (fits && misfit < least && is_safe(assigner, free_slot, run, value)) {
             best = v;
             least = misfit;
         }
     }
     if (best == NONE)
         return add_slot(binder, size, NONE);
-    int slot = assigner->vacancies.at[best].slot;
-    assigner->vacancies.at[best] = assigner->vacancies.at[--assigner->vacancies.count];
+    int slot = assigner->free_slots.at[best].slot;
+    assigner->free_slots.at[best] = assigner->free_slots.at[--assigner->free_slots.count];
     slots[slot].size = max64(slots[slot].size, size);
     return slot;
 }
 
-static void vacate(Assigner *assigner, int run, int s, int value)
+static void release_value(Assigner *assigner, int run, int s, int value)
 {
     const Plan *plan = assigner->binder->plan;
     if (value == NONE || assigner->is_overwritten[value] ||
-        plan->holdings.at[value].last_use != s || plan_value(plan, value)->is_output ||
-        plan->holdings.at[value].is_settled ||
-        (plan_value(plan, value)->is_input && !plan->holdings.at[value].is_donated))
+        plan->allocations.at[value].last_use != s || plan_value(plan, value)->is_output ||
+        plan->allocations.at[value].is_aliased ||
+        (plan_value(plan, value)->is_input && !plan->allocations.at[value].is_donated))
         return;
     assigner->is_overwritten[value] = true;
-    *LIST_PUSH(plan->scratch, assigner->vacancies) =
-        (Vacancy){assigner->binder->schedule->stores[value].slot, value, run};
+    *LIST_PUSH(plan->scratch, assigner->free_slots) =
+        (FreeSlot){assigner->binder->schedule->blocks[value].slot, value, run};
 }
 
 static void assign_step(Assigner *assigner, int run, int s)
 {
     Binder *binder = assigner->binder;
     const Stage *stage = &binder->plan->steps.at[s].stage;
-    Store *stores = binder->schedule->stores;
+    LocalBlock *blocks = binder->schedule->blocks;
     for (int w = 0; w < stage->writes.count; w++) {
-        int value = stage->writes.at[w].value, old = binder->plan->holdings.at[value].overwrites;
-        measure_store(binder, &binder->runs.at[run], value);
+        int value = stage->writes.at[w].value, old = binder->plan->allocations.at[value].overwrites;
+        measure_block(binder, &binder->runs.at[run], value);
         if (old == NONE)
-            stores[value].slot = take_slot(assigner, run, value);
+            blocks[value].slot = take_slot(assigner, run, value);
         else
-            stores[value] = stores[old];
+            blocks[value] = blocks[old];
         if (plan_value(binder->plan, value)->is_output)
-            binder->schedule->slots.at[stores[value].slot].output = value;
+            binder->schedule->slots.at[blocks[value].slot].output = value;
     }
     for (int a = 0; a < stage_access_count(stage); a++)
-        vacate(assigner, run, s, stage_access_value(stage, a));
+        release_value(assigner, run, s, stage_access_value(stage, a));
     for (int w = 0; w < stage->writes.count; w++)
-        vacate(assigner, run, s, stage->writes.at[w].base);
+        release_value(assigner, run, s, stage->writes.at[w].base);
 }
 
 void binder_assign_slots(Binder *binder)
@@ -120,26 +146,30 @@ void binder_assign_slots(Binder *binder)
     int values = plan->program.values.count;
     Assigner assigner = {.binder = binder,
                          .lasts = ARENA_NEW(plan->scratch, bool, values),
-                         .is_overwritten = ARENA_NEW(plan->scratch, bool, values)};
+                         .is_overwritten = ARENA_NEW(plan->scratch, bool, values),
+                         .unswept_in = ARENA_NEW(plan->scratch, int, values)};
     for (int v = 0; v < values; v++) {
-        int old = plan->holdings.at[v].overwrites;
+        int old = plan->allocations.at[v].overwrites;
         if (old != NONE)
             assigner.is_overwritten[old] = true;
         for (int w = v; plan_value(plan, v)->is_output && w != NONE;
-             w = plan->holdings.at[w].overwrites)
+             w = plan->allocations.at[w].overwrites)
             assigner.lasts[w] = true;
     }
-    binder->schedule->stores = ARENA_NEW(plan->arena, Store, values);
+    binder->schedule->blocks = ARENA_NEW(plan->arena, LocalBlock, values);
     for (int turn = 0; turn < STAGING_SLOTS; turn++)
         add_slot(binder, 0, NONE);
     for (int v = 0; v < values; v++)
         if (plan_value(plan, v)->is_input) {
-            measure_store(binder, NULL, v);
-            binder->schedule->stores[v].slot = add_slot(binder, store_bytes(binder, v), v);
+            measure_block(binder, NULL, v);
+            binder->schedule->blocks[v].slot = add_slot(binder, block_bytes(binder, v), v);
         }
-    for (int run = 0; run < binder->runs.count; run++)
+    for (int run = 0; run < binder->runs.count; run++) {
+        if (binder->runs.at[run].time_tile)
+            note_unswept(&assigner, run);
         for (int i = 0; i < binder->runs.at[run].length; i++)
             assign_step(&assigner, run, binder->runs.at[run].first + i);
+    }
 }
 
 int64_t schedule_bytes(const Schedule *schedule)

@@ -1,6 +1,7 @@
 /* The collectives on each group of the mesh, whole and cut into small messages. */
+#include "collectives/control.h"
 #include "collectives/reduce.h"
-#include "sharding/schedule/schedule.h"
+#include "sharding/plan/plan.h"
 #include "tests/support/suite.h"
 
 #include <stdlib.h>
@@ -39,12 +40,12 @@ static int64_t part_size(int from, int to)
 static void check_all_gather(const Group *group)
 {
     static char all[MOST * 1400];
-    int64_t sizes[MOST], at = 0, before = group->network->bytes_sent;
+    int64_t sizes[MOST], at = 0, before = group->network->data.bytes;
     for (int m = 0; m < group->size; at += sizes[m++])
         memset(all + at, m == group->index ? rank_of(group, m) : -1,
                (size_t)(sizes[m] = part_size(m + 1, 0)));
     group_all_gather(group, all, sizes);
-    CHECK(group->network->bytes_sent - before <=
+    CHECK(group->network->data.bytes - before <=
           max64(at, sizes[group->index] * (group->size - 1)));
     at = 0;
     for (int m = 0; m < group->size; at += sizes[m++])
@@ -55,13 +56,13 @@ static void check_all_gather(const Group *group)
 static void check_all_to_all(const Group *group)
 {
     static char out[MOST * 1400], in[MOST * 1400];
-    int64_t out_sizes[MOST], in_sizes[MOST], at = 0, before = group->network->bytes_sent;
+    int64_t out_sizes[MOST], in_sizes[MOST], at = 0, before = group->network->data.bytes;
     for (int m = 0; m < group->size; at += out_sizes[m++])
         memset(out + at, group->index - 2 * m,
                (size_t)(out_sizes[m] = part_size(group->index + 1, m)));
     group_swap_sizes(group, out_sizes, in_sizes);
     group_all_to_all(group, out, out_sizes, in, in_sizes);
-    CHECK_INT(group->network->bytes_sent - before, at - out_sizes[group->index]);
+    CHECK_INT(group->network->data.bytes - before, at - out_sizes[group->index]);
     at = 0;
     for (int m = 0; m < group->size; at += in_sizes[m++]) {
         CHECK_INT(in_sizes[m], part_size(m + 1, group->index));
@@ -103,10 +104,10 @@ static void check_all_reduce(const Group *group)
 {
     for (int64_t length = 3; length <= LONG; length += LONG - 3) {
         Partial partials[] = {partial_of(group, 0, 2), partial_of(group, 1, length)};
-        int64_t before = group->network->messages_sent;
+        int64_t before = group->network->data.messages;
         group_all_reduce(group, partials, 2, room);
         if (length == 3)
-            CHECK(1 << (group->network->messages_sent - before) < 2 * group->size);
+            CHECK(1 << (group->network->data.messages - before) < 2 * group->size);
         is_total(group, 1, sums[0][1], counts[0][1]);
         for (int64_t i = 0; i < length && is_total(group, i, sums[1][i], counts[1][i]); i++) {
         }
@@ -126,10 +127,10 @@ static void check_reduce_scatter(const Group *group)
         layout_spread(&layout, mesh, &shape, dims, group->factors, false);
         Partial partial = partial_of(group, 0, 600);
         Box own = layout_box(&layout, mesh, &shape, group->network->rank);
-        int64_t before = group->network->bytes_sent, at = 0;
+        int64_t before = group->network->data.bytes, at = 0;
         group_reduce_scatter(group, &partial, &whole, &layout, &shape,
                              (char *[]){(char *)results, (char *)result_counts}, room);
-        CHECK_INT(group->network->bytes_sent - before, 9 * (600 - box_count(&own)));
+        CHECK_INT(group->network->data.bytes - before, 9 * (600 - box_count(&own)));
         for (int64_t i = own.start[0]; i < own.stop[0]; i++)
             for (int64_t j = own.start[1]; j < own.stop[1]; j++, at++)
                 is_total(group, 300 * i + j, results[at], result_counts[at]);
@@ -140,10 +141,10 @@ static void check_agreement(const Group *group)
 {
     Network *network = group->network;
     Error error = {0};
-    CHECK(network_agree(network, &error));
+    CHECK(control_agree(network, &error));
     if (network->rank >= network->mesh->size / 2)
         error_set(&error, ERROR_IO, "%d", network->rank);
-    CHECK(!network_agree(network, &error));
+    CHECK(!control_agree(network, &error));
     CHECK_INT(strtol(error.message, NULL, 10), network->mesh->size / 2);
 }
 

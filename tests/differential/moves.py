@@ -192,7 +192,7 @@ def assemble(w):
     w.let(w.choice(forms)())
 
 
-# ---- Stencils: they take the waves ----
+# ---- Stencils: they take the time tiles ----
 
 
 def loop(w, over, body):
@@ -269,7 +269,7 @@ def again(w):
     loop(w, "range(3)", [*body, f"t.eval({w.choice(sorted(names))})"])
 
 
-# ---- Reductions: rows between element-wise steps take the bands ----
+# ---- Reductions: rows between element-wise steps take the tile groups ----
 
 
 @move(6)

@@ -1,11 +1,27 @@
 """The rules of the source tree: who includes whom, and what the libraries export and call."""
 
+import collections
 import re
 
 import pytest
 from jobs import BUILD, SOURCE, run
 
 LAYERS = ["ops", "sharding", "collectives", "runtime"]
+# Each folder may include and call only itself and those before it.
+ORDER = [
+    *(f"ops/{name}" for name in ("base", "scalar", "graph", "kernel", "cpu")),
+    *(f"sharding/{name}" for name in ("layout", "machine", "plan", "choose", "passes", "schedule")),
+    "collectives",
+    *(f"runtime/{name}" for name in ("context", "record", "jit", "evaluate", "embed", "diagnose")),
+    *(f"runtime/{name}" for name in ("routines", "api", "linalg", "fft", "io")),
+    "runtime",
+]
+SOURCES = [
+    path.relative_to(SOURCE)
+    for layer in LAYERS
+    for path in sorted((SOURCE / layer).rglob("*.[ch]"))
+    if "include" not in path.relative_to(SOURCE).parts
+]
 PUBLIC = {
     "libshale": sorted(SOURCE.glob("runtime/include/shale/*.h")),
     "libshale-mlir": [SOURCE / "launcher/mlir/shale-mlir.h"],
@@ -37,6 +53,95 @@ def test_includes_run_one_way(folder):
     found = includes(folder)
     assert found
     assert [pair for pair in found if pair[1].split("/")[0] in [*banned, "..", "tests"]] == []
+
+
+def place(path):
+    """A file's folder's place in the order. One that has none is an error."""
+    return ORDER.index(str(path).rpartition("/")[0])
+
+
+@pytest.fixture(scope="module")
+def objects():
+    """For each source that was built: the symbols that it defines, and those that it uses."""
+    found = {}
+    for path in SOURCES:
+        built = BUILD / path.parent / ".libs" / f"{path.stem}.o"
+        if path.suffix == ".c" and built.exists():
+            table = re.findall(r"^(\S+) (\w)", run("nm", "-gP", built).stdout, re.M)
+            used = {name for name, kind in table if kind == "U"}
+            found[path] = {name for name, _ in table} - used, used
+    assert {str(path.parent) for path in found} >= set(ORDER)
+    return found
+
+
+def test_subfolders_include_only_those_before_them():
+    found = [pair for layer in LAYERS for pair in includes(layer) if pair[1].startswith((*LAYERS,))]
+    assert [(file, header) for file, header in found if place(header) > place(file)] == []
+
+
+def test_subfolders_call_only_those_before_them(objects):
+    """A circle of calls would have to go backwards somewhere, if only through shale.h."""
+    owners = {name: path for path, (defined, _) in objects.items() for name in defined}
+    backwards = [
+        f"{path} calls {name} of {owners[name]}"
+        for path, (_, used) in objects.items()
+        for name in sorted(used & owners.keys())
+        if place(owners[name]) > place(path)
+    ]
+    assert backwards == []
+
+
+@pytest.mark.parametrize("layer", ["ops", "sharding", "runtime"])
+def test_few_files_are_loose(layer):
+    assert len([path for path in SOURCES if str(path.parent) == layer]) <= 4
+
+
+def test_tests_mirror_the_tree():
+    for layer in [*LAYERS, "launcher"]:
+        for path in (SOURCE / "tests" / layer).rglob("test_*.*"):
+            folder = path.parent.relative_to(SOURCE / "tests")
+            assert path.suffix == ".pyc" or (SOURCE / folder).is_dir(), path
+
+
+def test_only_a_part_s_owner_sees_the_context():
+    state = "runtime/context/state.h"
+    parts = re.findall(r"^    struct (\w+) \*", (SOURCE / state).read_text(), re.M)
+    owners = {
+        str(path.with_suffix(".c"))
+        for path in SOURCES
+        for part in parts
+        if f"typedef struct {part} {{" in (SOURCE / path).read_text()
+    }
+    assert len(owners) == len(parts)
+    assert {file for file, header in includes("runtime") if header == state} == {
+        *owners,
+        "runtime/open.c",
+    }
+
+
+def test_the_cpu_is_reached_only_through_its_back_end():
+    found = [pair for layer in LAYERS[1:] for pair in includes(layer) if "ops/cpu/" in pair[1]]
+    assert found == [("runtime/context/settings.c", "ops/cpu/cpu.h")]
+
+
+def test_only_collectives_call_mpi(objects):
+    callers = {
+        str(path.parent)
+        for path, (_, used) in objects.items()
+        if any(name.startswith("MPI_") for name in used)
+    }
+    assert callers == {"collectives"}
+
+
+def test_no_type_s_name_means_two_things():
+    files = collections.defaultdict(list)
+    for layer in [*LAYERS, "launcher"]:
+        for path in (SOURCE / layer).rglob("*.[ch]"):
+            pattern = r"^(?:\} |typedef [^(\n]*?)([A-Z]\w*)[;(]"
+            for name in set(re.findall(pattern, path.read_text(), re.M)):
+                files[name].append(path)
+    assert len(files) > 100
+    assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}
 
 
 @pytest.mark.parametrize("folder", ["ops", "sharding"])

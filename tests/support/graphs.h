@@ -4,19 +4,19 @@
 
 #include "ops/graph/node.h"
 
-enum { MOST_NODES = 32 };
+enum { MAX_NODES = 32 };
 
 typedef struct {
     Arena arena;
     Graph graph;
-    Node *nodes[MOST_NODES];
-    bool is_output[MOST_NODES];
+    Node *nodes[MAX_NODES];
+    bool is_output[MAX_NODES];
 } Builder;
 
-static inline Node *build_node(Builder *builder, const Node *draft)
+static inline Node *build_node(Builder *builder, const Node *model)
 {
     Node *node = ARENA_NEW(&builder->arena, Node, 1);
-    node_copy(node, arena_allocate(&builder->arena, node_copy_size(draft)), draft);
+    node_copy(node, arena_allocate(&builder->arena, node_copy_size(model)), model);
     builder->graph.nodes = builder->nodes;
     builder->graph.is_output = builder->is_output;
     node->number = builder->graph.count++;
@@ -45,7 +45,7 @@ static inline Node *build_compute(Builder *builder, Shape domain, DimSet reduced
     Instruction code[4];
     Reducer sum;
     reducer_simple(&sum, OP_add, TYPE_FLOAT64);
-    Node draft = {.kind = NODE_COMPUTE,
+    Node model = {.kind = NODE_COMPUTE,
                   .type = TYPE_FLOAT64,
                   .domain = domain,
                   .reduced = reduced,
@@ -53,13 +53,13 @@ static inline Node *build_compute(Builder *builder, Shape domain, DimSet reduced
                   .operand_count = b.node ? 2 : 1,
                   .operands = (Operand[]){a, b},
                   .body = {code, 0, COUNT_OF(code), false}};
-    for (int i = 0; i < draft.operand_count; i++)
-        body_leaf(&draft.body, OP_load, TYPE_FLOAT64, i);
-    draft.yields[0] = op == OP_load ? 0 : body_apply(&draft.body, op, 0, draft.operand_count - 1);
+    for (int i = 0; i < model.operand_count; i++)
+        body_leaf(&model.body, OP_load, TYPE_FLOAT64, i);
+    model.yields[0] = op == OP_load ? 0 : body_apply(&model.body, op, 0, model.operand_count - 1);
     for (int d = 0; d < domain.ndim; d++)
         if (!(reduced >> d & 1))
-            draft.shape.extent[draft.shape.ndim++] = domain.extent[d];
-    return build_node(builder, &draft);
+            model.shape.extent[model.shape.ndim++] = domain.extent[d];
+    return build_node(builder, &model);
 }
 
 static inline Node *build_matmul(Builder *builder, Node *a, const char *a_dims, Node *b)

@@ -3,7 +3,7 @@
 
 static PyObject *array_adopt(shale_array handle, Role role)
 {
-    Array *array = (Array *)PyType_GenericAlloc(session.array_type, 0);
+    ArrayObject *array = (ArrayObject *)PyType_GenericAlloc(session.array_type, 0);
     if (array) {
         array->handle = handle;
         array->role = role;
@@ -35,7 +35,7 @@ static void array_dealloc(PyObject *self)
 
 bool array_is_scalar(PyObject *array)
 {
-    return ((Array *)array)->role == AS_VALUE && shale_ndim(array_handle(array)) == 0;
+    return ((ArrayObject *)array)->role == AS_VALUE && shale_ndim(array_handle(array)) == 0;
 }
 
 bool array_is_integer_scalar(PyObject *array)
@@ -102,11 +102,11 @@ static int set_shape(PyObject *self, PyObject *shape, void *Py_UNUSED(closure))
         PyErr_SetString(PyExc_AttributeError, "cannot delete an array's shape");
         return -1;
     }
-    Array *view = (Array *)PyObject_CallMethod(self, "_reshape_in_place", "(O)", shape);
+    ArrayObject *view = (ArrayObject *)PyObject_CallMethod(self, "_reshape_in_place", "(O)", shape);
     if (!view)
         return -1;
     shale_array old = array_handle(self);
-    ((Array *)self)->handle = view->handle;
+    ((ArrayObject *)self)->handle = view->handle;
     view->handle = old;
     Py_DECREF((PyObject *)view);
     return 0;
@@ -147,7 +147,7 @@ PyObject *array_type_create(void)
         *next++ = *slot;
     PyType_Spec spec = {
         .name = "shale._core.Array",
-        .basicsize = sizeof(Array),
+        .basicsize = sizeof(ArrayObject),
         .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
         .slots = slots,
     };

@@ -11,7 +11,7 @@ typedef struct {
     PyObject ob_base;
     shale_array handle;
     Role role;
-} Array;
+} ArrayObject;
 
 static inline bool array_check(PyObject *object)
 {
@@ -20,7 +20,7 @@ static inline bool array_check(PyObject *object)
 
 static inline shale_array array_handle(PyObject *array)
 {
-    return ((Array *)array)->handle;
+    return ((ArrayObject *)array)->handle;
 }
 
 static inline bool type_is_integer(shale_type type)
@@ -48,14 +48,14 @@ typedef struct {
     shale_array handle;
     bool owned;       /* it was made of a number */
     PyObject *holder; /* or belongs to this array, made of a list or the like */
-} Operand;
+} CallOperand;
 
 /* 1 if it is read, 0 if `object` is nothing like an array, and -1 with an exception. */
-int operand_try(Operand *operand, PyObject *object, Numbers numbers);
+int operand_try(CallOperand *operand, PyObject *object, Numbers numbers);
 
 /* As operand_try, but what is nothing like an array is a TypeError. */
-bool operand_read(Operand *operand, PyObject *object, Numbers numbers);
-void operand_release(Operand *operand);
+bool operand_read(CallOperand *operand, PyObject *object, Numbers numbers);
+void operand_release(CallOperand *operand);
 
 /* The type of one of NumPy's scalars, or SHALE_AUTO for any other object. */
 shale_type numpy_scalar_type(PyObject *object);
@@ -68,12 +68,12 @@ typedef struct {
     int count, operand_count;
     bool has_ellipsis;
     shale_subscript entries[MAX_SUBSCRIPTS];
-    Operand operands[MAX_SUBSCRIPTS];
-} Subscripts;
+    CallOperand operands[MAX_SUBSCRIPTS];
+} SubscriptList;
 
 /* Reads the key of a[key]. Release it even if this fails. */
-bool subscripts_read(Subscripts *subscripts, PyObject *key);
-void subscripts_release(Subscripts *subscripts);
+bool subscripts_read(SubscriptList *subscripts, PyObject *key);
+void subscripts_release(SubscriptList *subscripts);
 
 PyObject *array_get_item(PyObject *self, PyObject *key);
 int array_set_item(PyObject *self, PyObject *key, PyObject *value);

@@ -32,8 +32,8 @@ static bool call_allocate(Call *call, Argument *argument, Py_ssize_t count, size
     return true;
 }
 
-bool call_begin(Call *call, int reader_count, Reader *const *readers, PyObject *const *objects,
-                Py_ssize_t count)
+bool call_begin(Call *call, int reader_count, ArgumentReader *const *readers,
+                PyObject *const *objects, Py_ssize_t count)
 {
     call->kept = NULL;
     call->subscripts.operand_count = 0;
@@ -66,7 +66,7 @@ PyObject *call_end(Call *call, PyObject *result)
 
 static bool handle_read(Call *call, PyObject *object, Argument *argument, Numbers numbers)
 {
-    Operand operand;
+    CallOperand operand;
     if (!operand_read(&operand, object, numbers))
         return false;
     argument->array = operand.handle;
@@ -197,7 +197,8 @@ bool read_KEY(Call *call, PyObject *object, Argument *argument)
 /* ---- Lists ---- */
 
 /* Reads each item of `object` into an item of `size` bytes. */
-static bool list_read(Call *call, PyObject *object, Argument *list, Reader *read, size_t size)
+static bool list_read(Call *call, PyObject *object, Argument *list, ArgumentReader *read,
+                      size_t size)
 {
     PyObject *items = call_keep(call, PySequence_Tuple(object));
     if (!items || !call_allocate(call, list, PyTuple_Size(items), size))
@@ -214,7 +215,8 @@ static bool list_read(Call *call, PyObject *object, Argument *list, Reader *read
     return true;
 }
 
-static bool numbers_read(Call *call, PyObject *object, Argument *list, Reader *read, size_t size)
+static bool numbers_read(Call *call, PyObject *object, Argument *list, ArgumentReader *read,
+                         size_t size)
 {
     if (object == Py_None)
         return true;
@@ -278,7 +280,7 @@ bool read_OUTPUTS(Call *call, PyObject *object, Argument *argument)
 
 /* ---- Options ---- */
 
-static bool fields_read(Call *call, PyObject *tuple, int count, Reader *const *readers,
+static bool fields_read(Call *call, PyObject *tuple, int count, ArgumentReader *const *readers,
                         Argument *fields)
 {
     for (int i = 0; i < count; i++) {
@@ -292,8 +294,8 @@ static bool fields_read(Call *call, PyObject *tuple, int count, Reader *const *r
 bool read_REDUCE_OPTIONS(Call *call, PyObject *object, Argument *argument)
 {
     enum { AXES, KEEPDIMS, DTYPE, INITIAL, WHERE, DDOF, COUNT };
-    static Reader *const readers[] = {read_INTS,          read_BOOL,        read_TYPE,
-                                      read_MAYBE_OPERAND, read_MAYBE_ARRAY, read_REAL};
+    static ArgumentReader *const readers[] = {read_INTS,          read_BOOL,        read_TYPE,
+                                              read_MAYBE_OPERAND, read_MAYBE_ARRAY, read_REAL};
     Argument fields[COUNT] = {0};
     if (!fields_read(call, object, COUNT, readers, fields) ||
         !call_allocate(call, argument, 1, sizeof(shale_reduce_options)))
@@ -313,7 +315,8 @@ bool read_REDUCE_OPTIONS(Call *call, PyObject *object, Argument *argument)
 bool read_UFUNC_OPTIONS(Call *call, PyObject *object, Argument *argument)
 {
     enum { OUT, WHERE, DTYPE, CASTING, COUNT };
-    static Reader *const readers[] = {read_MAYBE_ARRAY, read_MAYBE_ARRAY, read_TYPE, read_INT};
+    static ArgumentReader *const readers[] = {read_MAYBE_ARRAY, read_MAYBE_ARRAY, read_TYPE,
+                                              read_INT};
     if (object == Py_None)
         return true;
     Argument fields[COUNT] = {0};

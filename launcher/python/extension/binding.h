@@ -27,12 +27,12 @@ typedef struct {
 /* A call's arguments, and what must be let go after it. */
 typedef struct {
     Argument arguments[MAX_PARAMETERS];
-    PyObject *kept;        /* a list of the objects that the arguments point into */
-    Subscripts subscripts; /* a call has at most one key */
-    unsigned outputs;      /* a bit for each argument that the function fills with arrays */
+    PyObject *kept;           /* a list of the objects that the arguments point into */
+    SubscriptList subscripts; /* a call has at most one key */
+    unsigned outputs;         /* a bit for each argument that the function fills with arrays */
 } Call;
 
-typedef bool Reader(Call *call, PyObject *object, Argument *argument);
+typedef bool ArgumentReader(Call *call, PyObject *object, Argument *argument);
 
 /* clang-format off */
 
@@ -41,14 +41,14 @@ typedef bool Reader(Call *call, PyObject *object, Argument *argument);
 #define PASS_CONTEXT(a) session.context
 
 /* Anything like an array. In an OPERAND, Python's numbers are weak. MAYBE allows None. */
-Reader read_ARRAY, read_OPERAND, read_MAYBE_ARRAY, read_MAYBE_OPERAND;
+ArgumentReader read_ARRAY, read_OPERAND, read_MAYBE_ARRAY, read_MAYBE_OPERAND;
 #define PASS_ARRAY(a) (a).array
 #define PASS_OPERAND(a) (a).array
 #define PASS_MAYBE_ARRAY(a) (a).array
 #define PASS_MAYBE_OPERAND(a) (a).array
 
 /* A sequence of them, as a count and a pointer. */
-Reader read_ARRAYS, read_OPERANDS;
+ArgumentReader read_ARRAYS, read_OPERANDS;
 #define PASS_ARRAYS(a) (a).count, (const shale_array *)(a).data
 #define PASS_OPERANDS(a) PASS_ARRAYS(a)
 #define read_BARE_ARRAYS read_ARRAYS
@@ -58,11 +58,11 @@ Reader read_ARRAYS, read_OPERANDS;
 
 /* How many arrays the function will put here; 0 passes NULL. With such a parameter, Python gets a
  * tuple: the array that the function returns, if any, then these. */
-Reader read_OUTPUTS;
+ArgumentReader read_OUTPUTS;
 #define PASS_OUTPUTS(a) (shale_array *)(a).data
 
 /* INT serves enumerations too. None is SHALE_FLAT for an AXIS, and SHALE_AUTO for a TYPE. */
-Reader read_BOOL, read_INT, read_INT64, read_REAL, read_AXIS, read_TYPE;
+ArgumentReader read_BOOL, read_INT, read_INT64, read_REAL, read_AXIS, read_TYPE;
 #define PASS_BOOL(a) (bool)(a).integer
 #define PASS_INT(a) (int)(a).integer
 #define PASS_INT64(a) (a).integer
@@ -71,7 +71,7 @@ Reader read_BOOL, read_INT, read_INT64, read_REAL, read_AXIS, read_TYPE;
 #define PASS_TYPE(a) (shale_type)(a).integer
 
 /* A string, or None for NULL; a file's name; and a sequence of either, with its count. */
-Reader read_TEXT, read_PATH, read_TEXTS, read_PATHS;
+ArgumentReader read_TEXT, read_PATH, read_TEXTS, read_PATHS;
 #define PASS_TEXT(a) (const char *)(a).pointer
 #define PASS_PATH(a) (const char *)(a).pointer
 #define PASS_TEXTS(a) (a).count, (const char *const *)(a).data
@@ -79,7 +79,7 @@ Reader read_TEXT, read_PATH, read_TEXTS, read_PATHS;
 
 /* One number or a sequence, as a count and a pointer; None passes 0 and NULL, but for a SIZE -1 and
  * NULL. BARE leaves out the count, and the caller sees to the length. */
-Reader read_INTS, read_INT64S, read_SIZE, read_BARE_REALS;
+ArgumentReader read_INTS, read_INT64S, read_SIZE, read_BARE_REALS;
 #define PASS_INTS(a) (a).count, (const int *)(a).data
 #define PASS_INT64S(a) (a).count, (const int64_t *)(a).data
 #define PASS_SIZE(a) PASS_INT64S(a)
@@ -90,20 +90,20 @@ Reader read_INTS, read_INT64S, read_SIZE, read_BARE_REALS;
 #define PASS_BARE_REALS(a) (const double *)(a).data
 
 /* The key of a[key]. */
-Reader read_KEY;
+ArgumentReader read_KEY;
 #define PASS_KEY(a) (a).count, (const shale_subscript *)(a).data
 
 /* The tuple (axis, keepdims, dtype, initial, where, ddof). */
-Reader read_REDUCE_OPTIONS;
+ArgumentReader read_REDUCE_OPTIONS;
 #define PASS_REDUCE_OPTIONS(a) (const shale_reduce_options *)(a).data
 
 /* A row of the table of ufuncs, and None or the tuple (out, where, dtype, casting). */
-Reader read_UFUNC, read_UFUNC_OPTIONS;
+ArgumentReader read_UFUNC, read_UFUNC_OPTIONS;
 #define PASS_UFUNC(a) (const shale_ufunc *)(a).pointer
 #define PASS_UFUNC_OPTIONS(a) (const shale_ufunc_options *)(a).data
 
 /* A bytearray that holds a generator, from _core.default_rng. */
-Reader read_GENERATOR;
+ArgumentReader read_GENERATOR;
 #define PASS_GENERATOR(a) (shale_generator *)(a).data
 
 /* The kinds of result. A 0-d VALUE is a scalar, and a 0-d ARRAY is not. */
@@ -118,8 +118,8 @@ Reader read_GENERATOR;
 /* clang-format on */
 
 /* Reads the arguments. End the call even if this fails. */
-bool call_begin(Call *call, int reader_count, Reader *const *readers, PyObject *const *objects,
-                Py_ssize_t count);
+bool call_begin(Call *call, int reader_count, ArgumentReader *const *readers,
+                PyObject *const *objects, Py_ssize_t count);
 PyObject *call_end(Call *call, PyObject *result);
 
 /* Each gives its result to Python, or raises the context's error. */
@@ -151,7 +151,7 @@ PyObject *call_return_type(shale_type type);
     static PyObject *bound_##name(PyObject *Py_UNUSED(module), PyObject *const *objects,          \
                                   Py_ssize_t count)                                               \
     {                                                                                             \
-        static Reader *const readers[] = {EACH(READER_OF, __VA_ARGS__)};                          \
+        static ArgumentReader *const readers[] = {EACH(READER_OF, __VA_ARGS__)};                  \
         Call call;                                                                                \
         bool read = call_begin(&call, sizeof readers / sizeof *readers, readers, objects, count); \
         return call_end(&call,                                                                    \
@@ -169,7 +169,7 @@ PyObject *call_return_type(shale_type type);
     }
 
 /* The object itself, borrowed. */
-Reader read_OBJECT;
+ArgumentReader read_OBJECT;
 #define PASS_OBJECT(a) (PyObject *)(a).data
 
 #endif

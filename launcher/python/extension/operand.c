@@ -7,13 +7,13 @@ shale_type numpy_scalar_type(PyObject *object)
     return code ? (shale_type)PyLong_AsLong(code) : SHALE_AUTO;
 }
 
-static int operand_own(Operand *operand, shale_array handle)
+static int operand_own(CallOperand *operand, shale_array handle)
 {
-    *operand = (Operand){.handle = handle, .owned = true};
+    *operand = (CallOperand){.handle = handle, .owned = true};
     return 1;
 }
 
-static int integer_read(Operand *operand, PyObject *object)
+static int integer_read(CallOperand *operand, PyObject *object)
 {
     int overflow = 0;
     long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
@@ -28,7 +28,7 @@ static int integer_read(Operand *operand, PyObject *object)
     return PyErr_Occurred() ? -1 : operand_own(operand, shale_scalar(session.context, real));
 }
 
-static int numpy_scalar_read(Operand *operand, PyObject *object, shale_type type)
+static int numpy_scalar_read(CallOperand *operand, PyObject *object, shale_type type)
 {
     Py_buffer buffer;
     if (PyObject_GetBuffer(object, &buffer, PyBUF_SIMPLE) < 0)
@@ -38,7 +38,7 @@ static int numpy_scalar_read(Operand *operand, PyObject *object, shale_type type
     return 1;
 }
 
-static int other_read(Operand *operand, PyObject *object)
+static int other_read(CallOperand *operand, PyObject *object)
 {
     PyObject *array = PyObject_CallFunctionObjArgs(session.convert, object, NULL);
     if (!array)
@@ -47,13 +47,13 @@ static int other_read(Operand *operand, PyObject *object)
         Py_DECREF(array);
         return 0;
     }
-    *operand = (Operand){.handle = array_handle(array), .holder = array};
+    *operand = (CallOperand){.handle = array_handle(array), .holder = array};
     return 1;
 }
 
-int operand_try(Operand *operand, PyObject *object, Numbers numbers)
+int operand_try(CallOperand *operand, PyObject *object, Numbers numbers)
 {
-    *operand = (Operand){0};
+    *operand = (CallOperand){0};
     shale_context *cx = session.context;
     if (numbers == NUMBERS_WEAK) {
         if (PyFloat_CheckExact(object))
@@ -75,7 +75,7 @@ int operand_try(Operand *operand, PyObject *object, Numbers numbers)
                               : numpy_scalar_read(operand, object, type);
 }
 
-bool operand_read(Operand *operand, PyObject *object, Numbers numbers)
+bool operand_read(CallOperand *operand, PyObject *object, Numbers numbers)
 {
     int read = operand_try(operand, object, numbers);
     if (read == 0)
@@ -83,7 +83,7 @@ bool operand_read(Operand *operand, PyObject *object, Numbers numbers)
     return read > 0;
 }
 
-void operand_release(Operand *operand)
+void operand_release(CallOperand *operand)
 {
     if (operand->owned)
         shale_release(operand->handle);

@@ -37,7 +37,7 @@ static PyObject *binary(const shale_ufunc *ufunc, PyObject *left, PyObject *righ
 {
     if (!session_begin())
         return NULL;
-    Operand a = {0}, b = {0};
+    CallOperand a = {0}, b = {0};
     int read = operand_try(&a, left, NUMBERS_WEAK);
     if (read > 0)
         read = operand_try(&b, right, NUMBERS_WEAK);

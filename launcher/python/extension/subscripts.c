@@ -25,9 +25,9 @@ static bool is_integer(PyObject *object)
            numpy_scalar_type(object) != SHALE_BOOL;
 }
 
-static bool indices_read(Subscripts *subscripts, shale_subscript *entry, PyObject *object)
+static bool indices_read(SubscriptList *subscripts, shale_subscript *entry, PyObject *object)
 {
-    Operand *operand = &subscripts->operands[subscripts->operand_count++];
+    CallOperand *operand = &subscripts->operands[subscripts->operand_count++];
     int read = operand_try(operand, object, NUMBERS_STRONG);
     if (read == 0)
         PyErr_SetString(PyExc_IndexError, "only integers, slices, ..., None and integer or "
@@ -44,7 +44,7 @@ static bool indices_read(Subscripts *subscripts, shale_subscript *entry, PyObjec
     return true;
 }
 
-static bool entry_read(Subscripts *subscripts, PyObject *object)
+static bool entry_read(SubscriptList *subscripts, PyObject *object)
 {
     shale_subscript *entry = &subscripts->entries[subscripts->count++];
     if (PySlice_Check(object))
@@ -65,7 +65,7 @@ static bool entry_read(Subscripts *subscripts, PyObject *object)
     return index != -1 || !PyErr_Occurred();
 }
 
-bool subscripts_read(Subscripts *subscripts, PyObject *key)
+bool subscripts_read(SubscriptList *subscripts, PyObject *key)
 {
     subscripts->count = subscripts->operand_count = 0;
     subscripts->has_ellipsis = false;
@@ -82,7 +82,7 @@ bool subscripts_read(Subscripts *subscripts, PyObject *key)
     return true;
 }
 
-void subscripts_release(Subscripts *subscripts)
+void subscripts_release(SubscriptList *subscripts)
 {
     for (int i = 0; i < subscripts->operand_count; i++)
         operand_release(&subscripts->operands[i]);
@@ -92,7 +92,7 @@ PyObject *array_get_item(PyObject *self, PyObject *key)
 {
     if (!session_begin())
         return NULL;
-    Subscripts subscripts;
+    SubscriptList subscripts;
     PyObject *result = NULL;
     if (subscripts_read(&subscripts, key))
         result = array_wrap(shale_index(array_handle(self), subscripts.count, subscripts.entries),
@@ -113,8 +113,8 @@ int array_set_item(PyObject *self, PyObject *key, PyObject *value)
         PyErr_SetString(PyExc_TypeError, "a scalar does not support item assignment");
         return -1;
     }
-    Subscripts subscripts;
-    Operand operand = {0};
+    SubscriptList subscripts;
+    CallOperand operand = {0};
     bool done = subscripts_read(&subscripts, key) && operand_read(&operand, value, NUMBERS_WEAK);
     if (done) {
         shale_assign_index(array_handle(self), subscripts.count, subscripts.entries,

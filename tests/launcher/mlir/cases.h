@@ -1,4 +1,5 @@
-/* The files of tests/launcher/mlir/cases. Each holds programs with a line of "// -----" between them. */
+/* The files of tests/launcher/mlir/cases. Each holds programs with a line of "// -----" between
+ * them. */
 #ifndef TESTS_MLIR_CASES_H
 #define TESTS_MLIR_CASES_H
 
@@ -18,7 +19,8 @@ static inline void cases_visit(const char *file_name, void (*visit)(const Case *
 {
     char path[4096], *text = NULL;
     size_t size = 0;
-    snprintf(path, sizeof path, "%s/tests/launcher/mlir/cases/%s", getenv("SHALE_TEST_SOURCE"), file_name);
+    snprintf(path, sizeof path, "%s/tests/launcher/mlir/cases/%s", getenv("SHALE_TEST_SOURCE"),
+             file_name);
     FILE *file = fopen(path, "r");
     if (!CHECK_THAT(file && getdelim(&text, &size, '\0', file) > 0, "cannot read %s", path))
         return;

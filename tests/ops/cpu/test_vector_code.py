@@ -1,4 +1,4 @@
-"""The compiler makes packed instructions of hot loops, at the width of the CPU's vectors."""
+"""The compiler makes packed instructions of hot loops, at the full width of each kind of CPU."""
 
 import platform
 import re
@@ -27,41 +27,39 @@ LOOPS = [
     ("i + (i >> 3)", "paddd"),
 ]
 
+REGISTERS = {"sse2": "xmm", "avx2": "ymm", "avx512f": "zmm"}
+
 JOB = """
 import sys, shale, shale.numpy as np
 a, b = np.ones((300, 300)), np.zeros((300, 300))
 f, i = a.astype("float32"), a.astype("int32")
 shale.eval(a, b, f, i)
-shale.set_option("compile-threshold", 0)
+shale.set_option("dump", "source")
 for expression in sys.argv[1:]:
     shale.eval(eval(expression))
 """
 
-# Numbers a copy of each shared object that it makes.
-COMPILER = """#!/bin/sh
-cc "$@" || exit
-while [ "$1" != -o ]; do shift; done
-cp "$2" "$0.$(ls "$0"* | wc -l)"
-"""
+
+@pytest.fixture(scope="module", params=REGISTERS)
+def isa(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def units(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("units")
-    compiler, job = folder / "compiler", folder / "job.py"
-    compiler.write_text(COMPILER)
-    compiler.chmod(0o700)
+def sources(isa, tmp_path_factory):
+    """Planning runs nothing, so it makes code for any CPU."""
+    job = tmp_path_factory.mktemp("job") / "job.py"
     job.write_text(JOB)
-    options = "--cc", compiler, "--cache-dir", folder / "cache", "--threads", 1
-    shale("run", *options, job, *(expression for expression, _ in LOOPS))
-    assert len(list(folder.glob("compiler.*"))) == len(LOOPS)
-    return {loop: folder / f"compiler.{n}" for n, (loop, _) in enumerate(LOOPS, 1)}
+    expressions = [expression for expression, _ in LOOPS]
+    dumps = shale("plan", "--ranks", 1, "--isa", isa, job, *expressions).stderr
+    return dict(zip(expressions, dumps.split("== source\n")[1:], strict=True))
 
 
-@pytest.fixture(scope="module")
-def register():
-    bits = re.search(r"(\d+)-bit vectors", shale("info").stdout)[1]
-    return {"128": "xmm", "256": "ymm", "512": "zmm"}[bits]
+def compiled(source, folder):
+    (folder / "unit.c").write_text(source)
+    flags = re.match(r"/\* flags: (.*) \*/", source)[1].split()
+    run("cc", *flags, "-w", "-fPIC", "-shared", "unit.c", "-o", "unit.so", cwd=folder)
+    return folder / "unit.so"
 
 
 def straight_loops(unit):
@@ -76,10 +74,11 @@ def straight_loops(unit):
 
 
 @pytest.mark.parametrize(("expression", "instruction"), LOOPS)
-def test_the_main_loop_is_packed(units, register, expression, instruction):
+def test_the_main_loop_is_packed(sources, isa, expression, instruction, tmp_path):
+    register = REGISTERS[isa]
     if register == "xmm" and "floor" in expression:
         pytest.skip("SSE2 has no instruction that rounds")
-    loops = list(straight_loops(units[expression]))
+    loops = list(straight_loops(compiled(sources[expression], tmp_path)))
     assert any(
         re.search(rf"{instruction} .*%{register}", body)
         and not re.search(r"(add|sub|mul|div|sqrt|round|max|min|comi)s[sd] ", body)

@@ -1,13 +1,9 @@
-/* Index spaces, the graph's verifier and printer, fusion, and the code that it becomes. */
-#include "ops/scalar/blocks.h"
-#include "ops/cpu/emit.h"
+/* Index spaces, the graph's verifier and printer, and what is stored. */
+#include "ops/graph/store_policy.h"
 #include "tests/support/graphs.h"
 #include "tests/support/suite.h"
 
-#include <math.h>
-
 static const Shape SQUARE = {2, {300, 300}};
-static const Operand NO_OPERAND = {0};
 
 static void test_preimages_are_exact(void)
 {
@@ -76,108 +72,24 @@ static void test_verifier_and_printer(void)
     arena_free(&b.arena);
 }
 
-static Program fuse(Builder *b)
+static void test_an_expansion_is_recomputed_where_other_values_are_stored(void)
 {
-    Program program = {.arena = &b->arena};
-    b->is_output[b->graph.count - 1] = true;
-    CHECK(program_fuse(&program, &b->graph, &b->arena, &(Error){0}));
-    return program;
-}
-
-static void test_copies_and_repeats_are_simplified(void)
-{
-    Builder b = {0};
-    Node *x = build_input(&b, SQUARE),
-         *copy = build_compute(&b, SQUARE, 0, OP_load, along(x, "01"), NO_OPERAND);
-    Node *first = build_matmul(&b, x, "02", x), *second = build_matmul(&b, copy, "02", x);
-    build_compute(&b, SQUARE, 0, OP_add, along(first, "01"), along(second, "01"));
-    int *same = graph_simplify(&b.graph, &b.arena);
-    CHECK_INT(same[copy->number], x->number);
-    CHECK_INT(same[second->number], first->number);
-    CHECK_INT(fuse(&b).stages.count, 2);
-    arena_free(&b.arena);
-}
-
-static void test_shifted_chain_and_sum_are_one_vector_loop(void)
-{
-    Builder b = {0};
-    Shape inner = {2, {300, 299}};
-    Node *x = build_input(&b, SQUARE);
-    Operand right = along(x, "01");
-    right.map.offset[1] = 1;
-    Node *difference = build_compute(&b, inner, 0, OP_subtract, right, along(x, "01"));
-    Node *power = build_compute(&b, inner, 0, OP_exp, along(difference, "01"), NO_OPERAND);
-    build_compute(&b, inner, 3, OP_load, along(power, "01"), NO_OPERAND);
-    Program program = fuse(&b);
-    CHECK_INT(program.stages.count, 1);
-
-    Kernel kernel = kernel_lower(&program, program.stages.at, &b.arena);
-    CHECK(kernel_verify(&kernel, &b.arena, &(Error){0}));
-    CHECK_INT(kernel.vector_dim, 1);
-    for (int bytes = 16; bytes <= 64; bytes *= 2) {
-        Text text = {.arena = &b.arena}, wanted = text;
-        emit_unit((const Kernel *[]){&kernel}, 1, &(Target){"isa", bytes, "", "finz"}, &text);
-        text_add(&wanted, "typedef f64 vf64 __attribute__((vector_size(%d)", bytes);
-        CHECK_CONTAINS(text.data, wanted.data);
-        CHECK_CONTAINS(text.data, "= *(vf64 *)p");
-        wanted.length = 0;
-        text_add(&wanted, "Sleef_finz_expd%d_u10isa(a.whole)", bytes / 8);
-        CHECK_CONTAINS(text.data, wanted.data);
+    const StoreFacts reasons[] = {{.uses = 2, .instructions = 20},
+                                  {.delay = 9, .arrays = 2},
+                                  {.crosses_network = true, .arrays = 2},
+                                  {.is_named = true, .instructions = 100},
+                                  {.is_named = true, .instructions = 9, .past_uses = 3},
+                                  {.is_named = true, .pending_count = 5000}};
+    for (int i = 0; i < COUNT_OF(reasons); i++) {
+        StoreFacts value = reasons[i];
+        value.source_count = value.count = value.bytes = 1000;
+        CHECK(policy_stores(&value));
+        value.count = value.bytes = 1000 * value.source_count;
+        CHECK(!policy_stores(&value));
     }
-    arena_free(&b.arena);
-}
-
-static void test_products_are_recognised_and_keep_their_operands(void)
-{
-    Builder b = {0};
-    Node *x = build_input(&b, SQUARE),
-         *y = build_compute(&b, SQUARE, 0, OP_exp, along(x, "01"), NO_OPERAND);
-    build_matmul(&b, x, "20", y);
-    Program program = fuse(&b);
-    Product product;
-    CHECK_INT(program.stages.count, 2);
-    CHECK(!stage_as_product(&program.stages.at[0], &product));
-    CHECK(stage_as_product(&program.stages.at[1], &product));
-    CHECK(product.rows == 1 && product.columns == 2 && product.inner == 4);
-    arena_free(&b.arena);
-}
-
-static void test_hostile_integers_have_one_result(void)
-{
-    static const struct {
-        Op op;
-        int32_t a, b, want;
-    } cases[] = {{OP_floor_divide, 7, 0, 0},       {OP_floor_divide, INT32_MIN, -1, INT32_MIN},
-                 {OP_floor_divide, -7, 2, -4},     {OP_remainder, -7, 2, 1},
-                 {OP_fmod, INT32_MIN, -1, 0},      {OP_left_shift, 1, 32, 0},
-                 {OP_left_shift, 1, -1, 0},        {OP_right_shift, -8, 99, -1},
-                 {OP_add, INT32_MAX, 1, INT32_MIN}};
-    for (int i = 0; i < COUNT_OF(cases); i++) {
-        int32_t got;
-        block_function(cases[i].op, TYPE_INT32)(1, &got, &cases[i].a, &cases[i].b);
-        CHECK_INT(got, cases[i].want);
-    }
-    int8_t narrow[3];
-    block_cast(3, TYPE_INT8, narrow, TYPE_FLOAT64, (double[]){NAN, 1e9, -INFINITY});
-    CHECK(narrow[0] == 0 && narrow[1] == INT8_MAX && narrow[2] == INT8_MIN);
-}
-
-static void test_every_half_survives_a_round_trip(void)
-{
-    for (Type type = TYPE_FLOAT16; type <= TYPE_BFLOAT16; type++)
-        for (int bits = 0; bits <= UINT16_MAX; bits++) {
-            uint16_t half = (uint16_t)bits, back;
-            float value;
-            block_cast(1, TYPE_FLOAT32, &value, type, &half);
-            block_cast(1, type, &back, TYPE_FLOAT32, &value);
-            if (!isnan(value) && !CHECK_INT(back, half))
-                return;
-        }
+    CHECK(!policy_stores(&(StoreFacts){.count = 1000, .source_count = 1000, .uses = 9}));
 }
 
 SERIAL_SUITE(CASE(test_preimages_are_exact), CASE(test_slabs_tile_what_is_left),
-             CASE(test_verifier_and_printer), CASE(test_copies_and_repeats_are_simplified),
-             CASE(test_shifted_chain_and_sum_are_one_vector_loop),
-             CASE(test_products_are_recognised_and_keep_their_operands),
-             CASE(test_hostile_integers_have_one_result),
-             CASE(test_every_half_survives_a_round_trip))
+             CASE(test_verifier_and_printer),
+             CASE(test_an_expansion_is_recomputed_where_other_values_are_stored))

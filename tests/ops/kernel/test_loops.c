@@ -1,5 +1,6 @@
 /* Hands the loop-level verifier and the bounds proof broken kernels. */
 #include "ops/cpu/interpret.h"
+#include "ops/kernel/program.h"
 #include "tests/support/suite.h"
 
 #include <stdlib.h>
@@ -12,9 +13,9 @@ enum { LENGTH, SHIFT, ZERO, ONE, LOOP, INDEX, LOAD, SUM, STORE, END, COUNT };
 static Statement room[32];
 static BufferUse buffers[] = {{TYPE_FLOAT64, false}, {TYPE_FLOAT64, true}, {TYPE_INT64, false}};
 
-static Statement verb(Verb verb, Type type, int a, int b, int c, int64_t number)
+static Statement kind(StatementKind kind, Type type, int a, int b, int c, int64_t number)
 {
-    return (Statement){verb, 0, type, 1, {a, b, c}, {.number = number}};
+    return (Statement){kind, 0, type, 1, {a, b, c}, {.number = number}};
 }
 
 static Statement op(Op op, Type type, int a, int b)
@@ -35,11 +36,11 @@ static Kernel kernel_of(const Statement *statements, int count)
 }
 
 #define PREAMBLE                                            \
-    verb(DO_ARGUMENT, TYPE_INT64, NONE, NONE, NONE, 0),     \
-        verb(DO_ARGUMENT, TYPE_INT64, NONE, NONE, NONE, 1), \
+    kind(DO_ARGUMENT, TYPE_INT64, NONE, NONE, NONE, 0),     \
+        kind(DO_ARGUMENT, TYPE_INT64, NONE, NONE, NONE, 1), \
         op(OP_constant, TYPE_INT64, NONE, NONE),            \
-        verb(DO_OP, TYPE_FLOAT64, NONE, NONE, NONE, 0x3ff0000000000000)
-#define CLOSE verb(DO_END, TYPE_BOOL, NONE, NONE, NONE, 0)
+        kind(DO_OP, TYPE_FLOAT64, NONE, NONE, NONE, 0x3ff0000000000000)
+#define CLOSE kind(DO_END, TYPE_BOOL, NONE, NONE, NONE, 0)
 #define KERNEL(...)                                 \
     kernel_of((Statement[]){PREAMBLE, __VA_ARGS__}, \
               sizeof((Statement[]){PREAMBLE, __VA_ARGS__}) / sizeof(Statement))
@@ -47,19 +48,19 @@ static Kernel kernel_of(const Statement *statements, int count)
 static Kernel scalar_kernel(void)
 {
     return KERNEL(
-        verb(DO_LOOP, TYPE_INT64, ZERO, LENGTH, NONE, 1), op(OP_add, TYPE_INT64, LOOP, SHIFT),
-        verb(DO_LOAD, TYPE_FLOAT64, INDEX, NONE, NONE, SOURCE), op(OP_add, TYPE_FLOAT64, LOAD, ONE),
-        verb(DO_STORE, TYPE_FLOAT64, LOOP, NONE, SUM, TARGET), CLOSE);
+        kind(DO_LOOP, TYPE_INT64, ZERO, LENGTH, NONE, 1), op(OP_add, TYPE_INT64, LOOP, SHIFT),
+        kind(DO_LOAD, TYPE_FLOAT64, INDEX, NONE, NONE, SOURCE), op(OP_add, TYPE_FLOAT64, LOAD, ONE),
+        kind(DO_STORE, TYPE_FLOAT64, LOOP, NONE, SUM, TARGET), CLOSE);
 }
 
 /* The same with a vector loop; INDEX is the splat of 1. */
 static Kernel vector_kernel(void)
 {
-    return KERNEL(verb(DO_VECTOR, TYPE_INT64, ZERO, LENGTH, NONE, 0),
-                  wide(verb(DO_SPLAT, TYPE_FLOAT64, ONE, NONE, NONE, 0)),
-                  wide(verb(DO_LOAD, TYPE_FLOAT64, SHIFT, NONE, NONE, SOURCE)),
+    return KERNEL(kind(DO_VECTOR, TYPE_INT64, ZERO, LENGTH, NONE, 0),
+                  wide(kind(DO_SPLAT, TYPE_FLOAT64, ONE, NONE, NONE, 0)),
+                  wide(kind(DO_LOAD, TYPE_FLOAT64, SHIFT, NONE, NONE, SOURCE)),
                   wide(op(OP_add, TYPE_FLOAT64, LOAD, INDEX)),
-                  wide(verb(DO_STORE, TYPE_FLOAT64, ZERO, NONE, SUM, TARGET)), CLOSE);
+                  wide(kind(DO_STORE, TYPE_FLOAT64, ZERO, NONE, SUM, TARGET)), CLOSE);
 }
 
 static Error error;
@@ -98,7 +99,7 @@ static void test_definitions_and_scopes(void)
     REFUSED(scalar_kernel, room[SUM].in[1] = NONE, "lacks an operand");
     REFUSED(scalar_kernel, room[SUM].in[2] = ONE, "an operand too many");
     REFUSED(scalar_kernel, room[SHIFT].immediate.number = 2, "undeclared argument");
-    REFUSED(scalar_kernel, room[SUM] = verb(DO_GET, TYPE_FLOAT64, ONE, NONE, NONE, 0),
+    REFUSED(scalar_kernel, room[SUM] = kind(DO_GET, TYPE_FLOAT64, ONE, NONE, NONE, 0),
             "needs a variable");
 }
 
@@ -118,7 +119,7 @@ static void test_types(void)
     REFUSED(scalar_kernel, room[LOAD].in[0] = ONE, "int64 index");
     REFUSED(scalar_kernel, room[LOOP].in[1] = ONE, "int64 index");
     REFUSED(scalar_kernel, room[STORE].in[2] = INDEX, "wrong type");
-    REFUSED(scalar_kernel, room[STORE] = verb(DO_IF, TYPE_BOOL, INDEX, NONE, NONE, 0),
+    REFUSED(scalar_kernel, room[STORE] = kind(DO_IF, TYPE_BOOL, INDEX, NONE, NONE, 0),
             "boolean condition");
 }
 
@@ -164,11 +165,11 @@ static void test_overflow(void)
 static Kernel guarded_kernel(Op relation, bool checks_below)
 {
     enum { AT = LOOP, ABOVE, BELOW, BOTH };
-    return KERNEL(verb(DO_LOAD, TYPE_INT64, ZERO, NONE, NONE, INDICES),
+    return KERNEL(kind(DO_LOAD, TYPE_INT64, ZERO, NONE, NONE, INDICES),
                   op(relation, TYPE_BOOL, AT, LENGTH), op(OP_less_equal, TYPE_BOOL, ZERO, AT),
                   op(OP_bitwise_and, TYPE_BOOL, ABOVE, checks_below ? BELOW : ABOVE),
-                  verb(DO_IF, TYPE_BOOL, BOTH, NONE, NONE, 0),
-                  verb(DO_LOAD, TYPE_FLOAT64, AT, NONE, NONE, SOURCE), CLOSE);
+                  kind(DO_IF, TYPE_BOOL, BOTH, NONE, NONE, 0),
+                  kind(DO_LOAD, TYPE_FLOAT64, AT, NONE, NONE, SOURCE), CLOSE);
 }
 
 static void test_conditions_narrow(void)
@@ -184,9 +185,9 @@ static void test_conditions_narrow(void)
 
 static void test_lookups_are_checked_as_they_run(void)
 {
-    Kernel kernel = KERNEL(verb(DO_LOAD, TYPE_INT64, ZERO, NONE, NONE, INDICES),
-                           verb(DO_LOOKUP, TYPE_FLOAT64, LOOP, LENGTH, NONE, SOURCE),
-                           verb(DO_STORE, TYPE_FLOAT64, ZERO, NONE, INDEX, TARGET));
+    Kernel kernel = KERNEL(kind(DO_LOAD, TYPE_INT64, ZERO, NONE, NONE, INDICES),
+                           kind(DO_LOOKUP, TYPE_FLOAT64, LOOP, LENGTH, NONE, SOURCE),
+                           kind(DO_STORE, TYPE_FLOAT64, ZERO, NONE, INDEX, TARGET));
     CHECK_TEXT(prove(kernel, N, 0), "");
     CHECK_CONTAINS(prove(kernel, N + 1, 0), "out of bounds");
     double source[N] = {[N - 1] = 7}, target = 0;

@@ -15,10 +15,10 @@ def built(name):
     return path
 
 
-@pytest.mark.parametrize("name", ["cg_c", "cg_fortran"])
+@pytest.mark.parametrize("name", ["runtime/embed/cg", "launcher/fortran/cg"])
 def test_conjugate_gradients_on_six_of_seven_ranks(name):
     output = run(built(name), ranks=7).stdout
-    assert bool(re.search(r"\dE-", output)) == (name == "cg_fortran")  # as Fortran prints it
+    assert bool(re.search(r"\dE-", output)) == ("fortran" in name)  # as Fortran prints it
     assert float(re.search(r"error: +(\S+)", output)[1]) < 1e-9
     assert 5 < int(re.search(r"iterations: (\d+)", output)[1]) <= 45
     assert "cells written outside the blocks: 0\n" in output
@@ -27,7 +27,7 @@ def test_conjugate_gradients_on_six_of_seven_ranks(name):
 
 
 def test_the_fortran_module(tmp_path):
-    assert run(built("module"), ranks=3, cwd=tmp_path).stdout.split() == ["done"] * 3
+    assert run(built("launcher/fortran/module"), ranks=3, cwd=tmp_path).stdout.split() == ["done"] * 3
 
 
 def test_cpp_calls_mlir_on_adopted_arrays(tmp_path):

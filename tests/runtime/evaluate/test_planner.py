@@ -128,15 +128,18 @@ def test_an_update_that_is_not_observed_waits_for_the_next_pass():
 
 
 @pytest.mark.parametrize("threads", [1, 2, 3])
-def test_steps_in_a_wave_have_the_same_bits(threads):
-    host = noise(700, 33)
+def test_steps_in_a_time_tile_have_the_same_bits(threads):
+    host = noise(350 * max(2, min(RANKS, 7)), 33)
     with options(tile_bytes=1024, threads=threads):
         u = placed(host)
         for _ in range(9):
             diffuse(u)
             diffuse(host)
         peaks, total, columns = u.max(axis=1), (u > 0).sum(), (u > 0).sum(axis=0)
-        shale.eval(u, peaks, total, columns)
+        plan = shale.explain(u, peaks, total, columns)
+        with counting() as change:
+            shale.eval(u, peaks, total, columns)
+    assert RANKS > 7 or ("are a time tile" in plan and change["time_tiles"] > 0)
     numpy.testing.assert_array_equal(u, host)
     numpy.testing.assert_array_equal(peaks, host.max(axis=1))
     numpy.testing.assert_array_equal(columns, (host > 0).sum(axis=0))
@@ -144,7 +147,7 @@ def test_steps_in_a_wave_have_the_same_bits(threads):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_a_wave_over_blocks_of_columns_has_the_same_bits(threads):
+def test_a_time_tile_over_blocks_of_columns_has_the_same_bits(threads):
     def leapfrog(u, old):
         inner = numpy.s_[1:-1, 2:-2, 1:-1]
         for _ in range(7):
@@ -157,7 +160,10 @@ def test_a_wave_over_blocks_of_columns_has_the_same_bits(threads):
     hosts = noise(90 * min(RANKS, 7), 41, 6), noise(90 * min(RANKS, 7), 41, 6) ** 2
     with options(tile_bytes=256, threads=threads):
         u = leapfrog(*map(placed, hosts))
-        shale.eval(u)
+        plan = shale.explain(u)
+        with counting() as change:
+            shale.eval(u)
+    assert RANKS > 7 or ("blocks of columns" in plan and change["time_tiles"] > 0)
     numpy.testing.assert_array_equal(u, leapfrog(*hosts))
 
 
@@ -171,6 +177,19 @@ def test_a_gram_matrix_is_one_small_all_reduce():
         shale.eval(gram)
     assert change["bytes_sent"] <= RANKS.bit_length() * gram.nbytes  # by recursive doubling
     numpy.testing.assert_allclose(gram, host.T @ host, atol=1e-8)
+
+
+def test_agreements_are_counted_apart_from_data():
+    x = placed(noise(99_999))
+    with counting() as change:
+        shale.eval(x + 1)
+    assert change["bytes_sent"] == 0
+    assert change["control_messages_sent"] == (RANKS > 1)
+    assert (0 < change["control_bytes_sent"] < 200) == (RANKS > 1)
+
+
+def test_a_plan_names_the_value_whose_layout_a_step_follows():
+    assert ("follows the layout of v0" in shale.explain(-placed(noise(50_000)))) == (RANKS > 1)
 
 
 @several_ranks
@@ -284,7 +303,7 @@ def test_attention_never_stores_its_scores():
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_small_step_does_not_break_a_band(order):
+def test_a_small_step_does_not_break_a_tile_group(order):
     def means(xp, points, centres):
         nearest = (points @ centres.T).argmin(axis=1)
         member = (nearest[:, None] == xp.arange(16)).astype(float)
@@ -296,6 +315,7 @@ def test_a_small_step_does_not_break_a_band(order):
     points, centres = placed(np.tile(hosts[0], (RANKS, 1))), placed(hosts[1], "-")
     with room_for(8 * 40_000 * 16 / 2):
         result = means(np, points, centres)
+        assert "are a tile group" in shale.explain(result)
         shale.eval(result)
     numpy.testing.assert_allclose(result, means(numpy, *hosts))
 

@@ -1,5 +1,6 @@
 /* What only C can say of subscripts, updates and callbacks; and the local sort on its own. */
 /* Ranks: 1 3 2x3 */
+#include "ops/base/arithmetic.h"
 #include "runtime/routines/keys.h"
 #include "tests/support/suite.h"
 

@@ -1,5 +1,7 @@
 /* Compares the planner's choice of shardings with an exhaustive search under the same costs. */
-#include "sharding/passes/passes.h"
+#include "ops/cpu/cpu.h"
+#include "sharding/choose/chooser.h"
+#include "sharding/layout/spec.h"
 #include "tests/support/graphs.h"
 #include "tests/support/suite.h"
 
@@ -18,11 +20,11 @@ static double cheapest(Chooser *chooser, int s, const Layout **layouts)
         Layout layout = {0};
         layout_split(&layout, code / 2 % ndim, code % 2);
         layout_split(&layout, code / 2 / ndim, !(code % 2));
-        Option option = {.layout = chooser_intern(chooser, spec ? &spec->layout : &layout)};
-        chooser_assess(chooser, s, layouts, &option);
+        Strategy strategy = {.layout = chooser_intern(chooser, spec ? &spec->layout : &layout)};
+        chooser_assess(chooser, s, layouts, &strategy);
         for (int w = 0; w < step->stage.writes.count; w++)
-            layouts[step->stage.writes.at[w].value] = option.results[w];
-        least = fmin(least, option.seconds + cheapest(chooser, s + 1, layouts));
+            layouts[step->stage.writes.at[w].value] = strategy.results[w];
+        least = fmin(least, strategy.seconds + cheapest(chooser, s + 1, layouts));
     }
     return least;
 }
@@ -62,14 +64,17 @@ static void compare(Node *(*program)(Builder *, Node *, Node *), int64_t rows,
             &placed[2];
     b.is_output[b.graph.count - 1] = true;
 
-    Settings settings = {
-        .mesh = &mesh, .machine = machine_default(6), .threads = 1, .memory_limit = INT64_MAX};
+    Settings settings = {.mesh = &mesh,
+                         .machine = machine_default(6),
+                         .backend = &cpu_compiled,
+                         .threads = 1,
+                         .memory_limit = INT64_MAX};
     Plan plan = {.settings = &settings, .arena = &b.arena, .scratch = &b.arena};
-    Given given[MOST_NODES] = {{.layout = &placed[0].layout}, {.layout = &placed[1].layout}};
-    CHECK(plan_start(&plan, &b.graph, given, &error));
-    Chooser chooser = chooser_start(&plan);
+    NodeInfo info[MAX_NODES] = {{.layout = &placed[0].layout}, {.layout = &placed[1].layout}};
+    CHECK(plan_start(&plan, &b.graph, info, &error));
+    Chooser chooser = chooser_start(&plan, info);
     chooser_search(&chooser);
-    const Layout *layouts[MOST_NODES];
+    const Layout *layouts[MAX_NODES];
     for (int v = 0; v < plan.program.values.count; v++)
         layouts[v] = plan_layout(&plan, v);
     double best = cheapest(&chooser, 0, layouts);

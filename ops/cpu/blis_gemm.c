@@ -1,5 +1,6 @@
-#include "ops/kernel/gemm.h"
+#include "ops/cpu/blis_gemm.h"
 
+#include "ops/kernel/loops.h"
 #include "ops/scalar/blocks.h"
 
 #pragma GCC diagnostic push
@@ -102,8 +103,8 @@ static int64_t run_level(Gemm *gemm, int level, char *const *at, bool accumulate
     return 1;
 }
 
-int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffers,
-                 const int64_t *arguments)
+static int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffers,
+                        const int64_t *arguments)
 {
     Gemm gemm = {.type = stage->writes.at[0].reducer->types[0]};
     int ndim = stage->domain.ndim, size = type_size(gemm.type);
@@ -117,7 +118,7 @@ int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffer
     }
     bool is_zero;
     block_function(OP_equal, gemm.type)(1, &is_zero, &gemm.alpha, &gemm.zero);
-    if (is_zero)
+    if (is_zero) /* BLIS would hide the operands' NaNs */
         return 0;
 
     const int accesses[MATRICES] = {product->a, product->b, stage->reads.count};
@@ -144,7 +145,7 @@ int64_t gemm_run(const Stage *stage, const Product *product, char *const *buffer
     return run_level(&gemm, 0, at, arguments[ARGUMENT_ACCUMULATE]);
 }
 
-void gemm_square(int side, double *matrices)
+static void gemm_square(int side, double *matrices)
 {
     int64_t size = (int64_t)side * side;
     Gemm gemm = {.type = TYPE_FLOAT64,
@@ -160,13 +161,23 @@ void gemm_square(int side, double *matrices)
         false);
 }
 
-const char *gemm_version(void)
+static const char *gemm_version(void)
 {
     return bli_info_get_version_str();
 }
 
-const char *gemm_architecture(void)
+static const char *gemm_architecture(void)
 {
     bli_init();
     return bli_arch_string(bli_arch_query_id());
 }
+
+/* The sizes are those of its packed panels for float64 on x86-64. */
+const GemmProvider blis_provider = {.name = "BLIS",
+                                    .panel_depth = 256,
+                                    .tile_rows = 256,
+                                    .narrow_side = 256,
+                                    .run = gemm_run,
+                                    .run_square = gemm_square,
+                                    .version = gemm_version,
+                                    .architecture = gemm_architecture};

@@ -1,0 +1,104 @@
+/* The operations on a group of ranks. */
+#include "collectives/network.h"
+#include "ops/base/arithmetic.h"
+
+static int piece(const Network *network, int64_t size, int64_t done)
+{
+    return (int)clamp64(size - done, 0, network->message_limit);
+}
+
+void group_broadcast(const Group *group, void *data, int64_t size, int root)
+{
+    Network *network = group->network;
+    if (group->index == root)
+        sent_count(&network->data, size * (group->size - 1));
+    for (int64_t done = 0; done < size; done += network->message_limit)
+        MPI_Bcast((char *)data + done, piece(network, size, done), MPI_BYTE, root, group->comm);
+}
+
+void group_send_receive(const Group *group, const void *out, int64_t out_size, int to, void *in,
+                        int64_t in_size, int from)
+{
+    Network *network = group->network;
+    sent_count(&network->data, to == group->index ? 0 : out_size);
+    for (int64_t done = 0; done < out_size || done < in_size; done += network->message_limit) {
+        bool sends = done < out_size, receives = done < in_size;
+        MPI_Sendrecv(sends ? (const char *)out + done : NULL, piece(network, out_size, done),
+                     MPI_BYTE, sends ? to : MPI_PROC_NULL, TAG_GROUP,
+                     receives ? (char *)in + done : NULL, piece(network, in_size, done), MPI_BYTE,
+                     receives ? from : MPI_PROC_NULL, TAG_GROUP, group->comm, MPI_STATUS_IGNORE);
+    }
+}
+
+static int64_t total_before(const int64_t *sizes, int member)
+{
+    int64_t total = 0;
+    for (int m = 0; m < member; m++)
+        total += sizes[m];
+    return total;
+}
+
+/* Fills in MPI's counts and then its displacements. */
+static void describe(const Group *group, const int64_t *sizes, int *counts)
+{
+    for (int m = 0, at = 0; m < group->size; at += counts[m++]) {
+        counts[m] = (int)sizes[m];
+        counts[group->size + m] = at;
+    }
+}
+
+void group_all_gather(const Group *group, void *all, const int64_t *sizes)
+{
+    int size = group->size;
+    if (total_before(sizes, size) <= group->network->message_limit) {
+        describe(group, sizes, group->counts);
+        sent_count(&group->network->data, sizes[group->index] * (size - 1));
+        MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all, group->counts, group->counts + size,
+                       MPI_BYTE, group->comm);
+        return;
+    }
+    /* Too long for MPI's int displacements: pass the parts round a ring. */
+    for (int step = 0; step < size - 1; step++) {
+        int out = (group->index - step + size) % size, in = (out - 1 + size) % size;
+        group_send_receive(group, (char *)all + total_before(sizes, out), sizes[out],
+                           (group->index + 1) % size, (char *)all + total_before(sizes, in),
+                           sizes[in], (group->index - 1 + size) % size);
+    }
+}
+
+void group_all_to_all(const Group *group, const void *out, const int64_t *out_sizes, void *in,
+                      const int64_t *in_sizes)
+{
+    int size = group->size;
+    int64_t sent = total_before(out_sizes, size), most = max64(sent, total_before(in_sizes, size));
+    sent_count(&group->network->control, sizeof most);
+    MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_INT64_T, MPI_MAX, group->comm);
+    if (most <= group->network->message_limit) {
+        int *outs = group->counts, *ins = outs + 2 * (size_t)size;
+        describe(group, out_sizes, outs);
+        describe(group, in_sizes, ins);
+        sent_count(&group->network->data, sent - out_sizes[group->index]);
+        MPI_Alltoallv(out, outs, outs + size, MPI_BYTE, in, ins, ins + size, MPI_BYTE, group->comm);
+        return;
+    }
+    for (int step = 0; step < size; step++) {
+        int to = (group->index + step) % size, from = (group->index - step + size) % size;
+        group_send_receive(group, (const char *)out + total_before(out_sizes, to), out_sizes[to],
+                           to, (char *)in + total_before(in_sizes, from), in_sizes[from], from);
+    }
+}
+
+void group_overlay(const Group *group, void *data, int64_t size)
+{
+    Network *network = group->network;
+    sent_count(&network->data, size);
+    for (int64_t done = 0; done < size; done += network->message_limit)
+        MPI_Allreduce(MPI_IN_PLACE, (char *)data + done, piece(network, size, done), MPI_BYTE,
+                      MPI_BOR, group->comm);
+}
+
+void group_swap_sizes(const Group *group, const int64_t *out_sizes, int64_t *in_sizes)
+{
+    sent_count(&group->network->control, (int64_t)sizeof *out_sizes * (group->size - 1));
+    MPI_Alltoall(out_sizes, 1, MPI_INT64_T, in_sizes, 1, MPI_INT64_T, group->comm);
+}

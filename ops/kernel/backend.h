@@ -1,0 +1,105 @@
+/* A back end is a table of all that depends on the kind of processor. The planner and the runtime
+ * reach one only through it. */
+#ifndef OPS_KERNEL_BACKEND_H
+#define OPS_KERNEL_BACKEND_H
+
+#include "ops/base/file.h"
+#include "ops/base/target.h"
+#include "ops/kernel/gemm.h"
+#include "ops/kernel/loops.h"
+
+typedef struct {
+    void *data;  /* aligned to MEMORY_ALIGNMENT */
+    void *start; /* these two are the back end's own */
+    size_t length;
+} Memory;
+
+enum { MEMORY_ALIGNMENT = 64 };
+
+typedef enum {
+    COMPILE_NEVER,
+    COMPILE_WHEN_HOT,
+    COMPILE_FIRST /* it cannot run otherwise */
+} CompilePolicy;
+
+typedef struct {
+    const char *compiler; /* one word */
+    const char *flags;    /* words between spaces */
+    const Target *target;
+} Toolchain;
+
+/* Compiled kernels that have been loaded together. */
+typedef struct {
+    void *handle;
+    int file;
+} LoadedUnit;
+
+typedef struct {
+    const Kernel *kernel;
+    void *entry; /* its compiled form, or NULL */
+} Executable;
+
+/* A stage, with all that stays the same from one launch of it to the next. */
+typedef struct {
+    const Stage *stage;
+    const Product *product; /* or NULL */
+    const Executable *executable;
+    /* For sharing a reduction among threads, by write: the kernel that combines the tuple which it
+     * starts, or NULL; and the elements of its block. */
+    const Executable **combiners;
+    int64_t *counts;
+    bool fills_dense_blocks; /* so a thread's partial results can stand in for them */
+} Task;
+
+/* The same work again at even distances along one dimension, once for each thread. */
+typedef struct {
+    int count; /* 0 is no repeat */
+    int dim;
+    int64_t spacing;
+} Repeat;
+
+/* Where work is sent. It is done in order. */
+typedef struct {
+    int threads;
+    char *scratch; /* aligned to MEMORY_ALIGNMENT */
+    size_t scratch_size;
+    int64_t gemm_calls;
+} Queue;
+
+typedef struct {
+    const char *name; /* as the option `backend` has it */
+
+    /* `serial` counts the caller's allocations, so that they can be staggered. */
+    bool (*allocate)(size_t size, unsigned *serial, Memory *memory);
+    void (*release)(Memory memory);
+
+    Kernel (*lower)(const Program *program, const Stage *stage, Arena *arena);
+
+    CompilePolicy (*compile_policy)(const Kernel *kernel);
+    /* Prints one unit. With the user's flags, the text decides what `compile` makes. */
+    void (*emit)(const Kernel *const *kernels, int count, const Target *target, Text *source);
+    /* ERROR_NOT_FOUND means that there is no compiler. */
+    bool (*compile)(const Toolchain *toolchain, const char *source, Arena *arena, Blob *binary,
+                    Error *error);
+    bool (*load)(Blob binary, LoadedUnit *unit, Error *error);
+    void *(*find_entry)(const LoadedUnit *unit, const Kernel *kernel); /* or NULL */
+    void (*unload)(const LoadedUnit *unit);
+
+    /* The least that a queue must have to run the kernel. */
+    size_t (*scratch_size)(const Kernel *kernel, int threads);
+    /* Returns 0, or one more than the number of a statement that failed. It runs to its end. */
+    int (*launch)(Queue *queue, const Task *task, char *const *buffers, const int64_t *arguments,
+                  Repeat repeat);
+    /* Runs the kernel of a stage_combiner on `count` tuples. */
+    void (*combine)(Queue *queue, const Executable *combiner, char *const *into, char *const *from,
+                    int64_t count);
+    /* As strided_copy. */
+    void (*copy)(Queue *queue, const Shape *shape, int size, void *to, const int64_t *to_strides,
+                 const void *from, const int64_t *from_strides);
+    /* Returns when the queue's work is done, so that MPI or a routine may use its results. */
+    void (*wait)(Queue *queue);
+
+    const GemmProvider *products;
+} Backend;
+
+#endif

@@ -1,0 +1,22 @@
+/* Keeps the ranks in step: nothing communicates until all have said that they mean the same. */
+#ifndef RUNTIME_EVALUATE_AGREE_H
+#define RUNTIME_EVALUATE_AGREE_H
+
+#include "ops/base/error.h"
+
+#include <shale.h>
+
+typedef enum { VERDICT_GO, VERDICT_COMPILE, VERDICT_PREPARE_AGAIN, VERDICT_FAILED } Verdict;
+
+/* The one small all-reduce before an evaluation. Ranks compare their calls, what they have come for
+ * (`purpose`) and their live arrays; a local error becomes everyone's. */
+Verdict agree(shale_context *cx, uint64_t purpose, bool wants_compiling);
+
+/* The same before any other communication, with `error` as one more local error if it is not NULL.
+ * True if there is none. In a planning context it is local. */
+bool context_agree(shale_context *cx, const Error *error);
+
+/* Agrees until every rank is closing. */
+void agree_to_close(shale_context *cx);
+
+#endif

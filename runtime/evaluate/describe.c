@@ -1,0 +1,107 @@
+#include "runtime/evaluate/describe.h"
+
+#include "runtime/context/errors.h"
+#include "runtime/context/heap.h"
+#include "runtime/context/pool.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
+#include "runtime/evaluate/plan_cache.h"
+#include "runtime/evaluate/run_routine.h"
+#include "runtime/evaluate/subgraph.h"
+#include "sharding/passes/build.h"
+#include "sharding/plan/explain.h"
+
+#include <stdio.h>
+
+/* The most that a run's buffers would take on any rank. The last has the largest even shares. */
+static int64_t estimate_bytes(const Plan *plan)
+{
+    Schedule schedule;
+    schedule_estimate(&schedule, plan, plan->settings->mesh->size - 1);
+    return schedule_bytes(&schedule);
+}
+
+static int64_t predict_peak(shale_context *cx, const Plan *plan, int64_t buffer_bytes)
+{
+    int64_t workspace = routines_workspace(cx, plan, &context_subgraph(cx)->graph);
+    return saturating_add(saturating_add(context_pool(cx)->live_bytes, buffer_bytes), workspace);
+}
+
+static void add_to_report(shale_context *cx, bool is_json, const char *added)
+{
+    PlanReport *report = &context_plan_cache(cx)->reports[is_json];
+    const char *separator = is_json ? ",\n" : "\n";
+    if (report->length == 0)
+        separator = "";
+    int64_t length = report->length + (int64_t)(strlen(separator) + strlen(added));
+    if (!context_reserve(cx, &report->data, &report->capacity, length + 1, 1))
+        return;
+    stpcpy(stpcpy(report->data + report->length, separator), added);
+    report->length = (int)length;
+}
+
+static void dump(const shale_context *cx, const Plan *plan, int64_t parts)
+{
+    Text text = {.arena = plan->scratch};
+    text_add(&text, "%s", parts & DUMP_GRAPH ? "== graph\n" : "");
+    if (parts & DUMP_GRAPH)
+        graph_print(&context_subgraph(cx)->graph, &text);
+    const Kernel **kernels = ARENA_NEW(plan->scratch, const Kernel *, plan->kernels.count);
+    for (int k = 0; k < plan->kernels.count; k++) {
+        kernels[k] = &plan->kernels.at[k];
+        if (parts & DUMP_KERNELS) {
+            text_add(&text, "== kernel %d\n", k);
+            kernel_print(kernels[k], &text);
+        }
+    }
+    if (parts & DUMP_SOURCE && plan->kernels.count > 0) {
+        text_add(&text, "== source\n");
+        plan->settings->backend->emit(kernels, plan->kernels.count,
+                                      context_configuration(cx)->target, &text);
+    }
+    fputs(text.data, stderr);
+}
+
+void describe_new_plan(shale_context *cx, const Plan *plan, const Schedule *schedule)
+{
+    const Options *options = context_options(cx);
+    const Graph *graph = &context_subgraph(cx)->graph;
+    if (shale_rank(cx) != 0)
+        return;
+    if (options->dump)
+        dump(cx, plan, options->dump);
+    if (!options->explain && !context_is_planning(cx))
+        return;
+    Text text = {.arena = plan->scratch}, json = text;
+    int64_t peak = predict_peak(cx, plan, max64(estimate_bytes(plan), schedule_bytes(schedule)));
+    plan_print(plan, graph, peak, &text);
+    if (!context_is_planning(cx)) {
+        fputs(text.data, stderr);
+        return;
+    }
+    plan_print_json(plan, graph, peak, &json);
+    add_to_report(cx, false, text.data);
+    add_to_report(cx, true, json.data);
+}
+
+void describe_subgraph(shale_context *cx, Text *text, const void *unused)
+{
+    (void)unused;
+    const Subgraph *subgraph = context_subgraph(cx);
+    const Settings *settings = context_settings(cx);
+    Errors *errors = context_errors(cx);
+    if (subgraph->graph.count == 0) {
+        text_add(text, "nothing to compute\n");
+        return;
+    }
+    Plan plan;
+    Schedule own;
+    if (!plan_build(&plan, &subgraph->graph, subgraph->info, settings, text->arena, text->arena,
+                    &errors->agreed))
+        return;
+    int64_t bytes = estimate_bytes(&plan);
+    if (!context_is_planning(cx) && bytes < settings->memory_limit &&
+        schedule_bind(&own, &plan, context_network(cx)->rank, &errors->local))
+        bytes = max64(bytes, schedule_bytes(&own));
+    plan_print(&plan, &subgraph->graph, predict_peak(cx, &plan, bytes), text);
+}

@@ -1,0 +1,15 @@
+/* Evaluation: prepare, agree, run. All that can fail on one rank happens before the agreement. */
+#ifndef RUNTIME_EVALUATE_EVALUATE_H
+#define RUNTIME_EVALUATE_EVALUATE_H
+
+#include "runtime/evaluate/subgraph.h"
+
+bool evaluate(shale_context *cx, int count, Vertex *const *asked, SelectMode mode);
+
+/* Recording's `flush`. */
+void evaluate_worthwhile(shale_context *cx);
+
+/* Flushes, unless nothing has been recorded since the last time. False after an error. */
+bool evaluate_if_dirty(shale_context *cx);
+
+#endif

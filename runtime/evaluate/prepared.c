@@ -1,0 +1,123 @@
+#include "runtime/evaluate/prepared.h"
+
+#include "runtime/context/errors.h"
+#include "runtime/context/heap.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
+#include "runtime/context/stats.h"
+#include "runtime/evaluate/describe.h"
+#include "runtime/evaluate/subgraph.h"
+#include "sharding/passes/build.h"
+
+#include <stdlib.h>
+
+void prepared_free(PreparedPlan *prepared)
+{
+    if (prepared)
+        arena_free(&prepared->arena);
+    free(prepared);
+}
+
+static Task make_task(PreparedPlan *prepared, const Step *step)
+{
+    const Stage *stage = &step->stage;
+    const Executable *executables = prepared->kernels.executables;
+    const Write *writes = stage->writes.at;
+    Task task = {.stage = stage,
+                 .product = step->is_product ? &step->product : NULL,
+                 .executable = &executables[step->kernel],
+                 .combiners = ARENA_NEW(&prepared->arena, const Executable *, stage->writes.count),
+                 .counts = ARENA_NEW(&prepared->arena, int64_t, stage->writes.count),
+                 .fills_dense_blocks = writes->base == NONE &&
+                                       !prepared->plan.allocations.at[writes->value].is_aliased};
+    for (int w = 0; w < stage->writes.count; w++) {
+        task.combiners[w] = step->combiners[w] == NONE ? NULL : &executables[step->combiners[w]];
+        task.counts[w] = prepared->schedule.blocks[writes[w].value].count;
+    }
+    return task;
+}
+
+static int64_t most_requests(const Network *network, const Schedule *schedule)
+{
+    int64_t most = 0;
+    for (int a = 0; a < schedule->actions.count; a++)
+        if (schedule->actions.at[a].kind == ACTION_START)
+            most = max64(most, exchange_request_count(network, schedule->actions.at[a].exchange));
+    return most;
+}
+
+/* Allocates all that a run will need, so that running allocates nothing. */
+static bool equip(shale_context *cx, PreparedPlan *prepared)
+{
+    const Plan *plan = &prepared->plan;
+    const Schedule *schedule = &prepared->schedule;
+    Arena *arena = &prepared->arena;
+    if (!kernels_find(cx, &prepared->kernels, plan, schedule->work, arena))
+        return false;
+    for (int k = 0; k < plan->kernels.count; k++) {
+        size_t size =
+            plan->settings->backend->scratch_size(&plan->kernels.at[k], plan->settings->threads);
+        prepared->scratch_size = size > prepared->scratch_size ? size : prepared->scratch_size;
+    }
+    prepared->tasks = ARENA_NEW(arena, Task, plan->steps.count);
+    prepared->slots = ARENA_NEW(arena, char *, schedule->slots.count);
+    prepared->storages = ARENA_NEW(arena, Storage *, schedule->slots.count);
+    prepared->requests.at =
+        ARENA_NEW(arena, MPI_Request, most_requests(context_network(cx), schedule));
+    prepared->failures = ARENA_NEW(arena, Error *, plan->steps.count);
+    prepared->value_errors = ARENA_NEW(arena, const Error *, plan->program.values.count);
+    for (int s = 0; s < plan->steps.count; s++) {
+        const Step *step = &plan->steps.at[s];
+        if (step->kind == STEP_LOOPS)
+            prepared->tasks[s] = make_task(prepared, step);
+        if (stage_can_fail(&step->stage)) {
+            prepared->failures[s] = ARENA_NEW(arena, Error, 1);
+            prepared->can_fail = true;
+        }
+    }
+    return true;
+}
+
+typedef struct {
+    shale_context *cx;
+    PreparedPlan *prepared;
+    Arena scratch;
+} PlanBuild;
+
+static bool build(void *user)
+{
+    PlanBuild *state = user;
+    shale_context *cx = state->cx;
+    PreparedPlan *prepared = state->prepared;
+    Plan *plan = &prepared->plan;
+    const Settings *settings = context_settings(cx);
+    Error *error = &context_errors(cx)->local;
+    int rank = context_network(cx)->rank;
+    prepared->arena.escape = state->scratch.escape;
+    if (!plan_build(plan, prepared->graph, context_subgraph(cx)->info, settings, &prepared->arena,
+                    &state->scratch, error))
+        return false;
+    schedule_estimate(&prepared->schedule, plan, rank);
+    bool may_fit = schedule_bytes(&prepared->schedule) / ESTIMATE_SLACK < settings->memory_limit;
+    if (may_fit && !context_is_planning(cx) &&
+        !schedule_bind(&prepared->schedule, plan, rank, error))
+        return false;
+    describe_new_plan(cx, plan, &prepared->schedule);
+    return equip(cx, prepared);
+}
+
+PreparedPlan *prepared_build(shale_context *cx)
+{
+    const Subgraph *subgraph = context_subgraph(cx);
+    PreparedPlan *prepared = context_malloc(cx, sizeof *prepared);
+    if (!prepared)
+        return NULL;
+    *prepared = (PreparedPlan){.key = subgraph->key, .graph = &subgraph->graph};
+    PlanBuild state = {.cx = cx, .prepared = prepared};
+    bool built = arena_guard(&state.scratch, build, &state, &context_errors(cx)->local);
+    arena_free(&state.scratch);
+    context_totals(cx)->plans_built += built;
+    if (!built)
+        prepared_free(prepared);
+    return built ? prepared : NULL;
+}

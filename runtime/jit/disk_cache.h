@@ -1,0 +1,18 @@
+/* Compiled units on disk, shared between jobs. A `folder` of "" is the user's own cache folder. */
+#ifndef RUNTIME_JIT_DISK_CACHE_H
+#define RUNTIME_JIT_DISK_CACHE_H
+
+#include "ops/base/arithmetic.h"
+#include "ops/base/file.h"
+
+/* Names an entry by its source and flags, but not by the compiler, which readers may lack. */
+Hash disk_cache_key(const char *source, const char *flags);
+
+/* An entry that is damaged, or that another user could have written, is not there. */
+bool disk_cache_read(const char *folder, Hash key, Arena *arena, Blob *unit);
+
+/* Files one unit under several keys. Entries appear whole, so jobs may share the cache. */
+bool disk_cache_write(const char *folder, const Hash *keys, int count, Blob unit, Arena *arena,
+                      Error *error);
+
+#endif
