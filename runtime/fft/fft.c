@@ -6,7 +6,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { FAIR_PARTS_PER_RANK = 4, MAX_WHOLE_LINE = 1 << 16 };
+enum {
+    FAIR_PARTS_PER_RANK = 4, /* with so many lines each, one more hardly unbalances the ranks */
+    /* A longer line that leaves ranks idle is folded, which shares it out for a second pass. */
+    MAX_WHOLE_LINE = 1 << 16
+};
 
 shale_array pass_record(shale_array a, Pass pass, int64_t length)
 {

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+/* A folded line needs about this many rows for each rank, or the ranks are unevenly loaded. */
 enum { MIN_FACTOR_PER_RANK = 4 };
 
 /* exp(2 pi i * turns / period), for integer `turns`. Reducing them first keeps every bit. */

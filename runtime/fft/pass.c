@@ -10,6 +10,8 @@
 #include <omp.h>
 
 enum {
+    /* Lines that are copied together: more use whole cache lines, until the tile leaves the cache.
+     */
     MAX_LINES = 16,
     TILE_BYTES = 1 << 19,
     CHUNK_BYTES = 1 << 20, /* all dimensions of this much are done while it is in cache */
@@ -80,8 +82,8 @@ static inline void lines_copy_sized(const LineBatch *sweep, char *array, char *b
     int64_t pitch = sweep->pitch, stride = sweep->inner * (int64_t)size;
     for (int64_t i = 0; i < length; i++, array += stride, buffer += size) {
         /* Rows a page or more apart defeat the hardware's prefetcher. */
-        for (size_t prefetch_dim = 0; prefetch_dim < lines * size; prefetch_dim += ALIGNMENT)
-            __builtin_prefetch(array + (i + 8 < length ? 8 * stride : 0) + prefetch_dim);
+        for (size_t ahead = 0; ahead < lines * size; ahead += ALIGNMENT)
+            __builtin_prefetch(array + (i + 8 < length ? 8 * stride : 0) + ahead);
         for (int line = 0; line < lines; line++)
             memcpy(to_buffer ? buffer + line * pitch : array + line * size,
                    to_buffer ? array + line * size : buffer + line * pitch, size);

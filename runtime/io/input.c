@@ -9,7 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_COPIED_BYTES = 256 << 10, CLOCK_TICK_NANOSECONDS = 10000000 };
+enum {
+    /* Smaller files are copied, which takes memory, and not held open, which takes a descriptor. */
+    MAX_COPIED_BYTES = 256 << 10,
+    CLOCK_TICK_NANOSECONDS = 10000000 /* of files' modification times */
+};
 
 static void drop_descriptor(Input *input)
 {
@@ -46,9 +50,9 @@ static void wait_out_tick(struct timespec modified)
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     int64_t seconds = clamp64(modified.tv_sec, now.tv_sec - 2, now.tv_sec + 2) - now.tv_sec;
-    int64_t prefetch_dim = seconds * 1000000000 + modified.tv_nsec - now.tv_nsec;
-    if (prefetch_dim <= 0 && prefetch_dim > -CLOCK_TICK_NANOSECONDS)
-        nanosleep(&(struct timespec){.tv_nsec = CLOCK_TICK_NANOSECONDS + prefetch_dim}, NULL);
+    int64_t ahead = seconds * 1000000000 + modified.tv_nsec - now.tv_nsec;
+    if (ahead <= 0 && ahead > -CLOCK_TICK_NANOSECONDS)
+        nanosleep(&(struct timespec){.tv_nsec = CLOCK_TICK_NANOSECONDS + ahead}, NULL);
 }
 
 /* Half of the process's descriptors are left for the program. */

@@ -3,9 +3,9 @@
 #include "runtime/context/pool.h"
 
 enum {
-    BUFFER_BYTES = 1 << 20,
-    MAX_GAP_BYTES = 512, /* reading through a gap this small is cheaper than another call */
-    MIN_TILE_WIDTH = 16  /* elements that a transposing copy should write side by side */
+    BUFFER_BYTES = 1 << 20, /* more take fewer system calls, and more memory */
+    MAX_GAP_BYTES = 512,    /* reading through a gap this small is cheaper than another call */
+    MIN_TILE_WIDTH = 16     /* elements that a transposing copy should write side by side */
 };
 
 typedef struct {

@@ -12,6 +12,7 @@
 
 #include <stdlib.h>
 
+/* Of what is gathered and written at a time: more take fewer calls, and more memory. */
 enum { BUFFER_BYTES = 1 << 20 };
 
 typedef struct {

@@ -4,6 +4,8 @@
 #include "config.h"
 #include "runtime/record/record.h"
 
+/* A matrix up to this size goes whole to LAPACK: spreading it would cost more in messages than
+ * it saved in arithmetic. */
 enum { MAX_SMALL_ELEMENTS = 256 * 256 };
 
 typedef enum { BY_LAPACK, BY_SCALAPACK, BY_TREE, METHOD_COUNT } Method;

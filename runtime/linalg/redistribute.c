@@ -90,14 +90,18 @@ static void stream(const Redistribution *transfer, const Group *all, int distanc
         int64_t in_size = overlap_take(transfer, &receiving, &in);
         if (!out_size && !in_size)
             return;
-        if (out_size)
-            (to_grid ? copy_block : copy_matrix)(transfer, &out, transfer->out);
+        if (out_size && to_grid)
+            copy_block(transfer, &out, transfer->out);
+        else if (out_size)
+            copy_matrix(transfer, &out, transfer->out);
         if (distance > 0)
             group_send_receive(all, transfer->out, out_size, out_size ? to : MPI_PROC_NULL,
                                transfer->in, in_size, in_size ? from : MPI_PROC_NULL);
-        if (in_size)
-            (to_grid ? copy_matrix : copy_block)(transfer, &in,
-                                                 distance > 0 ? transfer->in : transfer->out);
+        char *arrived = distance > 0 ? transfer->in : transfer->out;
+        if (in_size && to_grid)
+            copy_matrix(transfer, &in, arrived);
+        else if (in_size)
+            copy_block(transfer, &in, arrived);
     }
 }
 

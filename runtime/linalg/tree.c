@@ -10,7 +10,11 @@
 
 #include <math.h>
 
-enum { TILE_BYTES = 1 << 20, MIN_TILE_ASPECT = 8, MAX_PANEL = 32 };
+enum {
+    TILE_BYTES = 1 << 20, /* larger tiles take fewer steps, until they leave the cache */
+    MIN_TILE_ASPECT = 8,  /* squatter tiles would spend most of their work on the carried R */
+    MAX_PANEL = 32        /* columns: wider panels use more of gemm, and do more arithmetic */
+};
 
 typedef struct {
     DenseCall call;

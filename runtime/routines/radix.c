@@ -6,8 +6,8 @@
 #define INLINE static inline __attribute__((always_inline))
 
 enum {
-    FEW = 16, /* records that are left to insertion */
-    DIGIT_BITS = 11,
+    FEW = 16,        /* records that are left to insertion */
+    DIGIT_BITS = 11, /* wider digits take fewer passes, and write to more pages at once */
     BUCKETS = 1 << DIGIT_BITS,
     SPARE_BITS = 6,        /* how far two digits should outdo a count's own bits */
     CACHED_WORDS = 1 << 18 /* of records that can be shuffled within the caches */

@@ -2,6 +2,7 @@
 
 #include "runtime/routines/keys.h"
 
+/* Of what two ranks trade at a time: more take fewer messages, and more memory. */
 enum { BUFFER_BYTES = 1 << 19 };
 
 /* How many items travel at a time. Partners have rows of one size, and so agree. */

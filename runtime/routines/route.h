@@ -34,6 +34,7 @@ void rows_put(Rows to, Rows from, int64_t count, const int64_t *at);
 void rows_locate(const Block *block, DimRun run, int64_t count, const int64_t *indices,
                  int64_t *at);
 
+/* Items that a handler gets at a time: more spread its call further, and take more of the stack. */
 enum { ROUTE_BATCH = 1024 };
 
 /* The owner's work on up to ROUTE_BATCH items, which fills their rows or else reads them. */

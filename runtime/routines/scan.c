@@ -4,6 +4,7 @@
 #include "runtime/routines/routines.h"
 #include "runtime/routines/scratch.h"
 
+/* Of the totals that are added in at a time: more make longer loops, and take more of the stack. */
 enum { TILE_BYTES = 4096 };
 
 typedef struct {

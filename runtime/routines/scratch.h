@@ -4,6 +4,7 @@
 
 #include "runtime/record/call.h"
 
+/* Buffers that one routine may hold. */
 enum { MAX_SCRATCH = 12 };
 
 /* Start one as {.frame = frame}. */

@@ -1,6 +1,8 @@
 """The rules of the source tree: who includes whom, and what the libraries export and call."""
 
+import ast
 import collections
+import graphlib
 import re
 
 import pytest
@@ -142,6 +144,24 @@ def test_no_type_s_name_means_two_things():
                 files[name].append(path)
     assert len(files) > 100
     assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}
+
+
+def test_python_modules_import_in_no_circle():
+    """Only annotations, which import nothing, name the array class from below."""
+    root = SOURCE / "launcher/python"
+    paths = {
+        ".".join(path.relative_to(root).with_suffix("").parts): path
+        for path in (root / "shale").rglob("*.py")
+        if path.stem != "__init__"
+    }
+    graph = {name: set() for name in paths}
+    for name, path in paths.items():
+        for node in ast.parse(path.read_text()).body:
+            if isinstance(node, ast.ImportFrom):
+                named = {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+                graph[name] |= named & paths.keys()
+    assert "shale.numpy._host" in graph["shale.numpy._array"]
+    graphlib.TopologicalSorter(graph).prepare()
 
 
 @pytest.mark.parametrize("folder", ["ops", "sharding"])
