@@ -15,7 +15,7 @@ lint-python:
 
 lint-shell:
 	cd $(srcdir) && shellcheck -x quickstart .ci/run .ci/sanitize tools/hosts \
-	  tests/support/*.in $(call tracked, '*.sh')
+	  packaging/activate.in tests/support/*.in $(call tracked, '*.sh')
 
 tidy/%: % $(BUILT_SOURCES)
 	$(AM_V_at)clang-tidy --quiet $< -- -std=c11 -fno-caret-diagnostics $(DEFS) -I. \
