@@ -1,5 +1,6 @@
 /* The element-wise functions, statistics and products of shale/conveniences.h. */
 #include "runtime/api/conveniences.h"
+#include "runtime/api/require.h"
 
 #include <math.h>
 
@@ -84,8 +85,8 @@ shale_array shale_digitize(shale_array a, shale_array edges, bool right)
     shale_array places =
         shale_searchsorted(shale_where(rising, edges, shale_flip(edges, 0, NULL)), a, !right);
     shale_array mirrored = shale_subtract(shale_scalar_int(a.context, shapes[1].extent[0]), places);
-    return record_end(scope, record_check(shale_where(rising, places, mirrored),
-                                          shale_logical_or(rising, falling), &monotonic));
+    return record_end(scope, array_require(shale_where(rising, places, mirrored),
+                                           shale_logical_or(rising, falling), &monotonic));
 }
 
 /* Weights of a's shape, from those that lie along the axes. */

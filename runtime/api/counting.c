@@ -1,4 +1,5 @@
 /* Finding and counting elements: nonzero, bincount and histogram. */
+#include "runtime/api/require.h"
 #include "runtime/api/subscripts.h"
 #include "runtime/routines/routines.h"
 
@@ -16,8 +17,10 @@ shale_array array_compress(shale_array values, shale_array mask)
     if (count == 0)
         return record_end(
             scope, shale_zeros(cx, values.context ? shale_dtype(values) : SHALE_INT64, 1, &count));
-    return record_end(scope,
-                      record_compress(values.context ? shale_ravel(values) : values, mask, count));
+    if (values.context)
+        return record_end(scope, record_compress(shale_ravel(values), mask, count));
+    ValueRange positions = {0, shale_element_count(mask) - 1};
+    return record_end(scope, array_note_range(record_compress(values, mask, count), positions));
 }
 
 shale_array shale_flatnonzero(shale_array a)
@@ -105,7 +108,9 @@ shale_array shale_bincount(shale_array a, shale_array weights, int64_t minimum_l
             context_fail(cx, ERROR_VALUE, "bincount's array must have no negative elements");
         bins = max64(bins, min64(shale_item_int(ends[1]), INT64_MAX - 1) + 1);
     }
-    return record_end(scope, tally(a, bins, weights, SHALE_FLOAT64));
+    /* NumPy counts no elements in integers, whatever their weights. */
+    return record_end(scope,
+                      tally(a, bins, weights, shape->extent[0] ? SHALE_FLOAT64 : SHALE_INT64));
 }
 
 shale_array shale_histogram_bin_edges(shale_array a, int64_t bins, const double *range)
@@ -151,6 +156,9 @@ shale_array shale_histogram(shale_array a, shale_array edges, shale_array weight
         return failed_array(cx);
     shale_scope scope = record_begin(cx);
     int64_t bins = shape->extent[0] - 1;
+    shale_array falls =
+        shale_greater(array_range(edges, 0, 0, bins, 1), array_range(edges, 0, 1, bins, 1));
+    edges = array_require(edges, shale_logical_not(shale_any(falls, NULL)), &rising);
     shale_array lefts = array_range(edges, 0, 0, bins, 1),
                 rights = array_range(edges, 0, 1, bins, 1);
     shale_array numbers =
@@ -158,7 +166,6 @@ shale_array shale_histogram(shale_array a, shale_array edges, shale_array weight
                     shale_subtract(shale_searchsorted(lefts, a, true), record_int64(cx, 1)),
                     record_int64(cx, -1));
     shale_array sums = tally(numbers, bins, weights, weights.context ? shale_dtype(weights) : 0);
-    sums = record_check(sums, shale_logical_not(shale_greater(lefts, rights)), &rising);
     if (density) {
         shale_array widths = record_cast(shale_subtract(rights, lefts), TYPE_FLOAT64);
         sums = shale_divide(shale_divide(sums, widths), shale_sum(sums, NULL));

@@ -1,4 +1,5 @@
 #include "runtime/api/formula.h"
+#include "runtime/api/require.h"
 
 #include <math.h>
 
@@ -38,7 +39,7 @@ static shale_array integer_power(shale_array a, shale_array b)
         if (exponent >= 1 && exponent <= 8)
             return whole_power(a, (int)exponent);
     } else if (type_is(array_type(b), KIND_SIGNED)) {
-        b = record_check(b, shale_less_equal(constant_like(b, 0), b), &natural);
+        b = array_require_range(b, (ValueRange){0, INT64_MAX}, &natural);
     }
     return apply_op(OP_int_power, a, b);
 }

@@ -1,6 +1,7 @@
 /* Order statistics: sort, and read the neighbours of the wanted place. */
 #include "ops/scalar/blocks.h"
 #include "runtime/api/axes.h"
+#include "runtime/api/require.h"
 
 /* The elements of each result, sorted, along the last axis. */
 typedef struct {
@@ -123,7 +124,7 @@ static shale_array fractions_of(shale_array q, double scale)
     q = shale_divide(shale_flatten(record_cast(q, TYPE_FLOAT64)), shale_scalar(cx, scale));
     shale_array is_in_range = shale_logical_and(shale_greater_equal(q, shale_scalar(cx, 0)),
                                                 shale_less_equal(q, shale_scalar(cx, 1)));
-    return host ? q : record_check(q, is_in_range, &check);
+    return host ? q : array_require(q, is_in_range, &check);
 }
 
 static shale_array quantile(shale_array a, shale_array q, double scale, int axis_count,

@@ -1,5 +1,6 @@
 /* Turning, deleting and inserting entries, and converting indices. */
 #include "runtime/api/conveniences.h"
+#include "runtime/api/require.h"
 
 shale_array shale_rot90(shale_array a, int turns, int first, int second)
 {
@@ -80,16 +81,14 @@ shale_array shale_insert(shale_array a, int64_t index, shale_array values, int a
     return record_end(scope, shale_concatenate(3, parts, axis));
 }
 
-/* `index` as int64, checked against `bound` when it is evaluated. */
+/* `index` as int64, checked to be from 0 up to `bound`. */
 static shale_array index_below(shale_array index, int64_t bound)
 {
     static const DataCheck in_range = {ERROR_VALUE, "an index is out of bounds"};
     if (!type_is(array_type(index), KIND_EXACT))
         return context_fail(index.context, ERROR_TYPE, "indices must be integers");
-    index = operand_convert(index, TYPE_INT64);
-    shale_array ok = shale_logical_and(shale_greater_equal(index, constant_like(index, 0)),
-                                       shale_less(index, shale_scalar_int(index.context, bound)));
-    return record_check(index, ok, &in_range);
+    return operand_convert(array_require_range(index, (ValueRange){0, bound - 1}, &in_range),
+                           TYPE_INT64);
 }
 
 shale_array shale_choose(shale_array index, int count, const shale_array *choices)

@@ -1,6 +1,7 @@
 /* Reductions by a ufunc, and those that find a position. */
 #include "runtime/api/by_op.h"
 #include "runtime/api/reduction.h"
+#include "runtime/api/require.h"
 #include "runtime/api/ufunc.h"
 
 #include <math.h>
@@ -176,7 +177,8 @@ static shale_array find_extreme(const char *name, Op op, bool skips_nan, shale_a
     shale_array best[] = {failed_array(cx), failed_array(cx)};
     shale_reduce_with(2, pair, identities, axis_count, axes, keep_better, &op, best);
     if (skips_nan)
-        best[1] = record_check(best[1], shale_not_equal(best[1], nowhere), &some_number);
+        best[1] = array_require(best[1], shale_not_equal(best[1], nowhere), &some_number);
+    array_note_range(best[1], (ValueRange){0, reduction.count - 1});
     return reduction_end(&reduction, best[1]);
 }
 

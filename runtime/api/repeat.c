@@ -1,5 +1,6 @@
 /* Arrays made of shifted or repeated copies of one: pad, roll, tile and repeat. */
 #include "runtime/api/axes.h"
+#include "runtime/api/require.h"
 
 static void copy_range(shale_array to, int64_t to_start, shale_array from, int64_t from_start,
                        int axis, int64_t count, int64_t step)
@@ -163,7 +164,7 @@ shale_array shale_repeat_by(shale_array a, shale_array repeats, int axis)
     if (!shape)
         return record_end(scope, failed_array(cx));
     repeats = shale_broadcast_to(record_cast(repeats, TYPE_INT64), 1, &shape->extent[axis]);
-    repeats = record_check(repeats, shale_greater_equal(repeats, record_int64(cx, 0)), &check);
+    repeats = array_require_range(repeats, (ValueRange){0, INT64_MAX}, &check);
     int64_t total = shale_item_int(shale_sum(repeats, NULL));
     shale_array sources = shale_searchsorted(shale_cumsum(repeats, 0, SHALE_AUTO),
                                              shale_arange(cx, SHALE_INT64, 0, total, 1), true);

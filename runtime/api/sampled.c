@@ -1,5 +1,6 @@
 /* Calculus on sampled functions: derivatives, integrals, interpolation and convolution. */
 #include "runtime/api/conveniences.h"
+#include "runtime/api/require.h"
 
 #include <math.h>
 
@@ -24,7 +25,7 @@ shale_array shale_geomspace(shale_array start, shale_array stop, int64_t count, 
     shale_assign(array_range(values, 0, 0, 1), start);
     if (endpoint && count > 1)
         shale_assign(array_range(values, 0, -1, END), stop);
-    return record_end(scope, record_check(values, shale_logical_and(start, stop), &nonzero));
+    return record_end(scope, array_require(values, shale_logical_and(start, stop), &nonzero));
 }
 
 shale_array shale_window(shale_context *cx, shale_window_kind kind, int64_t count)

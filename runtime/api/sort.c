@@ -1,5 +1,6 @@
 /* Sorting, and what follows from it directly. */
 #include "runtime/api/subscripts.h"
+#include "runtime/record/range.h"
 #include "runtime/routines/routines.h"
 
 /* The first `count` of each line, as values or as positions. */
@@ -26,8 +27,11 @@ static shale_array sorted_front(shale_array a, SortOrder order, int64_t count)
     if (count == 0 || shape_count(shape) == 0)
         return shale_zeros_like(array_range(a, order.axis, 0, count, 1),
                                 order.positions ? SHALE_INT64 : SHALE_AUTO);
-    if (!type_is(array_type(a), KIND_COMPLEX))
-        return record_sort(a, order, count);
+    if (!type_is(array_type(a), KIND_COMPLEX)) {
+        shale_array sorted = record_sort(a, order, count);
+        ValueRange positions = {0, shape->extent[order.axis] - 1};
+        return order.positions ? array_note_range(sorted, positions) : sorted;
+    }
     /* Numbers come first, then those with a NaN imaginary part, then those with a NaN real one. */
     shale_array keys[] = {shale_imag(a), shale_real(a), shale_isnan(a)};
     shale_array positions = positions_by_keys(3, keys, order, shape->extent[order.axis]);
@@ -118,8 +122,9 @@ shale_array shale_searchsorted(shale_array a, shale_array values, bool right)
     shale_scope scope = record_begin(cx);
     a = record_cast(a, type);
     values = record_cast(values, type);
-    return record_end(scope, type_is(type, KIND_COMPLEX) ? search_by_sorting(a, values, right)
-                                                         : record_search(a, values, right));
+    shale_array places = type_is(type, KIND_COMPLEX) ? search_by_sorting(a, values, right)
+                                                     : record_search(a, values, right);
+    return record_end(scope, array_note_range(places, (ValueRange){0, shape->extent[0]}));
 }
 
 /* Whether each element of a sorted vector differs from the one before it. */

@@ -1,7 +1,7 @@
 /* Reading and writing by arrays of indices. Element-wise work, which fuses, checks them and makes
  * them one flat index over neighbouring axes; a gather or a scatter does the rest. */
-#include "ops/scalar/blocks.h"
 #include "runtime/api/by_op.h"
+#include "runtime/api/require.h"
 #include "runtime/api/subscripts.h"
 #include "runtime/routines/routines.h"
 
@@ -30,22 +30,21 @@ static shale_array is_within(shale_array indices, int64_t extent)
 static shale_array indices_checked(shale_array given, int axis, int64_t extent)
 {
     static const DataCheck check = {ERROR_INDEX, "an index is out of bounds for its axis"};
+    /* As in NumPy, unsigned indices past int64 wrap. */
     shale_array indices = record_cast(given, TYPE_INT64);
-    indices =
-        shale_where(on_int64(OP_less, indices, 0), on_int64(OP_add, indices, extent), indices);
-    const char *host = array_host_data(given);
-    if (!host)
+    ValueRange found;
+    bool is_known = array_bound(given, (ValueRange){-extent, extent - 1}, &found);
+    if (is_known && found.high > INT64_MAX)
+        is_known = array_bound(indices, (ValueRange){-extent, extent - 1}, &found);
+    if (!is_known || found.low < 0)
+        indices =
+            shale_where(on_int64(OP_less, indices, 0), on_int64(OP_add, indices, extent), indices);
+    if (!is_known)
         return record_check(indices, is_within(indices, extent), &check);
-    Type type = array_type(given);
-    int64_t batch[256], count = shale_element_count(given);
-    for (int64_t first = 0; first < count; first += COUNT_OF(batch)) {
-        int64_t size = min64(COUNT_OF(batch), count - first);
-        block_cast(size, TYPE_INT64, batch, type, host + first * type_size(type));
-        for (int64_t i = 0; i < size; i++)
-            if (!index_fits(given.context, batch[i], axis, extent))
-                return failed_array(given.context);
-    }
-    return indices;
+    bool fits = shale_element_count(given) == 0 ||
+                (index_fits(given.context, (int64_t)found.high, axis, extent) &&
+                 index_fits(given.context, (int64_t)found.low, axis, extent));
+    return fits ? indices : failed_array(given.context);
 }
 
 /* Indices from 0 up to `extent`, but for those that are to be dropped. */

@@ -34,13 +34,18 @@ typedef struct Vertex {
     Storage *cached_gather;         /* as in NodeInfo */
     Error *error;                   /* why it has no value */
     Scalar scalar;
-    int uses;          /* evaluations that computed it and did not store it */
-    bool is_usual;     /* in size, so that it can be recycled */
-    bool was_gathered; /* as in NodeInfo */
-    bool from_host;    /* its data is as the caller gave it */
-    bool is_constant;  /* `scalar` is compiled into the kernels that read it */
-    bool is_external;  /* it is, or will be, in a caller's buffer, and so is never shared */
-    bool is_deferred;  /* storing it failed, so it waits until it is asked for */
+    struct {
+        Wide low, high;
+        uint64_t serial; /* they hold while it is the vertex's, which a write in place renews */
+        int questions;   /* times that they were too wide to pass a check */
+    } range;             /* of its elements: see range.h */
+    int uses;            /* evaluations that computed it and did not store it */
+    bool is_usual;       /* in size, so that it can be recycled */
+    bool was_gathered;   /* as in NodeInfo */
+    bool from_host;      /* its data is as the caller gave it */
+    bool is_constant;    /* `scalar` is compiled into the kernels that read it */
+    bool is_external;    /* it is, or will be, in a caller's buffer, and so is never shared */
+    bool is_deferred;    /* storing it failed, so it waits until it is asked for */
 } Vertex;
 
 /* Returns `result`, or fails if there is something wrong with it. */

@@ -72,12 +72,12 @@ def compare(program, *arrays, limit=None):
 
 
 def refused_alike(program, *arrays):
-    """NumPy raises, and so do we, with the same class, by the time the result is looked at."""
+    """NumPy raises, and so do we, with the same class and at the call."""
     with pytest.raises(Exception) as expected:  # noqa: B017
         program(numpy, *(a.copy() for a in arrays))
     placed = [shale.shard(np.asarray(a), specs(a.ndim)[-1]) for a in arrays]
     with pytest.raises(expected.type):
-        shale.eval(program(np, *placed))
+        program(np, *placed)
 
 
 def assigned(a, key, value):

@@ -9,8 +9,8 @@ extern "C" {
 #endif
 
 /* Indices travel to the ranks that hold the elements, and a split array stays split. An index out
- * of range is SHALE_ERROR_INDEX on all ranks when the result is evaluated, or at the call if the
- * index is a scalar from the host. For a[indices] and a[mask], see shale_index. */
+ * of range is SHALE_ERROR_INDEX at the call, on all ranks; indices that are not known to be in
+ * range are evaluated to find out. For a[indices] and a[mask], see shale_index. */
 
 /* What an index outside [0, n) means. */
 typedef enum {

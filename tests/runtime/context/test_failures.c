@@ -102,23 +102,16 @@ static void test_arrays_dropped_at_different_times(void)
     check_goes_on(cx, ramp);
 }
 
-/* ---- Errors that only evaluation finds ---- */
+/* ---- Errors in the data ---- */
 
-static void test_a_bad_index_names_the_recording_line(void)
+static void test_a_bad_index_fails_at_the_call(void)
 {
     shale_context *cx = host_open(MPI_COMM_WORLD, NULL);
-    shale_array ramp = host_ramp(cx, 10);
-    shale_set_location(cx, "solver.c", 41);
-    shale_array taken =
-        shale_take(ramp, shale_arange(cx, SHALE_INT64, 0, 11, 1), 0, SHALE_BOUNDS_RAISE);
-    shale_set_location(cx, "solver.c", 42);
-    shale_array both[] = {shale_negative(taken), shale_negative(ramp)};
-    CHECK_OK(cx);
-    shale_eval(cx, 2, both);
-    CHECK_FAILS(cx, SHALE_ERROR_INDEX, "solver.c:41");
-    CHECK_NEAR(host_sum(both[1]), -45, 0);
-    host_sum(both[0]);
-    CHECK_FAILS(cx, SHALE_ERROR_INDEX, "solver.c:41");
+    shale_array ramp = host_ramp(cx, 10), indices = shale_arange(cx, SHALE_INT64, 0, 11, 1);
+    shale_take(ramp, indices, 0, SHALE_BOUNDS_RAISE);
+    CHECK_FAILS(cx, SHALE_ERROR_INDEX, "index 10 is out of bounds");
+    shale_put(ramp, indices, shale_scalar(cx, 0), SHALE_UPDATE_SET, SHALE_BOUNDS_RAISE);
+    CHECK_FAILS(cx, SHALE_ERROR_INDEX, "index 10 is out of bounds");
     check_goes_on(cx, ramp);
 }
 
@@ -258,8 +251,7 @@ static void test_roll_call(void)
 MPI_SUITE(CASE(test_different_operations), CASE(test_different_scalars),
           CASE(test_one_rank_observes_while_the_others_close),
           CASE(test_one_rank_makes_a_bad_call_and_closes),
-          CASE(test_arrays_dropped_at_different_times),
-          CASE(test_a_bad_index_names_the_recording_line), CASE(test_a_callback_fails_on_one_rank),
-          CASE(test_the_memory_limit), CASE(test_limits_are_refused_at_the_call),
-          CASE(test_a_label_stays_out_of_generated_code), CASE(test_find_nan), CASE(test_roll_call),
-          CASE(test_different_observations))
+          CASE(test_arrays_dropped_at_different_times), CASE(test_a_bad_index_fails_at_the_call),
+          CASE(test_a_callback_fails_on_one_rank), CASE(test_the_memory_limit),
+          CASE(test_limits_are_refused_at_the_call), CASE(test_a_label_stays_out_of_generated_code),
+          CASE(test_find_nan), CASE(test_roll_call), CASE(test_different_observations))

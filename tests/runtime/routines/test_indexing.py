@@ -203,14 +203,24 @@ def test_errors(program):
     refused_alike(program, MATRIX)
 
 
-def test_a_bad_index_spoils_only_what_depends_on_it():
-    a = shale.shard(np.asarray(VECTOR), "x*y")
-    bad, good = a[shale.shard(np.arange(12), "x*y")], a[np.asarray(INDICES)]
-    with pytest.raises(IndexError):
-        shale.eval(bad, good)
-    with pytest.raises(IndexError):
-        (bad + 1).tolist()
-    assert_same(good, VECTOR[INDICES])
+def test_a_computed_bad_index_is_refused_at_the_call_and_loses_nothing():
+    a = shale.shard(np.asarray(VECTOR), "x*y") + 1
+    bad = shale.shard(np.arange(12), "x*y")
+    for attempt in lambda: a[bad], lambda: assigned(a, -bad - 1, 0), lambda: np.add.at(a, bad, 1):
+        with pytest.raises(IndexError, match="is out of bounds for axis 0 with size 11"):
+            attempt()
+    assert_same(a, VECTOR + 1)
+
+
+def test_indices_that_cannot_be_bad_are_not_evaluated():
+    a, data = np.asarray(VECTOR), shale.shard(np.asarray(INDICES), "x*y")
+    a[data]  # measures them, once
+    before = shale.stats()["evaluations"]
+    ramp, reals = np.arange(11), np.sin(data)
+    for i in (ramp, 10 - ramp, data, data[1:] * 2, data**2 % 11, reals.argsort(),
+              np.clip((reals * 99).astype(int), 0, 10), np.where(reals > 0, 3, -4)):  # fmt: skip
+        a[i] += 1
+    assert shale.stats()["evaluations"] == before
 
 
 def test_a_bad_index_from_the_host_is_refused_at_once():

@@ -1,0 +1,217 @@
+#include "runtime/record/range.h"
+
+#include "ops/scalar/blocks.h"
+#include "runtime/record/builder.h"
+
+#include <math.h>
+
+/* Nodes followed back from an array. More would prove longer formulas, and take more stack. */
+enum { MAX_DEPTH = 32 };
+
+/* A float's range is of whole numbers, and says nothing of NaN. This end stands for infinity. */
+#define UNBOUNDED ((Wide)1 << 64)
+
+static Wide lesser(Wide a, Wide b)
+{
+    return a < b ? a : b;
+}
+
+static Wide greater(Wide a, Wide b)
+{
+    return a > b ? a : b;
+}
+
+static ValueRange hull(ValueRange a, ValueRange b)
+{
+    return (ValueRange){lesser(a.low, b.low), greater(a.high, b.high)};
+}
+
+static ValueRange type_range(Type type)
+{
+    if (!type_is(type, KIND_INTEGER))
+        return type == TYPE_BOOL ? (ValueRange){0, 1} : (ValueRange){-UNBOUNDED, UNBOUNDED};
+    Wide count = (Wide)1 << 8 * type_size(type);
+    Wide low = type_is(type, KIND_SIGNED) ? -count / 2 : 0;
+    return (ValueRange){low, low + count - 1};
+}
+
+static ValueRange scalar_range(Type type, const void *value)
+{
+    Scalar wide = {0};
+    if (type_is(type, KIND_BOOL | KIND_INTEGER)) {
+        block_cast(1, TYPE_INT64, &wide, type, value);
+        Wide whole = type == TYPE_UINT64 ? (Wide)wide.uint64 : (Wide)wide.int64;
+        return (ValueRange){whole, whole};
+    }
+    if (type_is(type, KIND_REAL))
+        block_cast(1, TYPE_FLOAT64, &wide, type, value);
+    if (!type_is(type, KIND_REAL) || !(fabs(wide.float64) < 0x1p63))
+        return type_range(type);
+    return (ValueRange){(int64_t)floor(wide.float64), (int64_t)ceil(wide.float64)};
+}
+
+/* For a replicated block of integers that is not empty. */
+static ValueRange block_range(Type type, const char *data, int64_t count)
+{
+    int64_t batch[256], low = INT64_MAX, high = INT64_MIN;
+    for (int64_t first = 0; first < count; first += COUNT_OF(batch)) {
+        int64_t size = min64(COUNT_OF(batch), count - first);
+        block_cast(size, TYPE_INT64, batch, type, data + first * type_size(type));
+        for (int64_t i = 0; i < size; i++) {
+            low = min64(low, batch[i]);
+            high = max64(high, batch[i]);
+        }
+    }
+    return type == TYPE_UINT64 && low < 0 ? type_range(type) : (ValueRange){low, high};
+}
+
+static ValueRange product_range(ValueRange a, ValueRange b)
+{
+    static const ValueRange signed_64 = {INT64_MIN, INT64_MAX};
+    if (!range_contains(signed_64, hull(a, b)))
+        return (ValueRange){-UNBOUNDED, UNBOUNDED};
+    Wide corners[] = {a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high};
+    ValueRange range = {corners[0], corners[0]};
+    for (int i = 1; i < COUNT_OF(corners); i++)
+        range = hull(range, (ValueRange){corners[i], corners[i]});
+    return range;
+}
+
+/* The result of `op` on integers, before any wrapping. */
+static ValueRange arithmetic_range(Op op, ValueRange a, ValueRange b)
+{
+    bool divides_naturals = a.low >= 0 && b.low > 0;
+    if (op == OP_add)
+        return (ValueRange){a.low + b.low, a.high + b.high};
+    if (op == OP_subtract)
+        return (ValueRange){a.low - b.high, a.high - b.low};
+    if (op == OP_negative)
+        return (ValueRange){-a.high, -a.low};
+    if (op == OP_multiply)
+        return product_range(a, b);
+    if ((op == OP_quotient || op == OP_floor_divide) && divides_naturals)
+        return (ValueRange){a.low / b.high, a.high / b.low};
+    if ((op == OP_remainder && b.low > 0) || (op == OP_fmod && divides_naturals))
+        return (ValueRange){0, b.high - 1};
+    if (op == OP_bitwise_and && (a.low >= 0 || b.low >= 0))
+        return (ValueRange){0, lesser(a.low < 0 ? b.high : a.high, b.low < 0 ? a.high : b.high)};
+    return (ValueRange){-UNBOUNDED, UNBOUNDED};
+}
+
+static ValueRange cast_range(Type from, Type to, ValueRange a)
+{
+    if (!type_is(to, KIND_INTEGER))
+        return type_range(to);
+    return type_is(from, KIND_BOOL | KIND_INTEGER) ? a : hull(a, (ValueRange){0, 0}); /* for NaN */
+}
+
+static ValueRange vertex_range(Vertex *vertex, int depth);
+
+static ValueRange instruction_range(const Node *node, const Instruction *instruction,
+                                    const ValueRange *earlier, int depth)
+{
+    Type type = instruction->type;
+    ValueRange a = earlier[instruction->in[0]], b = earlier[instruction->in[1]];
+    switch (instruction->op) {
+    case OP_constant:
+        return type_size(type) <= (int)sizeof(Immediate)
+                   ? scalar_range(type, &instruction->immediate)
+                   : type_range(type);
+    case OP_load:
+    case OP_lookup:
+        return vertex_range(vertex_of(node->operands[instruction->immediate.number].node), depth);
+    case OP_index:
+        return (ValueRange){0, max64(0, node->domain.extent[instruction->immediate.number] - 1)};
+    case OP_cast:
+        return cast_range(node->body.at[instruction->in[0]].type, type, a);
+    case OP_select:
+        return hull(b, earlier[instruction->in[2]]);
+    case OP_minimum:
+        return (ValueRange){lesser(a.low, b.low), lesser(a.high, b.high)};
+    case OP_maximum:
+        return (ValueRange){greater(a.low, b.low), greater(a.high, b.high)};
+    case OP_check:
+    case OP_floor:
+    case OP_ceil:
+    case OP_trunc:
+    case OP_rint:
+        return a;
+    default:
+        return type_is(type, KIND_INTEGER) ? arithmetic_range(instruction->op, a, b)
+                                           : type_range(type);
+    }
+}
+
+static ValueRange body_range(const Node *node, int depth)
+{
+    ValueRange ranges[MAX_NODE_BODY] = {{0}};
+    for (int i = 0; i < node->body.count; i++) {
+        ValueRange all = type_range(node->body.at[i].type);
+        ValueRange range = instruction_range(node, &node->body.at[i], ranges, depth);
+        ranges[i] = range_contains(all, range) ? range : all;
+    }
+    return ranges[node->yields[0]];
+}
+
+static ValueRange derive_range(Vertex *vertex, int depth)
+{
+    const Node *node = &vertex->node;
+    int64_t count = shape_count(&node->shape);
+    if ((vertex->from_host || vertex->is_constant) && !vertex->storage)
+        return scalar_range(node->type, &vertex->scalar);
+    if (vertex->from_host && count > 0 && !vertex_layout(vertex)->count &&
+        type_is(node->type, KIND_INTEGER))
+        return block_range(node->type, vertex_data(vertex), count);
+    if (depth == MAX_DEPTH || node->body.count == 0 || node->reducer)
+        return type_range(node->type);
+    ValueRange range = body_range(node, depth + 1);
+    if (node->kind != NODE_UPDATE)
+        return range;
+    return hull(range,
+                vertex_range(vertex_of(node->operands[node->operand_count - 1].node), depth + 1));
+}
+
+static void remember(Vertex *vertex, ValueRange range)
+{
+    vertex->range.low = range.low;
+    vertex->range.high = range.high;
+    vertex->range.serial = vertex->serial;
+}
+
+static ValueRange vertex_range(Vertex *vertex, int depth)
+{
+    /* The caller may change its own buffer at any time. */
+    if (vertex->is_external)
+        return type_range(vertex->node.type);
+    if (vertex->range.serial != vertex->serial)
+        remember(vertex, derive_range(vertex, depth));
+    return (ValueRange){vertex->range.low, vertex->range.high};
+}
+
+static Vertex *value_behind(shale_array a)
+{
+    const Array *array = array_get(a);
+    return array ? cell_value(a.context, array->cell) : NULL;
+}
+
+ValueRange array_value_range(shale_array a)
+{
+    Vertex *value = value_behind(a);
+    return value ? vertex_range(value, 0) : type_range(TYPE_INT64);
+}
+
+shale_array array_note_range(shale_array a, ValueRange range)
+{
+    Vertex *value = value_behind(a);
+    if (value && view_is_permutation(&array_get(a)->view, &value->node.shape))
+        remember(value, range);
+    return a;
+}
+
+shale_array array_range_source(shale_array a)
+{
+    Vertex *value = value_behind(a);
+    if (!value || value->is_external || value->range.questions++ != 1)
+        return a;
+    return array_of_cell(a.context, array_get(a)->cell, value->node.type, NULL);
+}
