@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from shale import _core, _errors, _job
 from shale.numpy import ndarray
 
+_has_adopted = False
+
 
 class Communicator(Protocol):
     def py2f(self) -> int: ...
@@ -38,6 +40,7 @@ def adopt(
     `block` has `ghosts` cells on each side, and what lies within them starts at `offset`. It is up
     to date after `shale.eval()`, and only then may the caller change it.
     """
+    global _has_adopted
     if not isinstance(block, numpy.ndarray) or not block.dtype.isnative:
         raise TypeError("only a NumPy array in this machine's byte order can be adopted")
     widths = numpy.broadcast_to(ghosts, block.ndim).tolist()
@@ -53,7 +56,15 @@ def adopt(
     ]
     first = block.ctypes.data + sum(w * step for w, step in zip(widths, block.strides, strict=True))
     lists = [*shape, *offset, *extent, *strides, *widths]
-    return _core.adopt(block, first, block.dtype, lists, not block.flags.writeable)
+    adopted = _core.adopt(block, first, block.dtype, lists, not block.flags.writeable)
+    _has_adopted = True
+    return adopted
+
+
+def update_blocks() -> None:
+    """Bring adopted blocks up to date. A program with none keeps its work pending, to fuse."""
+    if _has_adopted:
+        _core.eval([])
 
 
 def halo_start(a: ndarray, periodic: bool | Sequence[bool] = False) -> None:

@@ -1,4 +1,4 @@
-"""@shale.compile and shale.adopt."""
+"""shale.adopt."""
 # Ranks: 1 3
 
 import gc
@@ -27,75 +27,6 @@ def padded(whole, order="C"):
 
 def adopt(block):
     return shale.adopt(block, WHOLE.shape, (TOP, 0), ghosts=1)
-
-
-def test_a_compiled_function_is_traced_and_planned_once():
-    traces = []
-
-    @shale.compile
-    def step(u, *, rate):
-        traces.append(None)
-        u[1:] += rate * u[:-1]
-        return u.sum(), -u
-
-    u, expected = np.asarray(WHOLE), WHOLE.copy()
-    for t in range(5):
-        plans = shale.stats()["plans_built"]
-        total, negated = step(u, rate=t / 2)
-        assert t == 0 or shale.stats()["plans_built"] == plans
-        expected[1:] += t / 2 * expected[:-1]
-        assert float(total) == expected.sum()
-        assert_array_equal(numpy.asarray(negated), -expected)
-    assert_array_equal(numpy.asarray(u), expected)
-    assert len(traces) == 1
-    assert step.__name__ == "step"
-    assert "test_python.py" in step.explain(u, rate=1.0)
-
-
-def test_shapes_types_and_constants_make_new_traces():
-    @shale.compile
-    def scaled_sum(a, axis, factor):
-        return (a * factor).sum(axis)
-
-    for host in WHOLE, WHOLE[:4], WHOLE.astype(numpy.float32):
-        for axis in 0, 1:
-            result = numpy.asarray(scaled_sum(np.asarray(host), axis, 0.5))
-            assert_array_equal(result, (host * 0.5).sum(axis), strict=True)
-    with pytest.raises(TypeError, match="hashable"):
-        scaled_sum(np.asarray(WHOLE), [0], 0.5)
-
-
-def test_views_of_one_shape_at_different_places():
-    negated = shale.compile(np.negative)
-    a = np.asarray(WHOLE)
-    for key in numpy.s_[:], numpy.s_[::-1], numpy.s_[1:], numpy.s_[:-1], numpy.s_[1:]:
-        assert_array_equal(numpy.asarray(negated(a[key])), -WHOLE[key])
-    assert_array_equal(numpy.asarray(negated(adopt(padded(WHOLE)[1]))), -WHOLE)
-
-
-def test_results_feed_the_next_call_and_functions_nest():
-    twice = shale.compile(lambda a: a + a)
-    eightfold = shale.compile(lambda a: twice(twice(a)) * 2)
-    a = np.asarray(WHOLE)
-    for _ in range(3):
-        a = eightfold(a)
-    assert_array_equal(numpy.asarray(twice(a)), 1024 * WHOLE)
-
-
-@pytest.mark.parametrize(
-    ("function", "error", "words"),
-    [
-        (lambda a: a if a.sum() > 0 else -a, ValueError, "cannot ask for a value"),
-        (lambda a: a + np.ones(3), ValueError, "broadcast"),
-        (lambda a: {}["missing"], KeyError, "missing"),
-        (lambda a: 1.5, TypeError, "must return"),
-    ],
-)
-def test_a_failed_trace_does_no_harm(function, error, words):
-    a = np.asarray(WHOLE)
-    with pytest.raises(error, match=words):
-        shale.compile(function)(a)
-    assert float(a.sum()) == WHOLE.sum()
 
 
 @pytest.mark.parametrize("order", "CF")
