@@ -40,6 +40,9 @@ SHALE_REQUIRED([BLIS], [blis.h], [bli_dgemm_ex], [-lblis], [blis], [libblis-open
 SHALE_REQUIRED([SLEEF], [sleef.h], [Sleef_exp_u10], [-lsleef], [sleef], [libsleef-dev])
 SHALE_REQUIRED([Random123], [Random123/philox.h], [], [], [], [librandom123-dev])
 AC_DEFINE_UNQUOTED([SHALE_SLEEF_LIBS], ["$SLEEF_LIBS"], [How generated kernels link to SLEEF.])
+AC_CHECK_LIB([m], [Sleef_finz_expd1_u10purecfma],
+             [AC_DEFINE([HAVE_SLEEF_FINZ], [1], [Define if SLEEF names its deterministic routines.])],
+             [], [$SLEEF_LIBS])
 
 SHALE_OPTIONAL([HDF5], [hdf5.h], [H5Dget_offset], [-lhdf5], [hdf5-serial hdf5], [libhdf5-dev])
 SHALE_OPTIONAL([FFTW], [fftw3.h], [fftwf_execute], [-lfftw3 -lfftw3f], [], [libfftw3-dev])

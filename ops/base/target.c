@@ -2,13 +2,17 @@
 
 #include <stdbool.h>
 
+#define QUOTED(name) #name
+#define EXPANDED(name) QUOTED(name)
+#define FAMILY(prefix) EXPANDED(prefix())
+
 #if defined(__x86_64__)
 
 /* Unless told, GCC packs lane-by-lane operations for AVX-512 into half-width instructions. */
 const Target targets[] = {
-    {"sse2", 16, "-march=x86-64", "cinz"},
-    {"avx2", 32, "-march=haswell", "finz"},
-    {"avx512f", 64, "-march=skylake-avx512 -mprefer-vector-width=512", "finz"}};
+    {"sse2", 16, "-march=x86-64", FAMILY(MATH_UNFUSED)},
+    {"avx2", 32, "-march=haswell", FAMILY(MATH_FUSED)},
+    {"avx512f", 64, "-march=skylake-avx512 -mprefer-vector-width=512", FAMILY(MATH_FUSED)}};
 
 int target_detect(void)
 {
@@ -22,7 +26,7 @@ int target_detect(void)
 
 #elif defined(__aarch64__)
 
-const Target targets[] = {{"advsimd", 16, "-march=armv8-a", "finz"}};
+const Target targets[] = {{"advsimd", 16, "-march=armv8-a", FAMILY(MATH_FUSED)}};
 
 int target_detect(void)
 {

@@ -2,14 +2,25 @@
 #ifndef OPS_BASE_TARGET_H
 #define OPS_BASE_TARGET_H
 
+#include "config.h"
+
 typedef struct {
     const char *name; /* as SLEEF spells it */
     int vector_bytes;
     const char *flags; /* what tells the compiler */
-    /* SLEEF's routines whose results do not depend on the vector's width or on its other lanes:
-     * "finz" with fused multiply-adds, "cinz" without. */
-    const char *math_family;
+    const char *math_family; /* one of those below */
 } Target;
+
+/* How the names of SLEEF's routines begin whose results depend on neither the vector's width nor
+ * its other lanes, with and without fused multiply-adds. In SLEEF 4 all are so, and give the fused
+ * bits. */
+#ifdef HAVE_SLEEF_FINZ
+#define MATH_FUSED(name) Sleef_finz_##name
+#define MATH_UNFUSED(name) Sleef_cinz_##name
+#else
+#define MATH_FUSED(name) Sleef_##name
+#define MATH_UNFUSED(name) Sleef_##name
+#endif
 
 /* Each runs the code of those before it. */
 extern const Target targets[];

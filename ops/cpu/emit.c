@@ -110,7 +110,7 @@ static void emit_math(const Emitter *e, int at)
     const OpInfo *info = &op_info[statement->op];
     const char *type = type_info[statement->type].c_name;
     Word routine =
-        word("Sleef_%s_%s%c%d_%s%s", e->target->math_family, info->on_integers,
+        word("%s%s%c%d_%s%s", e->target->math_family, info->on_integers,
              statement->type == TYPE_FLOAT32 ? 'f' : 'd',
              e->target->vector_bytes / type_size(statement->type), info->on_reals, e->target->name);
     text_add(e->text,

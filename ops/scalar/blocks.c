@@ -46,10 +46,10 @@
 typedef f32 Vector_f32 __attribute__((vector_size(16)));
 typedef f64 Vector_f64 __attribute__((vector_size(16)));
 #if defined(__x86_64__)
-#define FUSED(routine, bound) Sleef_finz_##routine##_##bound##avx2128
-#define PLAIN(routine, bound) Sleef_cinz_##routine##_##bound##sse2
+#define FUSED(routine, bound) MATH_FUSED(routine##_##bound##avx2128)
+#define PLAIN(routine, bound) MATH_UNFUSED(routine##_##bound##sse2)
 #else
-#define FUSED(routine, bound) Sleef_finz_##routine##_##bound##advsimd
+#define FUSED(routine, bound) MATH_FUSED(routine##_##bound##advsimd)
 #define PLAIN(routine, bound) FUSED(routine, bound)
 #endif
 #define FIRST_1(a, b) a
