@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,12 +29,34 @@ static int run(char *const *words, const char *log, int *status)
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT, 0600);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    /* mpirun forwards these to a rank's children too, though they are meant for the program. */
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGUSR1);
+    sigaddset(&blocked, SIGUSR2);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     pid_t child;
-    int problem = posix_spawnp(&child, words[0], &actions, NULL, words, environ);
+    int problem = posix_spawnp(&child, words[0], &actions, &attributes, words, environ);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     while (!problem && waitpid(child, status, 0) < 0 && errno == EINTR) {
     }
     return problem;
+}
+
+/* The text whose first line says most. A linker's own complaint has no "error: " in it, and comes
+ * before the driver's. */
+static const char *failure_reason(int status, const char *log)
+{
+    if (WIFSIGNALED(status))
+        return strsignal(WTERMSIG(status));
+    if (!log || !*log)
+        return "it gave no reason";
+    const char *first_error = strstr(log, "error: ");
+    return first_error && !strstr(first_error, "ld returned") ? first_error : log;
 }
 
 enum { SOURCE, OBJECT, LOG, FOLDER, PATH_COUNT };
@@ -69,16 +92,14 @@ static bool compile_in_folder(void *user)
 
     int status = 0, problem = run(words.at, c->paths[LOG], &status);
     if (problem)
-        return error_set(c->error, problem == ENOENT ? ERROR_NOT_FOUND : ERROR_COMPILER,
+        return error_set(c->error, ERROR_COMPILER,
                          "cannot start the compiler %s: %s", words.at[0], strerror(problem));
     *c->unit = status == 0 ? blob_read(c->paths[OBJECT], c->arena) : (Blob){0};
     if (c->unit->size > 0)
         return true;
-    const char *log = blob_read(c->paths[LOG], c->arena).data,
-               *first = log ? strstr(log, "error") : NULL;
-    first = first ? first : log && *log ? log : "it gave no reason";
+    const char *reason = failure_reason(status, blob_read(c->paths[LOG], c->arena).data);
     return error_set(c->error, ERROR_COMPILER, "the compiler %s failed on generated code: %.*s",
-                     words.at[0], (int)strcspn(first, "\n"), first);
+                     words.at[0], (int)strcspn(reason, "\n"), reason);
 }
 
 bool toolchain_compile(const Toolchain *toolchain, const char *source, Arena *arena, Blob *unit,

@@ -31,7 +31,6 @@ typedef struct {
 /* Compiled kernels that have been loaded together. */
 typedef struct {
     void *handle;
-    int file;
 } LoadedUnit;
 
 typedef struct {
@@ -78,7 +77,6 @@ typedef struct {
     CompilePolicy (*compile_policy)(const Kernel *kernel);
     /* Prints one unit. With the user's flags, the text decides what `compile` makes. */
     void (*emit)(const Kernel *const *kernels, int count, const Target *target, Text *source);
-    /* ERROR_NOT_FOUND means that there is no compiler. */
     bool (*compile)(const Toolchain *toolchain, const char *source, Arena *arena, Blob *binary,
                     Error *error);
     bool (*load)(Blob binary, LoadedUnit *unit, Error *error);

@@ -26,12 +26,19 @@ static void warn_of_generic_products(const shale_context *cx, Text *text)
 
 static void write_warnings(shale_context *cx, Text *text, const void *user)
 {
+    static const char *const setbacks[SETBACK_COUNT] = {
+        [SETBACK_REBUILT] = "some kernels had to be compiled again",
+        [SETBACK_INTERPRETED] = "some kernels could not be compiled and were interpreted, which is "
+                                "slower; set SHALE_CC to a working C compiler, or fill the kernel "
+                                "cache beforehand. The cause",
+        [SETBACK_NOT_SAVED] = "the next job will compile its kernels again"};
     (void)user;
     text_add(text, "%s", "");
-    if (context_totals(cx)->compiler_failures > 0)
-        text_add(text, "warning: some kernels could not be compiled and were interpreted, which is "
-                       "slower; set SHALE_CC to a working C compiler, or fill the kernel cache "
-                       "beforehand\n");
+    for (int s = 0; s < SETBACK_COUNT; s++) {
+        const Error *cause = &context_kernel_cache(cx)->setbacks[s];
+        if (cause->code)
+            text_add(text, "warning: %s: %s\n", setbacks[s], cause->message);
+    }
     if (context_totals(cx)->gemm_calls > 0)
         warn_of_generic_products(cx, text);
 }

@@ -199,6 +199,8 @@ static void prepare_function(FunctionTrace *trace)
     if (context_active(cx))
         select_outputs(trace);
     PreparedPlan *prepared = function->prepared = context_active(cx) ? prepared_build(cx) : NULL;
+    if (prepared)
+        kernels_pin(&prepared->kernels, 1);
     if (prepared &&
         arena_guard(&prepared->arena, keep_graph, function, &context_errors(cx)->local) &&
         plan_cache_reserve(cx, prepared)) {
@@ -235,7 +237,6 @@ shale_function *shale_compile(shale_context *cx, int array_count, const shale_ar
                                  .array_count = array_count,
                                  .scalar_count = scalar_count};
     cx->functions->first = function;
-    context_kernel_cache(cx)->pins++;
     FunctionTrace state = {.function = function};
     run_trace(&state, examples, trace, user);
     prepare_function(&state);
@@ -268,7 +269,8 @@ void shale_function_free(shale_function *function)
     while (*link != function)
         link = &(*link)->next;
     *link = function->next;
-    context_kernel_cache(cx)->pins--;
+    if (prepared)
+        kernels_pin(&prepared->kernels, -1);
     for (int s = 0; function->captured && s < prepared->schedule.slots.count; s++) {
         if (function->is_owned[s])
             pool_release(cx, prepared->slots[s], prepared->schedule.slots.at[s].size);

@@ -8,7 +8,8 @@
 /* Notes which kernels this rank would have compiled by now. True if any. */
 bool compile_is_due(KernelSet *set, double threshold);
 
-/* Collective. Loads the kernels that any rank wants. */
+/* Collective. Loads the kernels that any rank wants. Those that cannot be had stay interpreted, so
+ * it fails only for a user's own expression. */
 bool compile_wanted(shale_context *cx, KernelSet *set);
 
 #endif

@@ -6,8 +6,14 @@
 
 #include <stdlib.h>
 
-/* Past this many all are dropped. More would save finding them again, and lengthen the buckets. */
-enum { MAX_KERNELS = 4096 };
+enum {
+    /* Past this many new kernels the cache is cleared. More would save finding them again, and
+     * lengthen the buckets. */
+    MAX_NEW_KERNELS = 4096,
+    /* The same for units. More would save loading them again; each takes five memory mappings, of
+     * a process's 65,530. */
+    MAX_NEW_UNITS = 128
+};
 
 KernelCache *context_kernel_cache(const shale_context *cx)
 {
@@ -17,20 +23,32 @@ KernelCache *context_kernel_cache(const shale_context *cx)
 bool kernel_cache_is_full(const shale_context *cx)
 {
     const KernelCache *cache = cx->kernel_cache;
-    return !cache->pins && (cache->kernel_count > MAX_KERNELS || cache->unit_count > MAX_UNITS / 2);
+    return cache->new_kernels > MAX_NEW_KERNELS || cache->new_units > MAX_NEW_UNITS;
+}
+
+void cached_unit_release(shale_context *cx, CachedUnit *unit)
+{
+    if (!unit || --unit->references > 0)
+        return;
+    context_settings(cx)->backend->unload(&unit->loaded);
+    free(unit);
 }
 
 void kernel_cache_clear(shale_context *cx)
 {
     KernelCache *cache = cx->kernel_cache;
     for (int b = 0; b < KERNEL_BUCKETS; b++)
-        for (CachedKernel *kernel = cache->buckets[b], *next; kernel; kernel = next) {
-            next = kernel->next;
+        for (CachedKernel **link = &cache->buckets[b]; *link;) {
+            CachedKernel *kernel = *link;
+            if (kernel->pins) {
+                link = &kernel->next;
+                continue;
+            }
+            *link = kernel->next;
+            cached_unit_release(cx, kernel->unit);
             free(kernel);
         }
-    for (int u = 0; u < cache->unit_count; u++)
-        context_settings(cx)->backend->unload(&cache->units[u]);
-    *cache = (KernelCache){.disk_is_read_only = cache->disk_is_read_only};
+    cache->new_kernels = cache->new_units = 0;
 }
 
 static CachedKernel *find_kernel(shale_context *cx, const Kernel *kernel)
@@ -42,7 +60,7 @@ static CachedKernel *find_kernel(shale_context *cx, const Kernel *kernel)
     if (!found && (found = context_malloc(cx, sizeof *found))) {
         *found = (CachedKernel){.next = *bucket, .key = key};
         *bucket = found;
-        cx->kernel_cache->kernel_count++;
+        cx->kernel_cache->new_kernels++;
     }
     return found;
 }
@@ -65,6 +83,12 @@ bool kernels_find(shale_context *cx, KernelSet *set, const Plan *plan, const dou
             return false;
     }
     return true;
+}
+
+void kernels_pin(const KernelSet *set, int change)
+{
+    for (int k = 0; k < set->count; k++)
+        set->cached[k]->pins += change;
 }
 
 void kernels_begin_run(KernelSet *set)

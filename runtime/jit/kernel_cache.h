@@ -6,33 +6,41 @@
 
 #include <shale.h>
 
+typedef struct {
+    LoadedUnit loaded;
+    int references; /* from kernels, and from whoever is loading it */
+} CachedUnit;
+
 typedef struct CachedKernel {
     struct CachedKernel *next;
     Hash key;
-    void *entry;     /* NULL while it is interpreted */
-    double work;     /* simple operations that it has done */
-    bool is_refused; /* the compiler has had its chance */
+    void *entry;      /* NULL while it is interpreted */
+    CachedUnit *unit; /* that the entry is in */
+    double work;      /* simple operations that it has done */
+    int pins;         /* compiled functions that run it */
+    bool is_refused;  /* the compiler has had its chance */
 } CachedKernel;
 
-enum {
-    KERNEL_BUCKETS = 256,
-    MAX_UNITS = 192 /* each holds a file open, and a process may have as few as 1,024 */
-};
+/* What the job went on from, and tells the user of once. */
+typedef enum { SETBACK_REBUILT, SETBACK_INTERPRETED, SETBACK_NOT_SAVED, SETBACK_COUNT } Setback;
+
+enum { KERNEL_BUCKETS = 256 };
 
 typedef struct KernelCache {
     CachedKernel *buckets[KERNEL_BUCKETS];
-    int kernel_count;
-    LoadedUnit units[MAX_UNITS];
-    int unit_count;
-    int pins; /* compiled functions, whose kernels must stay */
-    bool disk_is_read_only;
+    int new_kernels, new_units;    /* since it was last cleared */
+    Error setbacks[SETBACK_COUNT]; /* the first cause of each, which rank 0 knows */
 } KernelCache;
 
 KernelCache *context_kernel_cache(const shale_context *cx);
 
-/* Whether it should be cleared, which the plans that point into it must not outlive. */
 bool kernel_cache_is_full(const shale_context *cx);
+
+/* Drops the kernels that are not pinned. The plans that point to them must have gone. */
 void kernel_cache_clear(shale_context *cx);
+
+/* Unloads it with the last reference. Takes NULL too. */
+void cached_unit_release(shale_context *cx, CachedUnit *unit);
 
 /* The kernels of one plan. Each array has an entry for each. */
 typedef struct {
@@ -47,6 +55,9 @@ typedef struct {
 /* Finds or adds the kernels in the cache. The arena must be guarded. False with a local error. */
 bool kernels_find(shale_context *cx, KernelSet *set, const Plan *plan, const double *work,
                   Arena *arena);
+
+/* Adds 1 or -1 to each kernel's pins. */
+void kernels_pin(const KernelSet *set, int change);
 
 /* Counts a run's work, and gives the executables the entries that have been compiled since. */
 void kernels_begin_run(KernelSet *set);

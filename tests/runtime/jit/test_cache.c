@@ -1,10 +1,13 @@
 /* The kernel cache, and life without a working compiler.
- * Ranks: 3 */
+ * Ranks: 3 only */
+#include "config.h"
 #include "tests/support/host.h"
 
 #include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -100,14 +103,113 @@ static void test_with_no_compiler_kernels_are_interpreted(void)
     folder_remove(&cache);
 }
 
-static void test_a_failing_compiler(void)
+/* The job goes on, and at its end rank 0 has one line to say, with these words in it. */
+static void check_goes_on(shale_context *cx, bool compiles, const char *warning, const char *cause)
+{
+    CHECK_NEAR(sum_of_squares(cx, 4), 14, 0);
+    CHECK_NEAR(host_sum(shale_negative(host_ramp(cx, 4))), -6, 0);
+    CHECK_INT(shale_stat(cx, "kernels_compiled") > 0, compiles);
+    const char *said = shale_report(cx, "warnings");
+    if (host_rank() == 0) {
+        CHECK_CONTAINS(said, warning);
+        CHECK_CONTAINS(said, cause);
+        CHECK_INT(strcspn(said, "\n") + 1, strlen(said));
+    }
+    CHECK_INT(shale_close(cx), 0);
+}
+
+static void test_a_compiler_that_fails_or_cannot_link(void)
 {
     Folder cache = folder_make();
-    shale_context *cx = open_on(MPI_COMM_WORLD, &cache, "false");
-    sum_of_squares(cx, 4);
-    CHECK_FAILS(cx, SHALE_ERROR_COMPILER, "the compiler false failed");
-    CHECK_NEAR(sum_of_squares(cx, 4), 14, 0);
+    check_goes_on(open_on(MPI_COMM_WORLD, &cache, "false"), false, "interpreted", "false failed");
+    shale_context *cx = open_on(MPI_COMM_WORLD, &cache, NULL);
+    shale_set_option(cx, "cflags", "-lnowhere");
+    check_goes_on(cx, false, "interpreted", "-lnowhere");
     CHECK_INT(each_file(&cache, "*", NULL), 0);
+    folder_remove(&cache);
+}
+
+static void test_a_missing_temporary_folder(void)
+{
+    Folder cache = folder_make(), missing = folder_join(&cache, "missing"), usual = {"/tmp"};
+    if (getenv("TMPDIR"))
+        snprintf(usual.path, sizeof usual.path, "%s", getenv("TMPDIR"));
+    setenv("TMPDIR", missing.path, 1);
+    check_goes_on(open_on(MPI_COMM_WORLD, &cache, NULL), false, "interpreted", missing.path);
+    setenv("TMPDIR", usual.path, 1);
+    folder_remove(&cache);
+}
+
+/* A compiler that does `first` before it does its work. */
+static Folder wrapped_compiler(const Folder *folder, const char *first)
+{
+    Folder script = folder_join(folder, "cc");
+    FILE *file = host_rank() == 0 ? fopen(script.path, "we") : NULL;
+    if (file) {
+        fprintf(file, "#!/bin/bash\n%s\nexec " SHALE_JIT_CC " \"$@\"\n", first);
+        fclose(file);
+        chmod(script.path, 0700);
+    }
+    return script;
+}
+
+static void test_a_compiler_that_is_signalled(void)
+{
+    Folder folder = folder_make(), cache = folder_join(&folder, "first");
+    Folder compiler = wrapped_compiler(&folder, "kill -USR1 $$");
+    CHECK_INT(job(MPI_COMM_WORLD, &cache, compiler.path, 100).failures, 0);
+
+    cache = folder_join(&folder, "second");
+    compiler = wrapped_compiler(&folder, "mkdir \"$0.once\" 2>/dev/null && kill -KILL $$");
+    check_goes_on(open_on(MPI_COMM_WORLD, &cache, compiler.path), true, "again", "Killed");
+    folder_remove(&folder);
+}
+
+/* As on another system, its units need a symbol that is not here. */
+static void test_a_cached_kernel_that_does_not_load(void)
+{
+    Folder folder = folder_make(), cache = folder_join(&folder, "cache");
+    Folder foreign = wrapped_compiler(
+        &folder, "for word; do [[ $word = *.c ]] && "
+                 "echo 'extern int foreign; int *need = &foreign;' >>\"$word\"; done");
+    check_goes_on(open_on(MPI_COMM_WORLD, &cache, foreign.path), false, "interpreted", "foreign");
+    CHECK(each_file(&cache, "*.so", NULL) > 0);
+    check_goes_on(open_on(MPI_COMM_WORLD, &cache, NO_COMPILER), false, "interpreted", NO_COMPILER);
+    check_goes_on(open_on(MPI_COMM_WORLD, &cache, NULL), true, "again", "undefined symbol");
+    CHECK_INT(compiler_runs(&cache), 0);
+    folder_remove(&folder);
+}
+
+/* The last rank can open no more files. */
+static void test_one_rank_cannot_load(void)
+{
+    Folder cache = folder_make();
+    shale_context *cx = open_on(MPI_COMM_WORLD, &cache, NULL);
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    bool is_last = host_size() > 1 && host_rank() == host_size() - 1;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){is_last ? 32 : usual.rlim_cur, usual.rlim_max});
+    int files[32], count = 0;
+    while (is_last && (files[count] = open("/dev/null", O_RDONLY)) >= 0)
+        count++;
+    CHECK_NEAR(sum_of_squares(cx, 4), 14, 0);
+    host_sum(shale_negative(host_ramp(cx, 4)));
+    while (count)
+        close(files[--count]);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    check_goes_on(cx, false, "interpreted", "cannot load");
+    folder_remove(&cache);
+}
+
+static void test_a_bad_expression_leaves_other_kernels_their_chance(void)
+{
+    Folder cache = folder_make();
+    shale_context *cx = open_on(MPI_COMM_WORLD, &cache, NULL);
+    shale_array ramp = host_ramp(cx, 10);
+    host_sum(shale_custom_map("bad", "a + nowhere", SHALE_AUTO, 1, &ramp));
+    CHECK_FAILS(cx, SHALE_ERROR_COMPILER, "nowhere");
+    CHECK_NEAR(host_sum(ramp), 45, 0);
+    CHECK_INT(strlen(shale_report(cx, "warnings")), 0);
     CHECK_INT(shale_close(cx), 0);
     folder_remove(&cache);
 }
@@ -117,12 +219,7 @@ static void test_an_unwritable_cache(void)
 {
     Folder folder = folder_make(), cache = folder_join(&folder, "file/cache");
     close(creat(folder_join(&folder, "file").path, 0600));
-    shale_context *cx = open_on(MPI_COMM_WORLD, &cache, NULL);
-    sum_of_squares(cx, 4);
-    CHECK_FAILS(cx, SHALE_ERROR_IO, cache.path);
-    CHECK_NEAR(sum_of_squares(cx, 4), 14, 0);
-    CHECK(shale_stat(cx, "kernels_compiled") > 0);
-    CHECK_INT(shale_close(cx), 0);
+    check_goes_on(open_on(MPI_COMM_WORLD, &cache, NULL), true, "next job", cache.path);
     folder_remove(&folder);
 }
 
@@ -220,7 +317,7 @@ static void test_the_cache_is_bounded(void)
 }
 
 MPI_SUITE(CASE(test_filled_ahead_and_used_with_no_compiler),
-          CASE(test_with_no_compiler_kernels_are_interpreted), CASE(test_a_failing_compiler),
+          CASE(test_with_no_compiler_kernels_are_interpreted), CASE(test_a_compiler_that_fails_or_cannot_link), CASE(test_a_missing_temporary_folder), CASE(test_a_compiler_that_is_signalled), CASE(test_a_cached_kernel_that_does_not_load), CASE(test_one_rank_cannot_load), CASE(test_a_bad_expression_leaves_other_kernels_their_chance),
           CASE(test_an_unwritable_cache), CASE(test_jobs_share_a_cache),
           CASE(test_the_cache_is_private), CASE(test_a_damaged_entry_is_rebuilt),
           CASE(test_the_cache_is_bounded))
