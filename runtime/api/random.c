@@ -1,7 +1,11 @@
 /* Random numbers. Philox turns (seed, draw, flat index) into bits, so each rank makes just its own
  * elements, and they are the same wherever they are made. */
+#include "runtime/api/random.h"
+
 #include "runtime/api/formula.h"
+#include "runtime/context/ranks.h"
 #include "runtime/record/call.h"
+#include "runtime/record/vertex.h"
 
 #include <Random123/philox.h>
 #include <math.h>
@@ -17,6 +21,7 @@ typedef struct {
     uint64_t seed, draw;
     uint64_t stream; /* a draw may need more than one word for each element */
     bool normal;
+    uint64_t population; /* if not 0, the elements are distinct integers below it */
 } Draw;
 
 /* ---- The routine ---- */
@@ -35,12 +40,41 @@ static void make_normal(double pair[2])
     pair[1] = radius * sin(angle);
 }
 
+static philox4x64_ctr_t encipher(const Draw *draw, uint64_t number, uint64_t stream)
+{
+    return philox4x64((philox4x64_ctr_t){{number, draw->draw, stream}},
+                      (philox4x64_key_t){{draw->seed}});
+}
+
+/* Fewer rounds are faster, and leave the elements of a sample related. NIST's FF1 has ten. */
+enum { FEISTEL_ROUNDS = 10 };
+
+/* A Feistel network permutes the numbers of just enough bits. Applying it until the result lies in
+ * the population permutes that, in under two turns on average. */
+static uint64_t permute(const Draw *draw, uint64_t index)
+{
+    int bits = 64 - __builtin_clzll(draw->population - 1);
+    int upper_bits = bits / 2, lower_bits = bits - upper_bits;
+    uint64_t upper_mask = (UINT64_C(1) << upper_bits) - 1;
+    uint64_t lower_mask = (UINT64_C(1) << lower_bits) - 1;
+    do {
+        for (uint64_t round = 0; round < FEISTEL_ROUNDS; round++) {
+            uint64_t upper = index >> lower_bits, lower = index & lower_mask;
+            index = lower << upper_bits | (upper ^ (encipher(draw, lower, round).v[0] & upper_mask));
+        }
+    } while (index >= draw->population);
+    return index;
+}
+
 static CipherOutput make_batch(const Draw *draw, Type type, uint64_t number)
 {
-    philox4x64_ctr_t counter = {{number, draw->draw, draw->stream}};
-    philox4x64_key_t key = {{draw->seed}};
-    philox4x64_ctr_t bits = philox4x64(counter, key);
     CipherOutput batch;
+    if (draw->population) {
+        for (uint64_t i = 0; i < 4; i++)
+            batch.words[i] = permute(draw, (4 * number + i) % draw->population);
+        return batch;
+    }
+    philox4x64_ctr_t bits = encipher(draw, number, draw->stream);
     if (type == TYPE_UINT64) {
         memcpy(batch.words, bits.v, sizeof batch.words);
     } else if (type == TYPE_FLOAT64) {
@@ -108,15 +142,16 @@ static void fill_block(const CallFrame *frame)
 }
 
 static shale_array record_draw(const shale_generator *generator, Type type, const Shape *shape,
-                               uint64_t stream, bool normal)
+                               Draw kind)
 {
     static const Routine routine = {.name = "random", .is_source = true, .run = fill_block};
     Draw draw;
     memset(&draw, 0, sizeof draw); /* the padding is copied, and may be hashed */
     draw.seed = generator->seed;
     draw.draw = generator->draws;
-    draw.stream = stream;
-    draw.normal = normal;
+    draw.stream = kind.stream;
+    draw.normal = kind.normal;
+    draw.population = kind.population;
     CallRequest request = {.routine = &routine,
                            .result_count = 1,
                            .result_types = {type},
@@ -159,7 +194,7 @@ static shale_array draw_standard(shale_generator *generator, bool normal, shale_
         return context_fail(cx, ERROR_TYPE, "random floats are float32 or float64, not %s",
                             type_info[type].name);
     shale_scope scope = record_begin(cx);
-    return end_draw(generator, scope, record_draw(generator, type, &shape, 0, normal));
+    return end_draw(generator, scope, record_draw(generator, type, &shape, (Draw){.normal = normal}));
 }
 
 shale_array shale_random(shale_generator *generator, shale_type type, int ndim,
@@ -172,6 +207,13 @@ shale_array shale_standard_normal(shale_generator *generator, shale_type type, i
                                   const int64_t *shape)
 {
     return draw_standard(generator, true, type, ndim, shape);
+}
+
+shale_array random_distinct(shale_generator *generator, int64_t population, const Shape *shape)
+{
+    shale_scope scope = record_begin(generator->context);
+    Draw kind = {.population = (uint64_t)population};
+    return end_draw(generator, scope, record_draw(generator, TYPE_INT64, shape, kind));
 }
 
 /* The shape of a draw with two parameters, which must be of `kinds`. */
@@ -198,8 +240,16 @@ static bool draw_shape(shale_context *cx, const char *name, const shale_array pa
     return context_active(cx);
 }
 
-/* `value`, which must not be less than `least`: at once if both came from the host. */
-static shale_array require_at_least(shale_array value, shale_array least, const DataCheck *check)
+shale_array parameter_require(shale_array value, shale_array ok, const DataCheck *check)
+{
+    shale_context *cx = value.context;
+    if (context_is_planning(cx) || context_recording(cx)->traced_from)
+        return record_check(value, ok, check);
+    return shale_item_int(shale_all(ok, NULL)) ? value
+                                               : context_fail(cx, check->code, "%s", check->message);
+}
+
+shale_array parameter_at_least(shale_array value, shale_array least, const DataCheck *check)
 {
     Wide whole[2];
     Scalar real[2];
@@ -210,15 +260,28 @@ static shale_array require_at_least(shale_array value, shale_array least, const 
              array_host_value(least, TYPE_FLOAT64, &real[1]))
         less = real[0].float64 < real[1].float64;
     else
-        return record_check(value, shale_logical_not(shale_less(value, least)), check);
+        return parameter_require(value, shale_logical_not(shale_less(value, least)), check);
     return less ? context_fail(value.context, check->code, "%s", check->message) : value;
+}
+
+/* high - low, for float64 bounds. */
+static shale_array uniform_range(shale_array low, shale_array high)
+{
+    static const DataCheck finite = {ERROR_OVERFLOW, "the range of uniform must be finite"};
+    static const DataCheck ordered = {ERROR_VALUE, "uniform needs low <= high"};
+    Scalar ends[2];
+    if (!array_host_value(low, TYPE_FLOAT64, &ends[0]) ||
+        !array_host_value(high, TYPE_FLOAT64, &ends[1]))
+        high = parameter_require(high, shale_isfinite(shale_subtract(high, low)), &finite);
+    else if (!isfinite(ends[1].float64 - ends[0].float64))
+        return context_fail(low.context, finite.code, "%s", finite.message);
+    return shale_subtract(parameter_at_least(high, low, &ordered), low);
 }
 
 static shale_array draw_scaled(shale_generator *generator, bool normal, shale_array first,
                                shale_array second, int ndim, const int64_t *extents)
 {
     static const DataCheck spread = {ERROR_VALUE, "the scale of normal must not be negative"};
-    static const DataCheck range = {ERROR_VALUE, "uniform needs low <= high"};
     shale_context *cx = generator_context(generator);
     Shape shape;
     if (!draw_shape(cx, normal ? "normal" : "uniform", (shale_array[]){first, second},
@@ -227,9 +290,9 @@ static shale_array draw_scaled(shale_generator *generator, bool normal, shale_ar
     shale_scope scope = record_begin(cx);
     first = operand_convert(first, TYPE_FLOAT64);
     second = operand_convert(second, TYPE_FLOAT64);
-    shale_array scale = normal ? require_at_least(second, shale_scalar(cx, 0), &spread)
-                               : shale_subtract(require_at_least(second, first, &range), first);
-    shale_array standard = record_draw(generator, TYPE_FLOAT64, &shape, 0, normal);
+    shale_array scale = normal ? parameter_at_least(second, shale_scalar(cx, 0), &spread)
+                               : uniform_range(first, second);
+    shale_array standard = record_draw(generator, TYPE_FLOAT64, &shape, (Draw){.normal = normal});
     return end_draw(generator, scope, shale_add(shale_multiply(standard, scale), first));
 }
 
@@ -264,11 +327,11 @@ static shale_array multiply_high(shale_array a, shale_array b)
 static shale_array draw_below(const shale_generator *generator, const Shape *shape,
                               shale_array span, bool narrow)
 {
-    shale_array upper = record_draw(generator, TYPE_UINT64, shape, 0, false);
+    shale_array upper = record_draw(generator, TYPE_UINT64, shape, (Draw){.stream = 0});
     shale_array result = multiply_high(upper, span);
     if (narrow)
         return result;
-    shale_array lower = record_draw(generator, TYPE_UINT64, shape, 1, false);
+    shale_array lower = record_draw(generator, TYPE_UINT64, shape, (Draw){.stream = 1});
     shale_array fraction = shale_multiply(upper, span);
     shale_array carry = shale_less(shale_add(fraction, multiply_high(lower, span)), fraction);
     return shale_where(array_equals(span, 0), upper, shale_add(result, carry));
@@ -293,10 +356,10 @@ static shale_array last_value(shale_array low, shale_array high, bool endpoint)
     shale_context *cx = low.context;
     Wide value;
     if (endpoint)
-        return require_at_least(high, low, &range);
+        return parameter_at_least(high, low, &range);
     if (operand_integer(high, &value) && value > INT64_MIN)
-        return require_at_least(integer_scalar(cx, value - 1), low, &range);
-    high = record_check(high, shale_less(low, high), &range);
+        return parameter_at_least(integer_scalar(cx, value - 1), low, &range);
+    high = parameter_require(high, shale_less(low, high), &range);
     return shale_subtract(high, shale_scalar_int(cx, 1));
 }
 
@@ -314,6 +377,9 @@ shale_array shale_integers(shale_generator *generator, shale_array low, shale_ar
         return context_fail(cx, ERROR_TYPE, "integers cannot be %s", type_info[result].name);
 
     shale_scope scope = record_begin(cx);
+    if (shape_count(&checked) == 0) /* then any bounds will do */
+        return end_draw(generator, scope,
+                        shale_zeros(cx, (shale_type)result, checked.ndim, checked.extent));
     shale_array last = last_value(low, high, endpoint);
     Wide ends[2];
     bool known = operand_integer(low, &ends[0]) && operand_integer(last, &ends[1]);
@@ -321,7 +387,7 @@ shale_array shale_integers(shale_generator *generator, shale_array low, shale_ar
         context_fail(cx, fits.code, "%s", fits.message);
     if (!known)
         last =
-            record_check(last,
+            parameter_require(last,
                          shale_logical_and(shale_less_equal(integer_scalar(cx, limits.min), low),
                                            shale_less_equal(last, integer_scalar(cx, limits.max))),
                          &fits);

@@ -32,6 +32,7 @@ tests_runtime_embed_test_adopt_LDFLAGS = $(watch_flags)
 MPI_SUITES += tests/runtime/embed/test_functions
 tests_runtime_embed_test_functions_LDADD = $(watched)
 tests_runtime_embed_test_functions_LDFLAGS = $(watch_flags)
+MPI_PYTESTS += tests/runtime/embed/test_decorator.py
 MPI_PYTESTS += tests/runtime/embed/test_python.py
 SERIAL_PYTESTS += tests/runtime/embed/test_hosts.py
 check_PROGRAMS += tests/runtime/embed/cg
@@ -48,6 +49,7 @@ MPI_SUITES += tests/runtime/api/test_from_c
 MPI_PYTESTS += tests/runtime/api/test_create.py
 MPI_PYTESTS += tests/runtime/api/test_elementwise.py
 MPI_PYTESTS += tests/runtime/api/test_products.py
+MPI_PYTESTS += tests/runtime/api/test_draws.py
 MPI_PYTESTS += tests/runtime/api/test_reduce.py
 
 # Files, linear algebra and FFT. Their tests need the optional libraries that they use.

@@ -117,10 +117,10 @@ shale_array shale_ravel_multi_index(int ndim, const shale_array *coordinates, co
 shale_array shale_exponential(shale_generator *generator, shale_array scale, int ndim,
                               const int64_t *shape);
 
-/* Integers below `count`, each as likely as its entry of `weights`, or equally if that is omitted.
- * Without `replace` none repeats, so all `count` of them are a random permutation. */
-shale_array shale_choice(shale_generator *generator, int64_t count, shale_array weights,
-                         bool replace, int ndim, const int64_t *shape);
+/* Integers below `count`, with the probabilities `p`, which sum to 1; equally likely if that is
+ * omitted. Without `replace` none repeats, so all `count` of them are a random permutation. */
+shale_array shale_choice(shale_generator *generator, int64_t count, shale_array p, bool replace,
+                         int ndim, const int64_t *shape);
 
 #ifdef __cplusplus
 }

@@ -8,12 +8,13 @@ import secrets
 from typing import TYPE_CHECKING, Any
 
 import numpy
+from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from shale import _core, _errors, _job
 from shale.numpy import _elementwise, _host, _indexing
 from shale.numpy._arguments import Axes as Size
-from shale.numpy._arguments import Out, Type, deliver
+from shale.numpy._arguments import Out, Type, as_tuple, deliver
 
 if TYPE_CHECKING:
     from shale.numpy._array import ndarray
@@ -38,6 +39,10 @@ class Generator:
 
     def _fill(self, draw: Any, size: Size, dtype: Type, out: Out) -> ndarray:
         shape = size if size is not None else () if out is None else out.shape
+        if out is not None and out.dtype != numpy.dtype(dtype):
+            raise TypeError(f"out has the type {out.dtype}, but {numpy.dtype(dtype)} is drawn")
+        if out is not None and out.shape != as_tuple(shape):
+            raise ValueError(f"out has the shape {out.shape}, but the size is {size}")
         return deliver(draw(self._state, dtype, shape), out)
 
     def random(self, size: Size = None, dtype: Type = None, out: Out = None) -> ndarray:
@@ -78,20 +83,30 @@ class Generator:
         replace: bool = True,
         p: ArrayLike | None = None,
         axis: int = 0,
+        shuffle: bool = True,
     ) -> ndarray:
+        """The sample is in random order whatever `shuffle` says, since that costs nothing."""
         items = _host.asarray(a)
+        if not items.ndim and items.dtype.kind not in "iub":
+            raise ValueError(f"a must be a sequence or an integer, not a scalar of {items.dtype}")
         count = items.shape[axis] if items.ndim else operator.index(items)
         chosen = _core.choice(self._state, count, p, replace, size)
         return _indexing.take(items, chosen, axis) if items.ndim else chosen
 
     def permutation(self, x: ArrayLike, axis: int = 0) -> ndarray:
         items = _host.asarray(x)
-        count = items.shape[axis] if items.ndim else operator.index(items)
-        return self.choice(items, count, replace=False, axis=axis)
+        if not items.ndim and items.dtype.kind in "iub":
+            count = max(operator.index(items), 0)
+            return self.choice(count, count, replace=False)
+        axis = normalize_axis_index(axis, items.ndim)
+        return self.choice(items, items.shape[axis], replace=False, axis=axis)
 
     def shuffle(self, x: ndarray, axis: int = 0) -> None:
+        length = len(x)  # which refuses a scalar
         if isinstance(x, list):
-            x[:] = [x[i] for i in self.permutation(len(x)).tolist()]
+            if axis != 0:
+                raise NotImplementedError("only an array can be shuffled along another axis")
+            x[:] = [x[i] for i in self.permutation(length).tolist()]
             return
         with _host.updating(x) as target:
             target[...] = self.permutation(target, axis)
