@@ -377,9 +377,10 @@ shale_array shale_integers(shale_generator *generator, shale_array low, shale_ar
         return context_fail(cx, ERROR_TYPE, "integers cannot be %s", type_info[result].name);
 
     shale_scope scope = record_begin(cx);
-    if (shape_count(&checked) == 0) /* then any bounds will do */
-        return end_draw(generator, scope,
-                        shale_zeros(cx, (shale_type)result, checked.ndim, checked.extent));
+    if (shape_count(&checked) == 0) { /* then any bounds will do */
+        low = shale_scalar_int(cx, 0);
+        high = shale_scalar_int(cx, 1);
+    }
     shale_array last = last_value(low, high, endpoint);
     Wide ends[2];
     bool known = operand_integer(low, &ends[0]) && operand_integer(last, &ends[1]);

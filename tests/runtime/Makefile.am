@@ -26,6 +26,9 @@ tests_runtime_jit_test_cache_LDFLAGS = $(watch_flags)
 
 MPI_PYTESTS += tests/runtime/evaluate/test_planner.py
 
+MPI_SUITES += tests/runtime/jit/test_units
+tests_runtime_jit_test_units_LDADD = $(watched)
+tests_runtime_jit_test_units_LDFLAGS = $(watch_flags)
 MPI_SUITES += tests/runtime/embed/test_adopt
 tests_runtime_embed_test_adopt_LDADD = $(watched)
 tests_runtime_embed_test_adopt_LDFLAGS = $(watch_flags)
