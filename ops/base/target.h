@@ -7,7 +7,7 @@
 typedef struct {
     const char *name; /* as SLEEF spells it */
     int vector_bytes;
-    const char *flags; /* what tells the compiler */
+    const char *flags;       /* what tells the compiler */
     const char *math_family; /* one of those below */
 } Target;
 

@@ -92,8 +92,8 @@ static bool compile_in_folder(void *user)
 
     int status = 0, problem = run(words.at, c->paths[LOG], &status);
     if (problem)
-        return error_set(c->error, ERROR_COMPILER,
-                         "cannot start the compiler %s: %s", words.at[0], strerror(problem));
+        return error_set(c->error, ERROR_COMPILER, "cannot start the compiler %s: %s", words.at[0],
+                         strerror(problem));
     *c->unit = status == 0 ? blob_read(c->paths[OBJECT], c->arena) : (Blob){0};
     if (c->unit->size > 0)
         return true;

@@ -5,8 +5,9 @@
 #include <math.h>
 
 /* A sample without repeats is the front of a sort of the whole population, unless that is over
- * LARGE_POPULATION and over SPARSE_SAMPLE times the sample. Then a cipher picks it. An element costs
- * the cipher several times what it costs the sort, and a small population gives it few bits to mix. */
+ * LARGE_POPULATION and over SPARSE_SAMPLE times the sample. Then a cipher picks it. An element
+ * costs the cipher several times what it costs the sort, and a small population gives it few bits
+ * to mix. */
 enum { LARGE_POPULATION = 1 << 16, SPARSE_SAMPLE = 8 };
 
 /* Exponential with mean 1. The uniform numbers are below 1, so it is finite. */

@@ -42,8 +42,9 @@ static void make_normal(double pair[2])
 
 static philox4x64_ctr_t encipher(const Draw *draw, uint64_t number, uint64_t stream)
 {
-    return philox4x64((philox4x64_ctr_t){{number, draw->draw, stream}},
-                      (philox4x64_key_t){{draw->seed}});
+    philox4x64_ctr_t counter = {{number, draw->draw, stream}};
+    philox4x64_key_t key = {{draw->seed}};
+    return philox4x64(counter, key);
 }
 
 /* Fewer rounds are faster, and leave the elements of a sample related. NIST's FF1 has ten. */
@@ -60,7 +61,8 @@ static uint64_t permute(const Draw *draw, uint64_t index)
     do {
         for (uint64_t round = 0; round < FEISTEL_ROUNDS; round++) {
             uint64_t upper = index >> lower_bits, lower = index & lower_mask;
-            index = lower << upper_bits | (upper ^ (encipher(draw, lower, round).v[0] & upper_mask));
+            index =
+                lower << upper_bits | (upper ^ (encipher(draw, lower, round).v[0] & upper_mask));
         }
     } while (index >= draw->population);
     return index;
@@ -194,7 +196,8 @@ static shale_array draw_standard(shale_generator *generator, bool normal, shale_
         return context_fail(cx, ERROR_TYPE, "random floats are float32 or float64, not %s",
                             type_info[type].name);
     shale_scope scope = record_begin(cx);
-    return end_draw(generator, scope, record_draw(generator, type, &shape, (Draw){.normal = normal}));
+    return end_draw(generator, scope,
+                    record_draw(generator, type, &shape, (Draw){.normal = normal}));
 }
 
 shale_array shale_random(shale_generator *generator, shale_type type, int ndim,
@@ -245,8 +248,9 @@ shale_array parameter_require(shale_array value, shale_array ok, const DataCheck
     shale_context *cx = value.context;
     if (context_is_planning(cx) || context_recording(cx)->traced_from)
         return record_check(value, ok, check);
-    return shale_item_int(shale_all(ok, NULL)) ? value
-                                               : context_fail(cx, check->code, "%s", check->message);
+    return shale_item_int(shale_all(ok, NULL))
+               ? value
+               : context_fail(cx, check->code, "%s", check->message);
 }
 
 shale_array parameter_at_least(shale_array value, shale_array least, const DataCheck *check)
@@ -387,11 +391,11 @@ shale_array shale_integers(shale_generator *generator, shale_array low, shale_ar
     if (known && (ends[0] < limits.min || ends[1] > limits.max))
         context_fail(cx, fits.code, "%s", fits.message);
     if (!known)
-        last =
-            parameter_require(last,
-                         shale_logical_and(shale_less_equal(integer_scalar(cx, limits.min), low),
-                                           shale_less_equal(last, integer_scalar(cx, limits.max))),
-                         &fits);
+        last = parameter_require(
+            last,
+            shale_logical_and(shale_less_equal(integer_scalar(cx, limits.min), low),
+                              shale_less_equal(last, integer_scalar(cx, limits.max))),
+            &fits);
     shale_array first = wrap_unsigned(low);
     shale_array span =
         shale_add(shale_subtract(wrap_unsigned(last), first), constant_like(first, 1));

@@ -28,8 +28,8 @@ shale_array shale_standard_normal(shale_generator *generator, shale_type type, i
                                   const int64_t *shape);
 
 /* In the rest, the parameters are scalars, or arrays that broadcast to the shape. A negative
- * `ndim` takes the shape from them. A bad one fails at the call, so a call communicates if a bound or
- * a scale is not a scalar from the host. */
+ * `ndim` takes the shape from them. A bad one fails at the call, so a call communicates if a bound
+ * or a scale is not a scalar from the host. */
 
 /* Alike. float64, uniform from `low` to `high`; and normal. */
 shale_array shale_uniform(shale_generator *generator, shale_array low, shale_array high, int ndim,

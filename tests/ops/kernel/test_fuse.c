@@ -47,7 +47,8 @@ static void test_shifted_chain_and_sum_are_one_vector_loop(void)
     CHECK_INT(kernel.vector_dim, 1);
     for (int bytes = 16; bytes <= 64; bytes *= 2) {
         Text text = {.arena = &b.arena}, wanted = text;
-        emit_unit((const Kernel *[]){&kernel}, 1, &(Target){"isa", bytes, "", "Sleef_finz_"}, &text);
+        emit_unit((const Kernel *[]){&kernel}, 1, &(Target){"isa", bytes, "", "Sleef_finz_"},
+                  &text);
         text_add(&wanted, "typedef f64 vf64 __attribute__((vector_size(%d)", bytes);
         CHECK_CONTAINS(text.data, wanted.data);
         CHECK_CONTAINS(text.data, "= *(vf64 *)p");

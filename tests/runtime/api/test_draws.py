@@ -64,7 +64,9 @@ def test_a_small_sample_takes_little_memory_and_sends_nothing(population):
     assert shale.stats()["peak_bytes"] - before["peak_bytes"] < 4096
     assert shale.stats()["bytes_sent"] == before["bytes_sent"]
     values = numpy.asarray(sample).ravel()
-    assert len(set(values)) == 10 and 0 <= values.min() and population // 4 < values.max() < population
+    assert (
+        len(set(values)) == 10 and 0 <= values.min() and population // 4 < values.max() < population
+    )
 
 
 def test_a_sparse_sample_is_even_and_does_not_depend_on_the_cuts():

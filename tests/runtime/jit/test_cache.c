@@ -317,7 +317,11 @@ static void test_the_cache_is_bounded(void)
 }
 
 MPI_SUITE(CASE(test_filled_ahead_and_used_with_no_compiler),
-          CASE(test_with_no_compiler_kernels_are_interpreted), CASE(test_a_compiler_that_fails_or_cannot_link), CASE(test_a_missing_temporary_folder), CASE(test_a_compiler_that_is_signalled), CASE(test_a_cached_kernel_that_does_not_load), CASE(test_one_rank_cannot_load), CASE(test_a_bad_expression_leaves_other_kernels_their_chance),
+          CASE(test_with_no_compiler_kernels_are_interpreted),
+          CASE(test_a_compiler_that_fails_or_cannot_link), CASE(test_a_missing_temporary_folder),
+          CASE(test_a_compiler_that_is_signalled), CASE(test_a_cached_kernel_that_does_not_load),
+          CASE(test_one_rank_cannot_load),
+          CASE(test_a_bad_expression_leaves_other_kernels_their_chance),
           CASE(test_an_unwritable_cache), CASE(test_jobs_share_a_cache),
           CASE(test_the_cache_is_private), CASE(test_a_damaged_entry_is_rebuilt),
           CASE(test_the_cache_is_bounded))
