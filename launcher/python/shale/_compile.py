@@ -62,7 +62,8 @@ class compile(Generic[Parameters, Result]):
         function = _stand_in(self._function, memo)
         arguments = [_stand_in(value, memo) for value in args]
         keywords = {name: _stand_in(value, memo) for name, value in kwargs.items()}
+        attributes = getattr(getattr(function, "__self__", None), "__dict__", {})
         # Neither the copying nor earlier work belongs in the plan.
-        _control.eval(arguments, keywords)
+        _control.eval(arguments, keywords, attributes)
         _control.eval()
-        return _control.explain(function(*arguments, **keywords), arguments, keywords)
+        return _control.explain(function(*arguments, **keywords), arguments, keywords, attributes)
