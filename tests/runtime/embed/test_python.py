@@ -7,7 +7,6 @@ import weakref
 import numpy
 import pytest
 import shale
-import shale.numpy as np
 from numpy.testing import assert_array_equal
 
 shale.set_mesh("x=*")
