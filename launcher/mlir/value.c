@@ -162,9 +162,25 @@ void step_give_operand(OpRun *step, int index, int operand)
     step->results[index] = value_share(step->operands[operand]);
 }
 
+/* As in XLA, floats past an integer type's range give its limits, and NaN gives 0. */
+static shale_array saturated(shale_array floats, shale_type type, const shale_integer_info *limits)
+{
+    shale_context *cx = floats.context;
+    shale_array wide = shale_astype(floats, SHALE_FLOAT64);
+    shale_array above = shale_greater_equal(wide, shale_scalar(cx, (double)limits->max));
+    wide = shale_where(shale_isnan(wide), shale_scalar(cx, 0),
+                       shale_maximum(wide, shale_scalar(cx, (double)limits->min)));
+    return shale_where(above, shale_scalar_uint(cx, limits->max), shale_astype(wide, type));
+}
+
 shale_array array_as(shale_array array, const Element *element)
 {
-    return shale_dtype(array) == element->type ? array : shale_astype(array, element->type);
+    shale_integer_info limits;
+    if (shale_dtype(array) == element->type)
+        return array;
+    if (shale_dtype(array) >= SHALE_FLOAT16 && shale_iinfo(element->type, &limits))
+        return saturated(array, element->type, &limits);
+    return shale_astype(array, element->type);
 }
 
 shale_array array_reshape(shale_array array, const Dims *shape)

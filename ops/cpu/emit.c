@@ -133,11 +133,7 @@ static Word special_cast(Type to, Type from)
         return word("half_pack(a, FRACTION_%s)", type_info[to].name);
     if (!type_is(from, KIND_REAL) || !type_is(to, KIND_INTEGER))
         return word("%s", "");
-    const char *type = type_info[to].c_name;
-    int bits = 8 * type_size(to);
-    return type_is(to, KIND_UNSIGNED)
-               ? word("SATURATE(%s, 0, __UINT%d_MAX__, a)", type, bits)
-               : word("SATURATE(%s, -__INT%d_MAX__ - 1, __INT%d_MAX__, a)", type, bits, bits);
+    return word("TRUNCATE(%s, a)", type_info[to].c_name);
 }
 
 static void emit_select(const Emitter *e, int at)

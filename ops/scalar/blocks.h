@@ -11,7 +11,7 @@ typedef void BlockFunction(int64_t count, void *out, const void *a, const void *
 /* For a table operation on its working type; NULL if it has no expression for `type`. */
 BlockFunction *block_function(Op op, Type type);
 
-/* Converts between any two types. Floats saturate to integers, and NaN becomes 0. */
+/* Converts between any two types. Floats go to integers as TRUNCATE in prelude.h says. */
 void block_cast(int64_t count, Type to, void *out, Type from, const void *in);
 
 #endif

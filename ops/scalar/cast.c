@@ -14,20 +14,20 @@ enum { CHUNK = 128 };
         ((To *)out)[i] = (To)(expression); \
     }
 
-#define WRAP(To, lowest, highest, x) (x)
+#define WRAP(To, x) (x)
 #define DEFINE_NARROW(From, TO_INTEGER) \
     static void narrow_##From(int64_t count, Type to, void *out, const void *in) \
     { \
         switch (to) { \
         case TYPE_BOOL:      EACH(u8, From, x != 0) break; \
-        case TYPE_INT8:      EACH(i8, From, TO_INTEGER(i8, INT8_MIN, INT8_MAX, RE(x))) break; \
-        case TYPE_INT16:     EACH(i16, From, TO_INTEGER(i16, INT16_MIN, INT16_MAX, RE(x))) break; \
-        case TYPE_INT32:     EACH(i32, From, TO_INTEGER(i32, INT32_MIN, INT32_MAX, RE(x))) break; \
-        case TYPE_INT64:     EACH(i64, From, TO_INTEGER(i64, INT64_MIN, INT64_MAX, RE(x))) break; \
-        case TYPE_UINT8:     EACH(u8, From, TO_INTEGER(u8, 0, UINT8_MAX, RE(x))) break; \
-        case TYPE_UINT16:    EACH(u16, From, TO_INTEGER(u16, 0, UINT16_MAX, RE(x))) break; \
-        case TYPE_UINT32:    EACH(u32, From, TO_INTEGER(u32, 0, UINT32_MAX, RE(x))) break; \
-        case TYPE_UINT64:    EACH(u64, From, TO_INTEGER(u64, 0, UINT64_MAX, RE(x))) break; \
+        case TYPE_INT8:      EACH(i8, From, TO_INTEGER(i8, RE(x))) break; \
+        case TYPE_INT16:     EACH(i16, From, TO_INTEGER(i16, RE(x))) break; \
+        case TYPE_INT32:     EACH(i32, From, TO_INTEGER(i32, RE(x))) break; \
+        case TYPE_INT64:     EACH(i64, From, TO_INTEGER(i64, RE(x))) break; \
+        case TYPE_UINT8:     EACH(u8, From, TO_INTEGER(u8, RE(x))) break; \
+        case TYPE_UINT16:    EACH(u16, From, TO_INTEGER(u16, RE(x))) break; \
+        case TYPE_UINT32:    EACH(u32, From, TO_INTEGER(u32, RE(x))) break; \
+        case TYPE_UINT64:    EACH(u64, From, TO_INTEGER(u64, RE(x))) break; \
         case TYPE_FLOAT16:   EACH(u16, From, half_pack((f64)x, FRACTION_float16)) break; \
         case TYPE_BFLOAT16:  EACH(u16, From, half_pack((f64)x, FRACTION_bfloat16)) break; \
         case TYPE_FLOAT32:   EACH(f32, From, x) break; \
@@ -38,8 +38,8 @@ enum { CHUNK = 128 };
     }
 DEFINE_NARROW(i64, WRAP)
 DEFINE_NARROW(u64, WRAP)
-DEFINE_NARROW(f64, SATURATE)
-DEFINE_NARROW(c128, SATURATE)
+DEFINE_NARROW(f64, TRUNCATE)
+DEFINE_NARROW(c128, TRUNCATE)
 
 /* Returns the widened block, which is `in` itself if that is wide already. */
 static const void *widen(int64_t count, void *out, Type from, const void *in)

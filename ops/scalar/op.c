@@ -62,7 +62,6 @@ Type op_result_type(Op op, Type type)
 
 bool op_identity(Op op, Type type, Scalar *identity)
 {
-    /* Casts saturate, so the infinities give each integer type's limits. */
     static const struct {
         Op op;
         double parts[2];
@@ -80,6 +79,11 @@ bool op_identity(Op op, Type type, Scalar *identity)
         op = op == OP_fmax ? OP_maximum : op == OP_fmin ? OP_minimum : op;
     if (type == TYPE_BOOL && op == OP_maximum)
         return true;
+    if (type_is(type, KIND_INTEGER) && (op == OP_maximum || op == OP_minimum)) {
+        uint64_t least = (uint64_t)type_is(type, KIND_SIGNED) << (8 * type_size(type) - 1);
+        block_cast(1, type, identity, TYPE_UINT64, &(uint64_t){op == OP_maximum ? least : ~least});
+        return true;
+    }
     if (op == OP_bitwise_and) {
         memset(identity, type == TYPE_BOOL ? 1 : 0xff, (size_t)type_size(type));
         return true;

@@ -60,8 +60,12 @@ typedef double _Complex c128;
     T finite = PICK((x) < -104.0f, ZERO, power); \
     PICK((x) > 89.0f, ZERO + __builtin_inff(), finite); })
 
-/* A float as the integer type To, whose limits are given: NaN is 0, and the rest saturates. */
-#define SATURATE(To, lowest, highest, x) ((x) != (x) ? (To)0 : (x) <= (f64)(lowest) ? (To)(lowest) : (x) >= (f64)(highest) ? (To)(highest) : (To)(x))
+/* A float as the integer type To. C leaves it undefined out of range, so this spells out what NumPy
+ * gives on x86-64: it goes through i32 or i64, whose least value stands for all that they lack. */
+#define TRUNCATE_TO(Signed, limit, x) ((x) >= -(limit) && (x) < (limit) ? (Signed)(x) : (Signed)-(limit))
+#define TRUNCATE(To, x) (sizeof(To) + ((To)-1 > 0) <= 4 ? (To)TRUNCATE_TO(i32, 0x1p31, x) \
+    : (To)-1 > 0 && (x) >= 0x1p63 ? (To)((u64)TRUNCATE_TO(i64, 0x1p63, (x) - 0x1p63) ^ (u64)1 << 63) \
+    : (To)TRUNCATE_TO(i64, 0x1p63, x))
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 

@@ -3,12 +3,10 @@
 #include "ops/scalar/blocks.h"
 #include "runtime/record/builder.h"
 
-#include <math.h>
-
 /* Nodes followed back from an array. More would prove longer formulas, and take more stack. */
 enum { MAX_DEPTH = 32 };
 
-/* A float's range is of whole numbers, and says nothing of NaN. This end stands for infinity. */
+/* Past every integer type. Floats have no bounds, since one may be NaN. */
 #define UNBOUNDED ((Wide)1 << 64)
 
 static Wide lesser(Wide a, Wide b)
@@ -37,17 +35,12 @@ static ValueRange type_range(Type type)
 
 static ValueRange scalar_range(Type type, const void *value)
 {
-    Scalar wide = {0};
-    if (type_is(type, KIND_BOOL | KIND_INTEGER)) {
-        block_cast(1, TYPE_INT64, &wide, type, value);
-        Wide whole = type == TYPE_UINT64 ? (Wide)wide.uint64 : (Wide)wide.int64;
-        return (ValueRange){whole, whole};
-    }
-    if (type_is(type, KIND_REAL))
-        block_cast(1, TYPE_FLOAT64, &wide, type, value);
-    if (!type_is(type, KIND_REAL) || !(fabs(wide.float64) < 0x1p63))
+    if (!type_is(type, KIND_BOOL | KIND_INTEGER))
         return type_range(type);
-    return (ValueRange){(int64_t)floor(wide.float64), (int64_t)ceil(wide.float64)};
+    Scalar wide = {0};
+    block_cast(1, TYPE_INT64, &wide, type, value);
+    Wide whole = type == TYPE_UINT64 ? (Wide)wide.uint64 : (Wide)wide.int64;
+    return (ValueRange){whole, whole};
 }
 
 /* For a replicated block of integers that is not empty. */
@@ -98,13 +91,6 @@ static ValueRange arithmetic_range(Op op, ValueRange a, ValueRange b)
     return (ValueRange){-UNBOUNDED, UNBOUNDED};
 }
 
-static ValueRange cast_range(Type from, Type to, ValueRange a)
-{
-    if (!type_is(to, KIND_INTEGER))
-        return type_range(to);
-    return type_is(from, KIND_BOOL | KIND_INTEGER) ? a : hull(a, (ValueRange){0, 0}); /* for NaN */
-}
-
 static ValueRange vertex_range(Vertex *vertex, int depth);
 
 static ValueRange instruction_range(const Node *node, const Instruction *instruction,
@@ -122,23 +108,17 @@ static ValueRange instruction_range(const Node *node, const Instruction *instruc
         return vertex_range(vertex_of(node->operands[instruction->immediate.number].node), depth);
     case OP_index:
         return (ValueRange){0, max64(0, node->domain.extent[instruction->immediate.number] - 1)};
-    case OP_cast:
-        return cast_range(node->body.at[instruction->in[0]].type, type, a);
     case OP_select:
         return hull(b, earlier[instruction->in[2]]);
     case OP_minimum:
         return (ValueRange){lesser(a.low, b.low), lesser(a.high, b.high)};
     case OP_maximum:
         return (ValueRange){greater(a.low, b.low), greater(a.high, b.high)};
+    case OP_cast:
     case OP_check:
-    case OP_floor:
-    case OP_ceil:
-    case OP_trunc:
-    case OP_rint:
         return a;
     default:
-        return type_is(type, KIND_INTEGER) ? arithmetic_range(instruction->op, a, b)
-                                           : type_range(type);
+        return arithmetic_range(instruction->op, a, b);
     }
 }
 
@@ -146,8 +126,10 @@ static ValueRange body_range(const Node *node, int depth)
 {
     ValueRange ranges[MAX_NODE_BODY] = {{0}};
     for (int i = 0; i < node->body.count; i++) {
-        ValueRange all = type_range(node->body.at[i].type);
-        ValueRange range = instruction_range(node, &node->body.at[i], ranges, depth);
+        const Instruction *instruction = &node->body.at[i];
+        ValueRange all = type_range(instruction->type), range = all;
+        if (type_is(instruction->type, KIND_INTEGER))
+            range = instruction_range(node, instruction, ranges, depth);
         ranges[i] = range_contains(all, range) ? range : all;
     }
     return ranges[node->yields[0]];
