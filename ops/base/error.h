@@ -25,7 +25,9 @@ typedef enum {
     ERROR_COMPILER,
     ERROR_STRICT,
     ERROR_NEEDS_DATA,
-    ERROR_INTERNAL
+    ERROR_INTERNAL,
+    ERROR_FLOATING_POINT,
+    ERROR_ZERO_DIVISION
 } ErrorCode;
 
 typedef struct {

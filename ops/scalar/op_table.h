@@ -60,6 +60,7 @@ OP(trunc,        1, SAME, ON_R,   LANES, 0, LIBM(trunc, a), 0) \
 OP(rint,         1, SAME, ON_R,   LANES, 0, LIBM(rint, a), 0) \
 OP(nextafter,    2, SAME, ON_R,   LANES, 0, LIBM(nextafter, a, b), 0) \
 OP(hypot,        2, SAME, ON_R,   LANES, 0, LIBM(hypot, a, b), 0) \
+OP(libm_power,   2, SAME, ON_R,   LANES, 0, a == 1 ? 1 : LIBM(pow, a, b), 0) \
 OP(log1p,        1, SAME, ON_R,   LANES, 0, LIBM(log1p, a), 0) \
 OP(erfc,         1, SAME, ON_R,   LANES, 0, LIBM(erfc, a), 0) \
 OP(sqrt,         1, SAME, ON_RC,  LANES, 0, LIBM(sqrt, a), LIBM(csqrt, a)) \

@@ -48,6 +48,7 @@ shale_array shale_polyval(shale_array coefficients, shale_array x)
         return failed_array(scope.context);
     if (shapes[0].ndim == 0)
         return composition_refuse(scope, "polyval: the coefficients must have an axis");
+    record_expose_steps(scope);
     shale_array sum = shale_zeros_like(x, SHALE_AUTO);
     for (int64_t i = 0; i < shapes[0].extent[0] && context_active(x.context); i++) {
         shale_subscript at = {.kind = SHALE_SUBSCRIPT_INTEGER, .start = i};
@@ -116,12 +117,15 @@ static shale_array weights_spread(shale_array weights, const Shape *shape,
 shale_array shale_average(shale_array a, shale_array weights, const shale_reduce_options *options,
                           shale_array *total)
 {
+    static const DataCheck normalizable = {ERROR_ZERO_DIVISION,
+                                           "Weights sum to zero, can't be normalized"};
     shale_scope scope;
     Shape shape;
     if (total)
         *total = failed_array(a.context);
     if (!composition_begin(&scope, "average", 1, &a, &shape))
         return failed_array(scope.context);
+    record_expose_steps(scope);
     shale_reduce_options over = {0};
     if (options)
         over = (shale_reduce_options){.axis_count = options->axis_count,
@@ -132,6 +136,8 @@ shale_array shale_average(shale_array a, shale_array weights, const shale_reduce
     weights = weighted ? weights_spread(weights, &shape, &over) : shale_ones_like(a, SHALE_AUTO);
     weights = operand_convert(weights, type_promote(array_type(a), array_type(weights)));
     shale_array sum = shale_sum(weights, &over);
+    if (weighted)
+        sum = array_require(sum, sum, &normalizable);
     shale_array results[] = {weighted
                                  ? shale_divide(shale_sum(shale_multiply(a, weights), &over), sum)
                                  : shale_mean(a, &over),
@@ -153,6 +159,7 @@ shale_array shale_corrcoef(shale_array a, shale_array b, bool rowvar)
     shale_scope scope;
     if (!composition_begin(&scope, "corrcoef", 1, &a, NULL))
         return failed_array(scope.context);
+    record_expose_steps(scope);
     shale_array covariances = shale_atleast(shale_cov(a, b, rowvar, 1), 2);
     shale_array deviations = shale_sqrt(shale_real(shale_diagonal(covariances, 0, 0, 1)));
     shale_array ratios =
@@ -167,6 +174,7 @@ shale_array shale_cross(shale_array a, shale_array b)
     shale_array vectors[] = {a, b};
     if (!composition_begin(&scope, "cross", 2, vectors, shapes))
         return failed_array(scope.context);
+    record_expose_steps(scope);
     shale_array parts[2][3];
     bool planar = true;
     for (int v = 0; v < 2; v++) {
@@ -196,6 +204,7 @@ shale_array shale_kron(shale_array a, shale_array b)
     shale_array factors[] = {a, b};
     if (!composition_begin(&scope, "kron", 2, factors, shapes))
         return failed_array(scope.context);
+    record_expose_steps(scope);
     Shape result = {.ndim = (int)max64(shapes[0].ndim, shapes[1].ndim)};
     /* Each axis of the result is a pair: the block, and the place within it. */
     int64_t paired[2][2 * MAX_DIMS];
@@ -222,6 +231,7 @@ shale_array shale_vander(shale_array x, int64_t count, bool increasing)
         return failed_array(scope.context);
     if (shape.ndim != 1 || count < 0)
         return composition_refuse(scope, "vander takes a vector and a count that is not negative");
+    record_expose_steps(scope);
     shale_array powers = increasing ? shale_arange(x.context, SHALE_INT64, 0, count, 1)
                                     : shale_arange(x.context, SHALE_INT64, count - 1, -1, -1);
     return record_end(scope, shale_power(shale_slice(x, ":, None"), powers));

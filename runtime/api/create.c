@@ -57,8 +57,12 @@ static shale_array filled_like(shale_array a, shale_array value, double fallback
     value = value.context ? value : record_constant(cx, type, fallback);
     MaskSelection selection = shale_ndim(value) == 0 ? selection_lift(1, &a) : (MaskSelection){0};
     const Shape *shape = array_shape(a);
-    return record_end(scope, shape ? selection_restore(selection, filled(value, type, shape))
-                                   : failed_array(cx));
+    if (!shape)
+        return record_end(scope, failed_array(cx));
+    shale_array result = filled(value, type, shape);
+    if (shape->ndim > 1 && !selection.mask.context)
+        result = shale_copy_in(result, SHALE_ORDER_K, a);
+    return record_end(scope, selection_restore(selection, result));
 }
 
 shale_array shale_empty_like(shale_array a, shale_type type)
@@ -95,6 +99,24 @@ shale_array shale_iota(shale_context *cx, shale_type type, int ndim, const int64
         scope, operand_convert(record_index(cx, &checked, axis), type_from(cx, type, TYPE_INT64)));
 }
 
+/* As in NumPy, the first two values of a range must fit its type. */
+static void check_arange(shale_context *cx, shale_type given, int64_t count, Wide first,
+                         Wide second)
+{
+    Type type = type_from(cx, given, TYPE_FLOAT64);
+    if (type == TYPE_BOOL && count > 2)
+        context_fail(cx, ERROR_TYPE, "an arange of booleans has at most 2 elements");
+    for (int i = 0; type_is(type, KIND_INTEGER) && i < min64(count, 2); i++)
+        if (!type_holds(type, i ? second : first))
+            context_fail(cx, ERROR_OVERFLOW, "the value %.0f of arange is out of bounds for %s",
+                         (double)(i ? second : first), type_info[type].name);
+}
+
+static Wide truncated(double value)
+{
+    return (Wide)fmax(-0x1p100, fmin(value, 0x1p100));
+}
+
 shale_array shale_arange(shale_context *cx, shale_type type, int64_t start, int64_t stop,
                          int64_t step)
 {
@@ -105,6 +127,7 @@ shale_array shale_arange(shale_context *cx, shale_type type, int64_t start, int6
     Wide span = step > 0 ? (Wide)stop - start : (Wide)start - stop;
     Wide length = span > 0 ? (span - 1) / (step > 0 ? (Wide)step : -(Wide)step) + 1 : 0;
     int64_t count = length > INT64_MAX ? INT64_MAX : (int64_t)length;
+    check_arange(cx, type, count, start, (Wide)start + step);
     shale_scope scope = record_begin(cx);
     shale_array values = shale_iota(cx, SHALE_INT64, 1, &count, 0);
     if (step != 1)
@@ -124,6 +147,7 @@ shale_array shale_arange_real(shale_context *cx, shale_type type, double start, 
         return context_fail(cx, ERROR_VALUE, "arange cannot go from %g to %g in steps of %g", start,
                             stop, step);
     int64_t count = length > 0 ? (int64_t)length : 0;
+    check_arange(cx, type, count, truncated(start), truncated(start + step));
     Type result = type_from(cx, type, TYPE_FLOAT64);
     Type working = type_widened(result);
     shale_scope scope = record_begin(cx);

@@ -66,6 +66,26 @@ static void count_uses(int count, const Term *terms, int *uses)
     }
 }
 
+/* One term with nothing summed is a transpose or a diagonal. */
+static shale_array view_of_term(const Term *term, const Labels *result)
+{
+    const Shape *shape = array_shape(term->array);
+    int64_t extents[MAX_DIMS];
+    shale_term steps[MAX_DIMS];
+    for (int d = 0; shape && d < shape->ndim; d++) {
+        int place = 0;
+        while (place < result->ndim && result->label[place] != term->labels.label[d])
+            place++;
+        if (place == result->ndim)
+            return (shale_array){0};
+        extents[place] = shape->extent[d];
+        steps[d] = (shale_term){.axis = d, .view_axis = place, .step = 1};
+    }
+    return shape && shape->ndim > 0
+               ? shale_view(term->array, result->ndim, extents, NULL, shape->ndim, steps)
+               : (shale_array){0};
+}
+
 static shale_array run(int count, Term *terms, const Labels *result)
 {
     shale_context *cx = terms[0].array.context;
@@ -78,6 +98,9 @@ static shale_array run(int count, Term *terms, const Labels *result)
                                 *use ? "repeats an earlier one" : "is in no input");
         *use = -1;
     }
+    shale_array view = count == 1 ? view_of_term(terms, result) : (shale_array){0};
+    if (view.context)
+        return view;
     shale_scope scope = record_begin(cx);
     return record_end(scope, contract(count, terms, result));
 }

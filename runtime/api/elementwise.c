@@ -74,6 +74,7 @@ shale_array shale_round(shale_array a, int decimals)
     if (!operands_ready("round", 1, &a))
         return failed_array(a.context);
     shale_scope scope = record_begin(a.context);
+    record_expose_steps(scope);
     if (!type_is(array_type(a), KIND_INTEGER))
         return record_end(scope, array_by_parts(a, round_real, &decimals));
     return record_end(scope, decimals < 0 ? round_integer(a, decimals) : shale_positive(a));

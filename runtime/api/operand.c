@@ -83,6 +83,10 @@ bool operand_integer(shale_array a, Wide *value)
     Type type = array_type(a);
     Type wide = type == TYPE_UINT64 ? TYPE_UINT64 : TYPE_INT64;
     Scalar host;
+    if (array_is_big_integer(a) && array_host_value(a, TYPE_FLOAT64, &host)) {
+        *value = ((Wide)1 << 100) * (host.float64 < 0 ? -1 : 1);
+        return true;
+    }
     if (!type_is(type, KIND_EXACT) || !array_host_value(a, wide, &host))
         return false;
     *value = wide == TYPE_UINT64 ? (Wide)host.uint64 : (Wide)host.int64;
@@ -94,6 +98,13 @@ shale_array operand_convert(shale_array a, Type type)
     return !array_is_weak(a) && array_type(a) == type ? a : record_cast(a, type);
 }
 
+bool operand_is_selection(shale_array a)
+{
+    shale_array values, mask;
+    SelectionResolver *resolve;
+    return array_selection(a, &values, &mask, &resolve);
+}
+
 MaskSelection selection_lift(int count, shale_array *operands)
 {
     MaskSelection selection = {0};
@@ -102,7 +113,7 @@ MaskSelection selection_lift(int count, shale_array *operands)
     int first = 0;
     while (first < count && !array_selection(operands[first], &whole, &mask, &selection.resolve))
         first++;
-    if (first == count)
+    if (first == count || shale_geterr(mask.context))
         return (MaskSelection){0};
 
     for (int i = 0; i < count; i++) {

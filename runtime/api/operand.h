@@ -57,7 +57,8 @@ bool operands_ready(const char *name, int count, const shale_array *operands);
 /* NumPy's result_type. */
 Type operands_type(int count, const shale_array *operands);
 
-/* The value of an integer or bool scalar that came from the host. */
+/* The value of an integer or bool scalar that came from the host. One past 64 bits is some other
+ * such value of its sign. */
 bool operand_integer(shale_array a, Wide *value);
 
 /* `a` in `type` and not weak: itself if it is so. A weak integer must fit. */
@@ -70,8 +71,11 @@ typedef struct {
     SelectionResolver *resolve;
 } MaskSelection;
 
+bool operand_is_selection(shale_array a);
+
 /* If the operands are symbolic selections by one mask, or scalars, replaces each selection by the
- * whole array that it selects from, so that element-wise work needs no compaction. */
+ * whole array that it selects from, so that element-wise work needs no compaction. Not while
+ * floating-point errors are raised, since the elements that the mask leaves out must raise none. */
 MaskSelection selection_lift(int count, shale_array *operands);
 
 /* Selects again from what was computed of the lifted operands. */

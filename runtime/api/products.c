@@ -1,5 +1,6 @@
 /* NumPy's products, each a way to label two operands for contract.c. */
 #include "runtime/api/contract.h"
+#include "runtime/api/float_errors.h"
 #include "runtime/api/formula.h"
 
 /* Batch axes are numbered down from here, from the right, so that they broadcast. */
@@ -27,8 +28,10 @@ static bool product_begin(ProductOperands *product, const char *name, shale_arra
 static shale_array product_end(ProductOperands *product, const Labels *result)
 {
     shale_context *cx = product->scope.context;
-    return record_end(product->scope,
-                      context_active(cx) ? contract(2, product->terms, result) : failed_array(cx));
+    shale_array factors[] = {product->terms[0].array, product->terms[1].array};
+    shale_array sums = context_active(cx) ? contract(2, product->terms, result) : failed_array(cx);
+    record_expose_steps(product->scope);
+    return record_end(product->scope, float_check_mixed(product->name, OP_add, 2, factors, sums));
 }
 
 static shale_array failed(shale_array a, shale_array b)
@@ -242,6 +245,7 @@ shale_array shale_cov(shale_array a, shale_array b, bool rowvar, double ddof)
     if (!operands_ready("cov", 1, &a))
         return failed_array(cx);
     shale_scope scope = record_begin(cx);
+    record_expose_steps(scope);
     shale_array x = variables(a, rowvar);
     if (b.context)
         x = shale_concatenate(2, (shale_array[]){x, variables(b, rowvar)}, 0);

@@ -1,4 +1,5 @@
 /* NumPy 2's rules for types: promotion, casting and limits. */
+#include "runtime/api/float_errors.h"
 #include "runtime/api/operand.h"
 
 #include <math.h>
@@ -54,15 +55,24 @@ Type operands_type(int count, const shale_array *operands)
     Type exact = TYPE_BOOL;
     Type inexact = TYPE_BOOL;
     Type weak = TYPE_BOOL;
+    int weak_count = 0;
+    bool has_big_integer = false;
     for (int i = 0; i < count; i++) {
         Type type = array_type(operands[i]);
-        if (array_is_weak(operands[i]))
+        if (array_is_weak(operands[i])) {
+            weak_count++;
+            if (type == TYPE_FLOAT64 && array_is_big_integer(operands[i])) {
+                has_big_integer = true;
+                type = TYPE_INT64;
+            }
             weak = type > weak ? type : weak;
-        else if (type_is(type, KIND_INEXACT))
+        } else if (type_is(type, KIND_INEXACT))
             inexact = type_promote(inexact, type);
         else
             exact = type_promote(exact, type);
     }
+    if (has_big_integer && weak_count == count)
+        return type_promote(weak, TYPE_FLOAT64);
     /* Promotion is not associative: float16 holds int8 and uint8, though not their int16. */
     Type strong = inexact == TYPE_BOOL ? exact : inexact;
     for (int i = 0; inexact != TYPE_BOOL && exact != TYPE_BOOL && i < count; i++)
@@ -173,6 +183,8 @@ static shale_array retype(const char *name, shale_array a, shale_type given,
 
 shale_array shale_astype(shale_array a, shale_type type)
 {
+    if (is_type(type))
+        float_check_cast(a, (Type)type);
     return retype("astype", a, type, record_cast);
 }
 

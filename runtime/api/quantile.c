@@ -49,6 +49,7 @@ static shale_array or_nan(const Sample *sample, shale_array statistic)
 shale_array shale_median(shale_array a, int axis_count, const int *axes, bool keepdims)
 {
     shale_scope scope = record_begin(a.context);
+    record_expose_steps(scope);
     Sample sample;
     if (!sample_of(&sample, a, axis_count, axes, keepdims))
         return record_end(scope, failed_array(a.context));
@@ -105,6 +106,9 @@ static shale_array quantiles_at(const Sample *sample, shale_array places,
     shale_array fraction = shale_subtract(places, below);
     for (int d = 1; d < shale_ndim(sample->sorted); d++)
         fraction = shale_expand_dims(fraction, 1, &d);
+    /* NumPy looks at the next element even where its weight is 0, so an infinity there gives NaN.
+     */
+    above = shale_add(below, shale_scalar(cx, 1));
     return interpolate(elements_at(sample, below), elements_at(sample, above), fraction, type);
 }
 

@@ -46,6 +46,7 @@ static shale_array reduce_by(const shale_ufunc *ufunc, shale_array a,
                          reorderable && !needs_elements ? SELECTION_MASKED : SELECTION_RESOLVED))
         return failed_array(cx);
 
+    record_expose_steps(reduction.scope);
     shale_array values = reduction.a;
     if (nan_as && type_is(array_type(values), KIND_INEXACT))
         values = array_replace(values, shale_isnan(values), *nan_as);
@@ -100,6 +101,7 @@ shale_array shale_ptp(shale_array a, const shale_reduce_options *options)
     if (!a.context)
         return a;
     shale_scope scope = record_begin(a.context);
+    record_expose_steps(scope);
     shale_array high = shale_max(a, options);
     return record_end(scope, shale_subtract(high, shale_min(a, options)));
 }
@@ -163,11 +165,11 @@ static shale_array find_extreme(const char *name, Op op, bool skips_nan, shale_a
     shale_array nowhere = record_scalar(cx, TYPE_INT64, &(int64_t){INT64_MAX});
     shale_array identities[] = {record_scalar(cx, type, &worst), nowhere};
     shale_array pair[] = {operand_convert(reduction.a, type), positions(&reduction)};
-    skips_nan = skips_nan && type_is(type, KIND_INEXACT);
-    if (skips_nan) {
+    if (skips_nan && type_is(type, KIND_INEXACT)) {
         shale_array absent = shale_isnan(pair[0]);
-        for (int i = 0; i < 2; i++)
-            pair[i] = shale_where(absent, identities[i], pair[i]);
+        shale_array is_blank = record_reduce(OP_bitwise_and, absent, reduction.axes);
+        pair[0] = array_require(shale_where(absent, identities[0], pair[0]),
+                                shale_logical_not(shale_any(is_blank, NULL)), &some_number);
     }
     int axes[MAX_DIMS];
     int axis_count = 0;
@@ -176,8 +178,6 @@ static shale_array find_extreme(const char *name, Op op, bool skips_nan, shale_a
             axes[axis_count++] = d;
     shale_array best[] = {failed_array(cx), failed_array(cx)};
     shale_reduce_with(2, pair, identities, axis_count, axes, keep_better, &op, best);
-    if (skips_nan)
-        best[1] = array_require(best[1], shale_not_equal(best[1], nowhere), &some_number);
     array_note_range(best[1], (ValueRange){0, reduction.count - 1});
     return reduction_end(&reduction, best[1]);
 }
@@ -207,6 +207,7 @@ shale_array shale_trace(shale_array a, int64_t offset, int axis1, int axis2, sha
     if (!a.context)
         return a;
     shale_scope scope = record_begin(a.context);
+    record_expose_steps(scope);
     shale_reduce_options last = {
         .axis_count = 1, .axes = (int[]){-1}, .dtype = type, .has_dtype = true};
     return record_end(scope, shale_sum(shale_diagonal(a, offset, axis1, axis2), &last));

@@ -1,6 +1,7 @@
 #include "runtime/api/reduction.h"
 
 #include "runtime/api/axes.h"
+#include "runtime/api/float_errors.h"
 #include "runtime/context/settings.h"
 
 static bool axes_from(shale_context *cx, int ndim, const shale_reduce_options *options,
@@ -114,10 +115,16 @@ static shale_array sum_part(shale_array part, const void *axes)
 shale_array array_reduce(Op op, shale_array a, DimSet axes)
 {
     Type type = array_type(a);
+    unsigned traps = float_traps(a.context);
+    shale_scope scope = record_begin(a.context);
     shale_array wide = operand_convert(a, type_widened(type));
-    if (op == OP_add && type_is(type, KIND_INEXACT) && context_is_reproducible(a.context))
-        return operand_convert(array_by_parts(wide, sum_part, &axes), type);
-    return operand_convert(record_reduce(op, wide, axes), type);
+    bool is_exact =
+        op == OP_add && type_is(type, KIND_INEXACT) && context_is_reproducible(a.context);
+    shale_array result = operand_convert(
+        is_exact ? array_by_parts(wide, sum_part, &axes) : record_reduce(op, wide, axes), type);
+    if (traps)
+        float_errors_raise(traps, "reduce", float_errors_of_fold(op, a, axes, result));
+    return record_end(scope, result);
 }
 
 shale_array reduction_fold(const Reduction *reduction, Op op, shale_array values)

@@ -107,6 +107,7 @@ shale_array shale_gradient(shale_array f, shale_array spacing, int axis, int edg
     if (shape.extent[axis] <= edge_order)
         return composition_refuse(scope, "gradient: an axis needs at least %d samples",
                                   edge_order + 1);
+    record_expose_steps(scope);
     f = array_inexact(f);
     Chords chords = {.axis = axis, .uneven = spacing_prepare(f.context, &spacing, &shape, axis)};
     chords.steps = chords.uneven ? shale_diff(spacing, 1, axis) : array_inexact(spacing);
@@ -137,6 +138,7 @@ shale_array shale_trapezoid(shale_array f, shale_array spacing, int axis)
         return failed_array(scope.context);
     if (!axis_resolve(f.context, shape.ndim, &axis))
         return record_end(scope, failed_array(f.context));
+    record_expose_steps(scope);
     f = array_inexact(f);
     shale_array steps = spacing_prepare(f.context, &spacing, &shape, axis)
                             ? shale_diff(spacing, 1, axis - shape.ndim)
@@ -144,6 +146,17 @@ shale_array shale_trapezoid(shale_array f, shale_array spacing, int axis)
     shale_array sides = shale_add(array_range(f, axis, 1, END), array_range(f, axis, 0, -1));
     return record_end(scope, shale_sum(array_scaled(shale_multiply(steps, sides), 0.5),
                                        SHALE_AXIS(axis - shape.ndim)));
+}
+
+/* Where an infinity makes NaN of the line from one end, NumPy tries the other, and then a level. */
+static shale_array on_line(shale_array x, shale_array x0, shale_array f0, shale_array x1,
+                           shale_array f1)
+{
+    shale_array slope = shale_divide(shale_subtract(f1, f0), shale_subtract(x1, x0));
+    shale_array forwards = shale_add(shale_multiply(slope, shale_subtract(x, x0)), f0);
+    shale_array backwards = shale_add(shale_multiply(slope, shale_subtract(x, x1)), f1);
+    shale_array f = shale_where(shale_isnan(forwards), backwards, forwards);
+    return shale_where(shale_logical_and(shale_isnan(f), shale_equal(f0, f1)), f0, f);
 }
 
 shale_array shale_interp(shale_array x, shale_array xp, shale_array fp, shale_array left,
@@ -165,12 +178,16 @@ shale_array shale_interp(shale_array x, shale_array xp, shale_array fp, shale_ar
     shale_array below = shale_subtract(above, constant_like(above, 1));
     shale_array x0 = shale_take(xp, below, 0, SHALE_BOUNDS_CLIP);
     shale_array f0 = shale_take(fp, below, 0, SHALE_BOUNDS_CLIP);
-    shale_array run = shale_subtract(shale_take(xp, above, 0, SHALE_BOUNDS_CLIP), x0);
-    shale_array rise = shale_subtract(shale_take(fp, above, 0, SHALE_BOUNDS_CLIP), f0);
-    shale_array f = shale_add(shale_multiply(shale_divide(rise, run), shale_subtract(x, x0)), f0);
+    shale_array x1 = shale_take(xp, above, 0, SHALE_BOUNDS_CLIP);
+    shale_array f1 = shale_take(fp, above, 0, SHALE_BOUNDS_CLIP);
+    shale_array f = on_line(x, x0, shale_real(f0), x1, shale_real(f1));
+    if (type_is(array_type(fp), KIND_COMPLEX))
+        f = shale_make_complex(f, on_line(x, x0, shale_imag(f0), x1, shale_imag(f1)));
     f = shale_where(shale_equal(x, x0), f0, f);
     f = shale_where(shale_less(x, array_component(xp, 0)), left.context ? left : f0, f);
     f = shale_where(shale_greater(x, array_component(xp, -1)), right.context ? right : f0, f);
+    if (shapes[1].extent[0] > 1)
+        f = shale_where(shale_isnan(x), x, f);
     return record_end(scope, f);
 }
 

@@ -1,6 +1,7 @@
 /* Running totals and differences. */
 #include "runtime/api/axes.h"
 #include "runtime/api/by_op.h"
+#include "runtime/api/float_errors.h"
 #include "runtime/routines/combine.h"
 #include "runtime/routines/routines.h"
 
@@ -20,7 +21,9 @@ shale_array scan_by_op(Op op, shale_array a, int axis)
     if (!shape || !op_combines(a.context, op, array_type(a)))
         return record_end(scope, failed_array(a.context));
     bool is_trivial = shape->extent[axis] == 1 || shape_count(shape) == 0;
-    return record_end(scope, is_trivial ? shale_copy(a) : record_scan(op, a, axis));
+    shale_array result = is_trivial ? shale_copy(a) : record_scan(op, a, axis);
+    record_expose_steps(scope);
+    return record_end(scope, float_check_mixed("accumulate", op, 1, &a, result));
 }
 
 static shale_array accumulate(Op op, shale_array a, int axis, shale_type type)
@@ -28,6 +31,7 @@ static shale_array accumulate(Op op, shale_array a, int axis, shale_type type)
     if (type == SHALE_AUTO && type_is(array_type(a), KIND_EXACT))
         type = type_is(array_type(a), KIND_UNSIGNED) ? SHALE_UINT64 : SHALE_INT64;
     shale_scope scope = record_begin(a.context);
+    record_expose_steps(scope);
     a = shale_atleast(type == SHALE_AUTO ? a : shale_astype(a, type), 1);
     return record_end(scope, scan_by_op(op, a, axis));
 }
@@ -53,6 +57,7 @@ shale_array shale_diff(shale_array a, int64_t order, int axis)
     if (!shape || !axis_resolve(a.context, shape->ndim, &axis))
         return failed_array(a.context);
     shale_scope scope = record_begin(a.context);
+    record_expose_steps(scope);
     int64_t extent = shape->extent[axis];
     if (order >= extent)
         return record_end(scope, shale_copy(array_range(a, axis, 0, 0, 1)));

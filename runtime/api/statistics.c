@@ -39,10 +39,16 @@ static shale_array freedom(const Reduction *reduction, double ddof)
     return shale_relu(shale_subtract(count, shale_scalar(cx, ddof)));
 }
 
-static shale_array sum_over(const Reduction *reduction, shale_array values, shale_array divisor)
+/* Where NaN is skipped, NumPy raises nothing for a line that has no numbers. */
+static shale_array sum_over(const Reduction *reduction, shale_array values, shale_array divisor,
+                            bool skips_nan)
 {
     Op add = array_type(values) == TYPE_BOOL ? OP_bitwise_or : OP_add;
-    return array_by_parts(reduction_fold(reduction, add, values), divide_part, &divisor);
+    shale_array sum = reduction_fold(reduction, add, values);
+    shale_scope scope = record_begin(values.context);
+    if (!skips_nan)
+        record_expose_steps(scope);
+    return record_end(scope, array_by_parts(sum, divide_part, &divisor));
 }
 
 static shale_array moment(const char *name, Moment which, bool skips_nan, shale_array a,
@@ -51,6 +57,7 @@ static shale_array moment(const char *name, Moment which, bool skips_nan, shale_
     Reduction reduction;
     if (!reduction_begin(&reduction, name, a, options, SELECTION_MASKED))
         return failed_array(a.context);
+    record_expose_steps(reduction.scope);
     if (reduction.initial.context)
         context_fail(a.context, ERROR_TYPE, "%s takes no `initial`", name);
     /* NumPy's sum lets a 0-d array have an axis, but its mean does not. */
@@ -63,7 +70,8 @@ static shale_array moment(const char *name, Moment which, bool skips_nan, shale_
             reduction.where.context ? shale_logical_and(reduction.where, present) : present;
     }
     Type type = statistic_type(&reduction);
-    shale_array result = sum_over(&reduction, working_values(&reduction), freedom(&reduction, 0));
+    shale_array result =
+        sum_over(&reduction, working_values(&reduction), freedom(&reduction, 0), skips_nan);
     if (which == MOMENT_MEAN)
         return reduction_end(&reduction, operand_convert(result, type));
 
@@ -72,7 +80,7 @@ static shale_array moment(const char *name, Moment which, bool skips_nan, shale_
     /* With no freedom left NumPy's nanvar gives NaN, though its var gives infinity. */
     if (skips_nan)
         divisor = array_replace(divisor, array_equals(divisor, 0), NAN);
-    result = sum_over(&reduction, array_squared_size(deviations), divisor);
+    result = sum_over(&reduction, array_squared_size(deviations), divisor, skips_nan);
     result = which == MOMENT_DEVIATION ? shale_sqrt(result) : result;
     type = reduction.requested == SHALE_AUTO ? type_part(type) : type;
     return reduction_end(&reduction, operand_convert(result, type));
@@ -165,6 +173,7 @@ shale_array shale_vector_norm(shale_array a, double order, const shale_reduce_op
     if (!reduction_begin(&reduction, "norm", a, options,
                          order == -INFINITY ? SELECTION_RESOLVED : SELECTION_MASKED))
         return failed_array(a.context);
+    record_expose_steps(reduction.scope);
     shale_array norm = fold_norm(&reduction, working_values(&reduction), order);
     return reduction_end(&reduction, operand_convert(norm, type_part(statistic_type(&reduction))));
 }

@@ -2,6 +2,7 @@
 #include "runtime/api/subscripts.h"
 
 #include "runtime/api/by_op.h"
+#include "runtime/api/float_errors.h"
 #include "runtime/context/ranks.h"
 #include "runtime/routines/combine.h"
 #include "runtime/routines/routines.h"
@@ -216,6 +217,8 @@ shale_status scatter_by_op(Op op, shale_array a, int count, const shale_subscrip
 shale_status shale_assign_index(shale_array a, int count, const shale_subscript *subscripts,
                                 shale_array value)
 {
+    if (value.context == a.context)
+        float_check_cast(value, array_type(a));
     return scatter_by_op(OP_REPLACE, a, count, subscripts, value);
 }
 

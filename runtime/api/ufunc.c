@@ -1,5 +1,6 @@
 /* Applying a ufunc: choosing its type, and NumPy's keywords. */
 #include "runtime/api/ufunc.h"
+#include "runtime/api/float_errors.h"
 
 static const char *casting_name(shale_casting casting)
 {
@@ -72,6 +73,13 @@ static Type align_integers(shale_array *operands, Type type)
 {
     for (int i = 0; i < 2; i++) {
         Wide value;
+        if (array_is_big_integer(operands[i]) && operand_integer(operands[i], &value)) {
+            operands[i] = shale_scalar(operands[i].context, (double)value);
+            return TYPE_FLOAT64;
+        }
+    }
+    for (int i = 0; i < 2; i++) {
+        Wide value;
         if (array_is_weak(operands[i]) &&
             !(operand_integer(operands[i], &value) && type_holds(type, value))) {
             operands[i] = operand_convert(operands[i], array_type(operands[i]));
@@ -94,6 +102,8 @@ static bool compares_unlike_integers(const shale_ufunc *ufunc, const shale_array
         return false;
     Type a = array_type(operands[0]);
     Type b = array_type(operands[1]);
+    if (a != b && type_is(a, KIND_EXACT) != type_is(b, KIND_EXACT))
+        return array_is_big_integer(operands[type_is(a, KIND_EXACT)]);
     return a != b && type_is(a, KIND_INTEGER) && type_is(b, KIND_INTEGER);
 }
 
@@ -110,7 +120,7 @@ static void check_inputs(const shale_ufunc *ufunc, const shale_array *operands, 
                          shale_casting casting)
 {
     for (int i = 0; ufunc->rule != RULE_LOGICAL && i < ufunc->arity; i++) {
-        Type from = array_type(operands[i]);
+        Type from = array_is_big_integer(operands[i]) ? TYPE_INT64 : array_type(operands[i]);
         bool adapts = array_is_weak(operands[i]) &&
                       shale_can_cast(type_is(from, KIND_INTEGER) ? SHALE_UINT8 : (shale_type)from,
                                      (shale_type)type, SHALE_CAST_SAME_KIND);
@@ -156,9 +166,24 @@ static bool checks_exponents(const shale_ufunc *ufunc, const shale_array *operan
            !operand_integer(operands[1], &exponent);
 }
 
+/* The floating-point errors of computing `result` and of storing it, where options->where holds. */
+static shale_array errors_of(const shale_ufunc *ufunc, Type type, const shale_array *operands,
+                             shale_array result, const shale_ufunc_options *options)
+{
+    shale_array errors = float_errors_of_ufunc(ufunc, type, operands, result), stored = {0};
+    if (options->out.context)
+        stored = float_errors_of_cast(result, array_type(options->out));
+    if (stored.context)
+        errors = errors.context ? shale_bitwise_or(errors, stored) : stored;
+    if (errors.context && options->where.context)
+        errors = shale_where(options->where, errors, constant_like(errors, 0));
+    return errors;
+}
+
 static shale_array apply_in_full(const shale_ufunc *ufunc, const shale_array *operands, Type type,
                                  const shale_ufunc_options *options)
 {
+    unsigned traps = float_traps(operands[0].context);
     shale_scope scope = record_begin(operands[0].context);
     int arity = ufunc->arity;
     bool has_out = options->out.context != NULL;
@@ -176,21 +201,16 @@ static shale_array apply_in_full(const shale_ufunc *ufunc, const shale_array *op
         check_inputs(ufunc, given, type, options->casting);
 
     shale_array result = compute(ufunc, type, given);
+    shale_array errors = traps ? errors_of(ufunc, type, given, result, options) : (shale_array){0};
     if (options->where.context)
         result = restrict_to(ufunc, result, options);
+    if (has_out) /* as in NumPy, it is written even if an error is raised */
+        store(ufunc, given[arity], result, options->casting);
+    float_errors_raise(traps, ufunc->name, errors);
     if (!has_out)
         return record_end(scope, selection_restore(selection, result));
-    store(ufunc, given[arity], result, options->casting);
     record_end_many(scope, 0, NULL);
     return context_active(scope.context) ? options->out : failed_array(scope.context);
-}
-
-static bool is_selection(shale_array a)
-{
-    shale_array values;
-    shale_array mask;
-    SelectionResolver *resolve;
-    return array_selection(a, &values, &mask, &resolve);
 }
 
 shale_array shale_apply(const shale_ufunc *ufunc, const shale_array *operands,
@@ -207,8 +227,8 @@ shale_array shale_apply(const shale_ufunc *ufunc, const shale_array *operands,
         ufunc, operands, options ? type_requested(options->dtype, options->has_dtype) : SHALE_AUTO);
     if (!context_active(cx))
         return failed_array(cx);
-    if (options || compares_unlike_integers(ufunc, operands) || is_selection(operands[0]) ||
-        is_selection(operands[ufunc->arity - 1]))
+    if (options || float_traps(cx) || compares_unlike_integers(ufunc, operands) ||
+        operand_is_selection(operands[0]) || operand_is_selection(operands[ufunc->arity - 1]))
         return apply_in_full(ufunc, operands, type, options ? options : &defaults);
     return compute(ufunc, type, operands);
 }

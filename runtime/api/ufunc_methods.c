@@ -1,5 +1,6 @@
 /* ufunc.outer, .accumulate and .at. reduce.c has .reduce. */
 #include "runtime/api/by_op.h"
+#include "runtime/api/float_errors.h"
 #include "runtime/api/ufunc.h"
 
 static bool is_binary(shale_context *cx, const shale_ufunc *ufunc, const char *method)
@@ -45,6 +46,7 @@ shale_array shale_apply_outer(const shale_ufunc *ufunc, shale_array a, shale_arr
     if (!operands_ready("outer", 2, operands) || !is_binary(cx, ufunc, "outer"))
         return failed_array(cx);
     shale_scope scope = record_begin(cx);
+    record_expose_steps(scope);
     int last[MAX_DIMS];
     int count = shale_ndim(b);
     for (int i = 0; i < count; i++)
@@ -70,7 +72,24 @@ shale_array shale_apply_accumulate(const shale_ufunc *ufunc, shale_array a, int 
     if (!context_active(cx))
         return failed_array(cx);
     shale_scope scope = record_begin(cx);
+    record_expose_steps(scope);
+    if (op == OP_int_power)
+        exponents_checked(shale_slice_axis(a, axis, 1, SHALE_OMITTED, 1));
     return record_end(scope, scan_by_op(op, operand_convert(a, working), axis));
+}
+
+static void update_at(const char *name, Op op, shale_array a, int count,
+                      const shale_subscript *subscripts, shale_array b)
+{
+    if (op == OP_int_power)
+        b = exponents_checked(b);
+    bool is_checked = shale_geterr(a.context);
+    shale_array operands[] = {is_checked ? shale_index(a, count, subscripts) : a, b};
+    if (is_checked)
+        operands[0] = shale_copy(operands[0]);
+    scatter_by_op(op, a, count, subscripts, b);
+    if (is_checked)
+        float_check_mixed(name, op, 2, operands, shale_index(a, count, subscripts));
 }
 
 shale_status shale_apply_at(const shale_ufunc *ufunc, shale_array a, int count,
@@ -81,6 +100,7 @@ shale_status shale_apply_at(const shale_ufunc *ufunc, shale_array a, int count,
     if (!cx)
         return SHALE_ERROR_HANDLE;
     shale_scope scope = record_begin(cx);
+    record_expose_steps(scope);
     if (ufunc && ufunc->arity == 1)
         context_fail(cx, ERROR_UNSUPPORTED, "%s.at is not supported", ufunc->name);
     if (operands_ready("at", 2, operands) && ufunc_folds(cx, ufunc, "at")) {
@@ -95,7 +115,7 @@ shale_status shale_apply_at(const shale_ufunc *ufunc, shale_array a, int count,
                          ufunc->name, type_info[type].name, type_info[own].name);
         Op op = step_op(cx, ufunc, own, "at");
         if (context_active(cx))
-            scatter_by_op(op, a, count, subscripts, operand_convert(b, own));
+            update_at(ufunc->name, op, a, count, subscripts, operand_convert(b, own));
     }
     return record_end_many(scope, 0, NULL);
 }

@@ -7,6 +7,8 @@
 #include <shale.h>
 
 typedef struct Errors {
+    unsigned float_traps; /* as shale_seterr has it */
+
     Error agreed; /* all ranks know it */
     Error local;  /* this rank's alone, until the next agreement */
     /* A compiled function had to write over shared data. Ranks learn it at the next agreement... */

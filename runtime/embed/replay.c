@@ -108,6 +108,9 @@ shale_status shale_call(shale_function *function, const shale_array *arrays, dou
     if (function->configuration != context_configuration(cx)->version)
         context_fail(cx, ERROR_VALUE,
                      "the mesh or an option has changed since the function was compiled");
+    if (context_errors(cx)->float_traps)
+        context_fail(cx, ERROR_UNSUPPORTED,
+                     "a compiled function cannot raise the errors that shale_seterr asks for");
     if (context_is_planning(cx) && function->scalar_count)
         context_fail(cx, ERROR_NEEDS_DATA, "a planning context has no values");
     if (!evaluate_if_dirty(cx) || !ready_arguments(function, arrays, cells))

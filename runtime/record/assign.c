@@ -1,6 +1,9 @@
 /* Assignment through views. */
+#include "ops/scalar/blocks.h"
 #include "runtime/record/builder.h"
 #include "runtime/record/external.h"
+
+#include <math.h>
 
 /* The builder computes `yield` at each point of a view. Returns the cell's value after writing it.
  */
@@ -37,25 +40,43 @@ static Vertex *record_write(NodeBuilder *builder, int yield, Cell *cell, const V
     return builder_record(builder, yield);
 }
 
+/* The parent's element once a derived cell's has become `new`. */
+static int parent_element(Body *body, const Reshaped *reshaped, int new, int old)
+{
+    switch (reshaped->showing) {
+    case SHOWS_REAL_PARTS:
+        return body_apply(body, OP_complex, new, body_apply(body, OP_imag, old, 0));
+    case SHOWS_IMAGINARY_PARTS:
+        return body_apply(body, OP_complex, body_apply(body, OP_real, old, 0), new);
+    case SHOWS_BITS:
+        break;
+    default:
+        return new;
+    }
+    int bits = body_reinterpret(body, new, reshaped->parent_type);
+    if (reshaped->type != TYPE_BOOL)
+        return bits;
+    /* A bool shows any byte but 0 as 1, so it must not write those that it leaves alone. */
+    int changes = body_apply(body, OP_bitwise_xor, new, body_cast(body, old, TYPE_BOOL));
+    return body_select(body, changes, bits, old);
+}
+
 /* The parent's value, with a reshaped cell's new `value` written into it. */
 static Vertex *write_back(shale_context *cx, const Reshaped *reshaped, Vertex *value)
 {
     const Shape *shape = &reshaped->view.shape;
     Vertex *back =
         vertex_reshaped(cx, value, &(View){reshaped->shape, map_identity(&reshaped->shape)}, shape);
-    Vertex *whole = reshaped->is_part ? cell_value(cx, reshaped->parent) : NULL, *written = NULL;
+    bool needs_old = reshaped->showing != SHOWS_VALUES &&
+                     (reshaped->showing != SHOWS_BITS || reshaped->type == TYPE_BOOL);
+    Vertex *whole = needs_old ? cell_value(cx, reshaped->parent) : NULL, *written = NULL;
     if (back && context_active(cx)) {
         NodeBuilder builder;
-        Body *body = &builder.node.body;
         Map identity = map_identity(shape);
         builder_begin(&builder, cx, shape);
         int yield = builder_load(&builder, back, &identity);
-        if (whole) {
-            int old = builder_load(&builder, whole, &reshaped->view.map);
-            int other = body_apply(body, reshaped->is_imaginary ? OP_real : OP_imag, old, 0);
-            yield = reshaped->is_imaginary ? body_apply(body, OP_complex, other, yield)
-                                           : body_apply(body, OP_complex, yield, other);
-        }
+        int old = whole ? builder_load(&builder, whole, &reshaped->view.map) : 0;
+        yield = parent_element(&builder.node.body, reshaped, yield, old);
         written = record_write(&builder, yield, reshaped->parent, &reshaped->view);
     }
     vertex_release(cx, back);
@@ -74,6 +95,26 @@ static void rebind(shale_context *cx, Cell *cell, Vertex *value)
         rebind(cx, reshaped->parent, write_back(cx, reshaped, value));
         reshaped->seen = reshaped->parent->version;
     }
+}
+
+/* NumPy converts a Python number as int() or float() would, which refuse what a cast lets by. */
+static void check_weak_value(shale_array value, Type to)
+{
+    shale_context *cx = value.context;
+    Type from = array_type(value);
+    Scalar real, converted, back;
+    if (type_is(from, KIND_COMPLEX) && !type_is(to, KIND_COMPLEX | KIND_BOOL))
+        context_fail(cx, ERROR_TYPE, "cannot assign a complex number to an array of %s",
+                     type_info[to].name);
+    if (from != TYPE_FLOAT64 || !type_is(to, KIND_INTEGER) || !array_host_value(value, from, &real))
+        return;
+    block_cast(1, to, &converted, from, &real);
+    block_cast(1, from, &back, to, &converted);
+    if (isnan(real.float64))
+        context_fail(cx, ERROR_VALUE, "cannot convert float NaN to integer");
+    else if (back.float64 != trunc(real.float64))
+        context_fail(cx, ERROR_OVERFLOW, "%g is out of bounds for %s", real.float64,
+                     type_info[to].name);
 }
 
 shale_status shale_assign(shale_array target, shale_array value)
@@ -97,6 +138,8 @@ shale_status shale_assign(shale_array target, shale_array value)
     else if (!view_broadcast(&from->view, &to->view.shape, &(Map){0}))
         context_fail(cx, ERROR_VALUE, "could not broadcast input array from shape %s into shape %s",
                      shape_text(&from->view.shape).text, shape_text(&to->view.shape).text);
+    else if (from->is_weak && from->type != to->type)
+        check_weak_value(value, to->type);
     /* Python's a[i] += b ends by assigning a view to itself. */
     bool is_itself = to->cell == from->cell && shape_equal(&to->view.shape, &from->view.shape) &&
                      map_equal(&to->view.map, &from->view.map);

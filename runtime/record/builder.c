@@ -40,6 +40,9 @@ int builder_load(NodeBuilder *builder, Vertex *source, const Map *map)
 static bool check_weak_fits(shale_context *cx, const Array *array, const Scalar *value, Type type,
                             const Scalar *converted)
 {
+    if (array->is_big_integer && type_is(type, KIND_INTEGER))
+        context_fail(cx, ERROR_OVERFLOW, "Python integer %g out of bounds for %s", value->float64,
+                     type_info[type].name);
     if (!array->is_weak || !type_is(array->type, KIND_INTEGER) || !type_is(type, KIND_INTEGER))
         return true;
     Scalar back;

@@ -132,7 +132,7 @@ Array *array_new(shale_context *cx, shale_array *handle)
     if (++array->generation == 0) /* which marks a failed call */
         array->generation = 1;
     array->is_live = true;
-    array->is_weak = array->is_read_only = false;
+    array->is_weak = array->is_read_only = array->is_big_integer = false;
     join_scope(handles, array);
     *handle = (shale_array){cx, array->slot, array->generation};
     return array;
@@ -316,12 +316,25 @@ shale_scope record_begin(shale_context *cx)
     return (shale_scope){cx, cx ? cx->handles->serial : 0};
 }
 
+void record_expose_steps(shale_scope scope)
+{
+    Handles *handles = scope.context ? scope.context->handles : NULL;
+    if (handles && handles->exposed_depth == handles->inner_depth - 1)
+        handles->exposed_depth++;
+}
+
+bool record_is_exposed(const shale_context *cx)
+{
+    return cx->handles->exposed_depth == cx->handles->inner_depth;
+}
+
 shale_status record_end_many(shale_scope scope, int count, const shale_array *results)
 {
     shale_context *cx = scope.context;
     if (cx) {
         handles_unwind(scope, count, results);
-        cx->handles->inner_depth--;
+        if (cx->handles->exposed_depth == cx->handles->inner_depth--)
+            cx->handles->exposed_depth--;
         record_flush_if_due(cx, count == 0);
     }
     return shale_error(cx);
@@ -329,6 +342,6 @@ shale_status record_end_many(shale_scope scope, int count, const shale_array *re
 
 shale_array record_end(shale_scope scope, shale_array result)
 {
-    record_end_many(scope, 1, &result);
+    record_end_many(scope, context_active(scope.context), &result);
     return context_active(scope.context) ? result : failed_array(scope.context);
 }

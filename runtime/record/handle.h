@@ -15,13 +15,17 @@ typedef struct {
 
 typedef struct Cell Cell;
 
+/* What a derived cell shows of its parent's elements. */
+typedef enum { SHOWS_VALUES, SHOWS_REAL_PARTS, SHOWS_IMAGINARY_PARTS, SHOWS_BITS } Showing;
+
 /* A view that no affine map expresses gets a cell of its own, kept in step with its parent. That is
- * a reshape, or one part of complex numbers. */
+ * a reshape, one part of complex numbers, or the bits as another type. */
 typedef struct {
     Cell *parent;
     View view; /* of the parent */
     Shape shape;
-    bool is_part, is_imaginary;
+    Showing showing;
+    Type type, parent_type;
     int64_t strides[MAX_DIMS]; /* that NumPy would show */
     uint64_t seen;             /* the parent's version when the value was made */
     Cell *previous, *next;
@@ -43,6 +47,7 @@ typedef struct Array {
     View view;
     Type type;
     bool is_live, is_weak, is_read_only, is_scoped;
+    bool is_big_integer; /* a weak float64 that stands for an integer past 64 bits */
     uint32_t slot, generation;
     uint64_t serial;
     struct Array *previous, *next; /* among the scoped, or the free */
@@ -59,6 +64,7 @@ typedef struct Handles {
     Array *free, *newest;
     uint64_t serial;
     int depth, inner_depth; /* of the caller's scopes, and of compositions' */
+    int exposed_depth;      /* of the compositions, from the outermost, that expose their steps */
     int live_count;
     uint64_t live_hash; /* of the cells that have handles */
     Cell *reshaped;
@@ -113,6 +119,9 @@ uint32_t handles_slot_count(const Handles *handles);
 
 /* The current value, borrowed. NULL after an error. */
 Vertex *cell_value(shale_context *cx, Cell *cell);
+
+/* The instruction that reads the bits of instruction `in` as `type`. */
+int body_reinterpret(Body *body, int in, Type type);
 
 /* Drops out-of-date values of reshaped cells, and detaches those whose parents nobody else sees. */
 void cells_tidy(shale_context *cx);

@@ -3,7 +3,8 @@
 #include "runtime/record/handle.h"
 
 _Static_assert((int)SHALE_COMPLEX128 == TYPE_COMPLEX128 && SHALE_MAX_DIMS == MAX_DIMS &&
-                   (int)SHALE_ERROR_INTERNAL == ERROR_INTERNAL && SHALE_MAX_REDUCED == MAX_REDUCED,
+                   (int)SHALE_ERROR_ZERO_DIVISION == ERROR_ZERO_DIVISION &&
+                   SHALE_MAX_REDUCED == MAX_REDUCED,
                "the public constants mirror the internal ones");
 
 static const Shape NO_SHAPE = {0};
@@ -34,6 +35,12 @@ bool array_is_weak(shale_array a)
 {
     const Array *array = array_peek(a);
     return array && array->is_weak;
+}
+
+bool array_is_big_integer(shale_array a)
+{
+    const Array *array = array_peek(a);
+    return array && array->is_big_integer;
 }
 
 shale_type shale_dtype(shale_array a)

@@ -29,6 +29,15 @@ shale_array shale_scalar_uint(shale_context *cx, uint64_t value)
     return array_weaken(record_scalar(cx, value > INT64_MAX ? TYPE_UINT64 : TYPE_INT64, &value));
 }
 
+shale_array shale_scalar_big_int(shale_context *cx, double value)
+{
+    shale_array scalar = shale_scalar(cx, value);
+    Array *array = array_peek(scalar);
+    if (array)
+        array->is_big_integer = true;
+    return scalar;
+}
+
 shale_array shale_scalar_complex(shale_context *cx, double real, double imag)
 {
     return array_weaken(record_scalar(cx, TYPE_COMPLEX128, (double[]){real, imag}));
@@ -142,17 +151,14 @@ shale_array record_cast(shale_array a, Type type)
 shale_array record_bitcast(shale_array a, Type type)
 {
     NodeBuilder builder;
-    Type from = array_type(a), through = from == TYPE_BOOL ? TYPE_UINT8 : from;
+    Type from = array_type(a);
     int in = 0;
     if (context_active(a.context) && type_size(from) != type_size(type))
         return context_fail(a.context, ERROR_TYPE, "the bits of %s do not make one %s",
                             type_info[from].name, type_info[type].name);
-    if (!begin_loaded(&builder, 1, &a, &through, &in))
+    if (!begin_loaded(&builder, 1, &a, &from, &in))
         return failed_array(builder.cx);
-    Body *body = &builder.node.body;
-    if (type != TYPE_BOOL && type != through)
-        in = body_add(body, (Instruction){.op = OP_bitcast, .type = type, .in = {(int16_t)in}});
-    return builder_finish(&builder, body_cast(body, in, type));
+    return builder_finish(&builder, body_reinterpret(&builder.node.body, in, type));
 }
 
 shale_array record_custom(const char *expression, Type type, int count, const shale_array *operands)

@@ -17,6 +17,13 @@
 /* A scope for a composition's own handles. Ending it is not an evaluation point of its own. */
 shale_scope record_begin(shale_context *cx);
 
+/* Lets the steps of the innermost composition raise floating-point errors, as the caller's own
+ * would. It suits one that computes nothing only to throw it away. */
+void record_expose_steps(shale_scope scope);
+
+/* Whether a step that is recorded now is the caller's own, or as good as. */
+bool record_is_exposed(const shale_context *cx);
+
 /* Releases the scope's handles but for the results, which pass to the enclosing scope. */
 shale_array record_end(shale_scope scope, shale_array result);
 shale_status record_end_many(shale_scope scope, int count, const shale_array *results);
@@ -29,6 +36,7 @@ const Shape *array_shape(shale_array a);
 /* TYPE_BOOL after an error. Weak scalars show int64, uint64, float64 or complex128. */
 Type array_type(shale_array a);
 bool array_is_weak(shale_array a);
+bool array_is_big_integer(shale_array a);
 
 /* If `a` is a 0-d value that came from the host, converts it to `type` with no evaluation. */
 bool array_host_value(shale_array a, Type type, Scalar *value);

@@ -106,16 +106,27 @@ static bool strides_after(const Array *array, const Runs *runs, int64_t *strides
     return true;
 }
 
+int body_reinterpret(Body *body, int in, Type type)
+{
+    if (body->at[in].type == TYPE_BOOL)
+        in = body_cast(body, in, TYPE_UINT8);
+    if (type != TYPE_BOOL && type != body->at[in].type)
+        in = body_add(body, (Instruction){.op = OP_bitcast, .type = type, .in = {(int16_t)in}});
+    return body_cast(body, in, type);
+}
+
 static Vertex *derive_value(shale_context *cx, Vertex *whole, const Reshaped *reshaped)
 {
-    if (!whole || !reshaped->is_part)
+    if (!whole || reshaped->showing == SHOWS_VALUES)
         return vertex_reshaped(cx, whole, &reshaped->view, &reshaped->shape);
     NodeBuilder builder;
     builder_begin(&builder, cx, &reshaped->shape);
     int number = builder_load(&builder, whole, &reshaped->view.map);
-    return builder_record(
-        &builder,
-        body_apply(&builder.node.body, reshaped->is_imaginary ? OP_imag : OP_real, number, 0));
+    Body *body = &builder.node.body;
+    if (reshaped->showing == SHOWS_BITS)
+        return builder_record(&builder, body_reinterpret(body, number, reshaped->type));
+    Op part = reshaped->showing == SHOWS_IMAGINARY_PARTS ? OP_imag : OP_real;
+    return builder_record(&builder, body_apply(body, part, number, 0));
 }
 
 Vertex *cell_value(shale_context *cx, Cell *cell)
@@ -173,12 +184,35 @@ static shale_array reshaped_view(shale_context *cx, const Array *array, const Sh
                                  const int64_t *strides)
 {
     const Reshaped *above = array->cell->reshaped;
-    bool skips = above && !above->is_part && array_is_whole(array);
+    bool skips = above && above->showing == SHOWS_VALUES && array_is_whole(array);
     Reshaped relation = {.parent = skips ? above->parent : array->cell,
                          .view = skips ? above->view : array->view,
                          .shape = *shape};
     memcpy(relation.strides, strides, sizeof relation.strides);
     return array_of_cell(cx, derived_cell(cx, &relation), array->type, NULL);
+}
+
+/* A view of the same shape, whose elements are of `type`. */
+static shale_array retyped_view(shale_context *cx, const Array *array, Showing showing, Type type)
+{
+    /* That of a transposed array lies as the array does. */
+    const Shape *whole = cell_shape(array->cell);
+    bool shows_all = view_is_permutation(&array->view, whole);
+    Array source = *array;
+    if (shows_all)
+        source.view = (View){*whole, map_identity(whole)};
+    Reshaped relation = {.parent = array->cell,
+                         .view = source.view,
+                         .shape = source.view.shape,
+                         .showing = showing,
+                         .type = type,
+                         .parent_type = array->type};
+    array_strides(&source, relation.strides);
+    for (int d = 0; d < relation.shape.ndim; d++)
+        relation.strides[d] *= type_size(array->type) / type_size(type);
+    shale_array result =
+        array_of_cell(cx, derived_cell(cx, &relation), type, shows_all ? &array->view : NULL);
+    return array->is_read_only ? array_read_only(result) : result;
 }
 
 shale_array shale_complex_part(shale_array a, bool imaginary)
@@ -189,20 +223,20 @@ shale_array shale_complex_part(shale_array a, bool imaginary)
         return failed_array(cx);
     if (!type_is(array->type, KIND_COMPLEX))
         return context_fail(cx, ERROR_TYPE, "%s has no parts to view", type_info[array->type].name);
-    /* The parts of a transposed array lie as the array does. */
-    const Shape *whole = cell_shape(array->cell);
-    bool shows_all = view_is_permutation(&array->view, whole);
-    Array source = *array;
-    if (shows_all)
-        source.view = (View){*whole, map_identity(whole)};
-    Reshaped relation = {array->cell, source.view, source.view.shape, .is_part = true,
-                         .is_imaginary = imaginary};
-    array_strides(&source, relation.strides);
-    for (int d = 0; d < relation.shape.ndim; d++)
-        relation.strides[d] *= 2;
-    shale_array result = array_of_cell(cx, derived_cell(cx, &relation), type_part(array->type),
-                                       shows_all ? &array->view : NULL);
-    return array->is_read_only ? array_read_only(result) : result;
+    return retyped_view(cx, array, imaginary ? SHOWS_IMAGINARY_PARTS : SHOWS_REAL_PARTS,
+                        type_part(array->type));
+}
+
+shale_array shale_view_as(shale_array a, shale_type type)
+{
+    shale_context *cx = a.context;
+    const Array *array = array_get(a);
+    if (!array)
+        return failed_array(cx);
+    if (shale_type_size(type) != type_size(array->type))
+        return context_fail(cx, ERROR_TYPE, "the bits of %s do not make one %s",
+                            type_info[array->type].name, shale_type_name(type));
+    return retyped_view(cx, array, SHOWS_BITS, (Type)type);
 }
 
 static bool read_new_shape(shale_context *cx, int64_t count, int ndim, const int64_t *extents,

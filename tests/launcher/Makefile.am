@@ -3,7 +3,9 @@ SERIAL_PYTESTS += tests/launcher/command/test_planning.py
 
 MPI_PYTESTS += tests/launcher/python/test_array.py
 MPI_PYTESTS += tests/launcher/python/test_cases.py
+MPI_PYTESTS += tests/launcher/python/test_errstate.py
 MPI_PYTESTS += tests/launcher/python/test_functions.py
+MPI_PYTESTS += tests/launcher/python/test_meanings.py
 SERIAL_PYTESTS += tests/launcher/python/test_jobs.py
 
 SERIAL_SUITES += tests/launcher/mlir/test_reader

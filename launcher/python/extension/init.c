@@ -22,7 +22,8 @@ PyMODINIT_FUNC PyInit__core(void);
 PyMODINIT_FUNC PyInit__core(void)
 {
     PyMethodDef *const tables[] = {custom_methods,  embed_methods, file_methods,
-                                   process_methods, table_methods, transfer_methods};
+                                   process_methods, table_methods, transfer_methods,
+                                   errstate_methods};
     PyObject *module = PyModule_Create(&definition);
     PyObject *array_type = module ? array_type_create() : NULL;
     bool done = array_type && PyModule_AddObjectRef(module, "Array", array_type) == 0 &&

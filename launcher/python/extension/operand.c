@@ -25,7 +25,8 @@ static int integer_read(CallOperand *operand, PyObject *object)
     /* No integer type holds it, as in x / 10**30. */
     PyErr_Clear();
     double real = PyLong_AsDouble(object);
-    return PyErr_Occurred() ? -1 : operand_own(operand, shale_scalar(session.context, real));
+    return PyErr_Occurred() ? -1
+                            : operand_own(operand, shale_scalar_big_int(session.context, real));
 }
 
 static int numpy_scalar_read(CallOperand *operand, PyObject *object, shale_type type)

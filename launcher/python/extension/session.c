@@ -18,6 +18,8 @@ static const char *const exception_names[] = {
     [SHALE_ERROR_COMPILER] = "CompilerError",
     [SHALE_ERROR_STRICT] = "StrictError",
     [SHALE_ERROR_NEEDS_DATA] = "NeedsData",
+    [SHALE_ERROR_FLOATING_POINT] = "FloatingPointError",
+    [SHALE_ERROR_ZERO_DIVISION] = "ZeroDivisionError",
 };
 
 static PyObject *exception_for(shale_status status)
@@ -34,7 +36,7 @@ bool session_begin(void)
         return false;
     }
     Py_CLEAR(session.retired);
-    return location_set();
+    return errstate_follow() && location_set();
 }
 
 bool session_check(void)

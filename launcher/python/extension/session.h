@@ -40,12 +40,15 @@ void session_retire(PyObject *object);
 /* The same, for the library to call when it has done with an object. */
 void session_let_go(void *object);
 
+/* Makes the library raise the floating-point errors that NumPy's errstate now says to. */
+bool errstate_follow(void);
+
 /* Frames of files under `folder` are not the user's. */
 bool location_start(PyObject *folder);
 bool location_set(void);
 
 /* The functions of the module that each file defines. */
-extern PyMethodDef custom_methods[], embed_methods[], file_methods[], process_methods[],
-    table_methods[], transfer_methods[];
+extern PyMethodDef custom_methods[], embed_methods[], errstate_methods[], file_methods[],
+    process_methods[], table_methods[], transfer_methods[];
 
 #endif

@@ -88,6 +88,17 @@ void subscripts_release(SubscriptList *subscripts)
         operand_release(&subscripts->operands[i]);
 }
 
+/* C takes a 0-d array for the scalar that it holds, but only Python's scalars may give a view. */
+static shale_array subscripts_apply(const SubscriptList *subscripts, shale_array a)
+{
+    shale_array result = shale_index(a, subscripts->count, subscripts->entries);
+    if (!subscripts->operand_count || !shale_may_share_memory(result, a))
+        return result;
+    shale_array copy = shale_copy(result);
+    shale_release(result);
+    return copy;
+}
+
 PyObject *array_get_item(PyObject *self, PyObject *key)
 {
     if (!session_begin())
@@ -95,7 +106,7 @@ PyObject *array_get_item(PyObject *self, PyObject *key)
     SubscriptList subscripts;
     PyObject *result = NULL;
     if (subscripts_read(&subscripts, key))
-        result = array_wrap(shale_index(array_handle(self), subscripts.count, subscripts.entries),
+        result = array_wrap(subscripts_apply(&subscripts, array_handle(self)),
                             subscripts.has_ellipsis ? AS_ARRAY : AS_VALUE);
     subscripts_release(&subscripts);
     return result;

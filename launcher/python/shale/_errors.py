@@ -2,6 +2,7 @@
 
 from builtins import (  # noqa: UP029
     FileNotFoundError,
+    FloatingPointError,
     IndexError,
     MemoryError,
     NotImplementedError,
@@ -9,6 +10,7 @@ from builtins import (  # noqa: UP029
     OverflowError,
     TypeError,
     ValueError,
+    ZeroDivisionError,
 )
 
 from numpy.exceptions import AxisError
@@ -17,7 +19,7 @@ from numpy.linalg import LinAlgError
 __all__ = [
     "AxisError", "CompilerError", "DivergenceError", "Error", "FileNotFoundError", "IndexError",
     "LinAlgError", "MemoryError", "NeedsData", "NotImplementedError", "OSError", "OverflowError",
-    "StrictError", "TypeError", "ValueError",
+    "StrictError", "TypeError", "ValueError", "FloatingPointError", "ZeroDivisionError",
 ]  # fmt: skip
 
 

@@ -3,7 +3,8 @@
  * Every function is labelled:
  *   Local         any rank may call it alone.
  *   Alike         all ranks call it in the same order with the same arguments. It records work,
- *                 and communicates only when the pending work reaches its bound.
+ *                 and communicates only when the pending work reaches its bound, or to look for an
+ *                 error in the data, such as a computed index that may be out of range.
  *   Communicates  all ranks call it alike, and it waits for them.
  *
  * The first error sticks to the context, and later calls do nothing until shale_clear. A failed
@@ -58,22 +59,24 @@ typedef enum {
 
 typedef enum {
     SHALE_OK,
-    SHALE_ERROR_VALUE,       /* a bad shape, spec, mesh, option or file content */
-    SHALE_ERROR_TYPE,        /* an operation that the element type does not have */
-    SHALE_ERROR_INDEX,       /* a subscript out of range */
-    SHALE_ERROR_AXIS,        /* an axis number out of range */
-    SHALE_ERROR_OVERFLOW,    /* a scalar that does not fit the array's type */
-    SHALE_ERROR_MEMORY,      /* out of memory, or past the memory limit */
-    SHALE_ERROR_IO,          /* a failed read or write */
-    SHALE_ERROR_NOT_FOUND,   /* a missing file */
-    SHALE_ERROR_LINALG,      /* a singular or indefinite matrix */
-    SHALE_ERROR_UNSUPPORTED, /* something that Shale, or this build of it, lacks */
-    SHALE_ERROR_HANDLE,      /* a stale handle, or one of another context */
-    SHALE_ERROR_DIVERGED,    /* the ranks made different calls */
-    SHALE_ERROR_COMPILER,    /* generated code could not be built or loaded */
-    SHALE_ERROR_STRICT,      /* what a checking option, such as `strict`, forbids */
-    SHALE_ERROR_NEEDS_DATA,  /* a value was asked of a planning context */
-    SHALE_ERROR_INTERNAL     /* a verifier refused Shale's own work */
+    SHALE_ERROR_VALUE,          /* a bad shape, spec, mesh, option or file content */
+    SHALE_ERROR_TYPE,           /* an operation that the element type does not have */
+    SHALE_ERROR_INDEX,          /* a subscript out of range */
+    SHALE_ERROR_AXIS,           /* an axis number out of range */
+    SHALE_ERROR_OVERFLOW,       /* a scalar that does not fit the array's type */
+    SHALE_ERROR_MEMORY,         /* out of memory, or past the memory limit */
+    SHALE_ERROR_IO,             /* a failed read or write */
+    SHALE_ERROR_NOT_FOUND,      /* a missing file */
+    SHALE_ERROR_LINALG,         /* a singular or indefinite matrix */
+    SHALE_ERROR_UNSUPPORTED,    /* something that Shale, or this build of it, lacks */
+    SHALE_ERROR_HANDLE,         /* a stale handle, or one of another context */
+    SHALE_ERROR_DIVERGED,       /* the ranks made different calls */
+    SHALE_ERROR_COMPILER,       /* generated code could not be built or loaded */
+    SHALE_ERROR_STRICT,         /* what a checking option, such as `strict`, forbids */
+    SHALE_ERROR_NEEDS_DATA,     /* a value was asked of a planning context */
+    SHALE_ERROR_INTERNAL,       /* a verifier refused Shale's own work */
+    SHALE_ERROR_FLOATING_POINT, /* an error of arithmetic that shale_seterr asks to raise */
+    SHALE_ERROR_ZERO_DIVISION   /* weights that add up to zero */
 } shale_status;
 
 /* ---- Contexts ---- */
@@ -120,6 +123,21 @@ void shale_clear(shale_context *cx);
 
 /* Alike. Makes `message` the context's error, unless it has one. For layers above this API. */
 void shale_raise(shale_context *cx, shale_status status, const char *message);
+
+typedef enum {
+    SHALE_FLOAT_DIVIDE = 1,  /* an exact infinity, as of 1 / 0 or log(0); an integer divided by 0 */
+    SHALE_FLOAT_OVER = 2,    /* a result too large for its type */
+    SHALE_FLOAT_UNDER = 4,   /* one so small that it has lost precision */
+    SHALE_FLOAT_INVALID = 8, /* a new NaN; a float that does not fit the integer it is cast to */
+    SHALE_FLOAT_ALL = 15
+} shale_float_error;
+
+/* Alike. Sets which shale_float_error bits are SHALE_ERROR_FLOATING_POINT, and returns the old set.
+ * It starts empty. While it is not, each arithmetic call is evaluated and checked at once. */
+unsigned shale_seterr(shale_context *cx, unsigned raised);
+
+/* Local. The set that shale_seterr gave. */
+unsigned shale_geterr(const shale_context *cx);
 
 /* Local. Labels what is recorded next, for plans, profiles and errors. `file` is copied. */
 void shale_set_location(shale_context *cx, const char *file, int line);
@@ -197,6 +215,10 @@ shale_array shale_scalar(shale_context *cx, double value);
 shale_array shale_scalar_int(shale_context *cx, int64_t value);
 shale_array shale_scalar_uint(shale_context *cx, uint64_t value);
 shale_array shale_scalar_complex(shale_context *cx, double real, double imag);
+
+/* Alike. A weak integer past 64 bits, rounded. It can meet floats, and be compared with integers;
+ * any other use among integers is SHALE_ERROR_OVERFLOW. */
+shale_array shale_scalar_big_int(shale_context *cx, double value);
 
 /* Alike. Copies a C-ordered array, which every rank holds, at the call. */
 shale_array shale_from_host(shale_context *cx, shale_type type, int ndim, const int64_t *shape,

@@ -35,7 +35,8 @@ shale_array shale_tensordot(shale_array a, shale_array b, int count, const int *
 #define SHALE_MAX_EINSUM_OPERANDS 32
 
 /* NumPy's einsum, such as "bij,bjk->bik", with "..." and implicit output. Operands are contracted
- * in pairs, in an order chosen to keep the work small. The result is a new array, never a view. */
+ * in pairs, in an order chosen to keep the work small. One operand with nothing summed gives a
+ * view. */
 shale_array shale_einsum(const char *subscripts, int count, const shale_array *operands);
 
 /* As shale_einsum, with a label from 0 to 63 for each axis of each operand and of the result. */

@@ -51,6 +51,10 @@ shale_array shale_slice_axis(shale_array a, int axis, int64_t start, int64_t sto
  * shale_real and shale_imag give copies, of any type. */
 shale_array shale_complex_part(shale_array a, bool imaginary);
 
+/* Alike. The same bits as another type of the same size, as a view: NumPy's a.view(type).
+ * shale_bitcast gives a copy. */
+shale_array shale_view_as(shale_array a, shale_type type);
+
 /* ---- Axes ---- */
 
 /* Alike. Reverses the order of the axes: a.T. */
@@ -81,6 +85,21 @@ shale_array shale_flip(shale_array a, int count, const int *axes);
 /* Alike. In one dimension and C order: a view if `a` is contiguous, and always a copy. */
 shale_array shale_ravel(shale_array a);
 shale_array shale_flatten(shale_array a);
+
+/* NumPy's `order`. It decides what a later ravel reads and whether a reshape is a view, but not how
+ * the array lies on the mesh. */
+typedef enum {
+    SHALE_ORDER_C,
+    SHALE_ORDER_F,
+    SHALE_ORDER_A, /* F for an array that is contiguous in F order alone, and else C */
+    SHALE_ORDER_K  /* that of the array's strides */
+} shale_order;
+
+/* Alike. As shale_copy, in `order`. A and K look at `like`, or at `a` if that is omitted. */
+shale_array shale_copy_in(shale_array a, shale_order order, shale_array like);
+
+/* Alike. As shale_ravel, reading the elements in `order`. */
+shale_array shale_ravel_in(shale_array a, shale_order order);
 
 /* ---- Read-only views ---- */
 

@@ -140,6 +140,28 @@ static void test_bad_arguments(void)
     CHECK_INT(shale_close(cx), 0);
 }
 
+static void test_floating_point_errors(void)
+{
+    shale_context *cx = open_split();
+    shale_array a = counting(cx, SHALE_FLOAT64);
+    CHECK_INT(shale_seterr(cx, SHALE_FLOAT_DIVIDE), 0);
+    CHECK_FAILS(cx, shale_log(a), SHALE_ERROR_FLOATING_POINT, "divide by zero encountered in log");
+    CHECK_VALUES(shale_count_nonzero(shale_isnan(shale_divide(a, a)), NULL), 1);
+    CHECK_INT(shale_seterr(cx, 0), SHALE_FLOAT_DIVIDE);
+    CHECK(!shale_is_evaluated(shale_log(a)));
+    CHECK_INT(shale_close(cx), 0);
+}
+
+static void test_orders_and_views_of_bits(void)
+{
+    shale_context *cx = open_split();
+    shale_array a = shale_copy_in(counting(cx, SHALE_INT8), SHALE_ORDER_F, (shale_array){0});
+    shale_assign(shale_slice(shale_view_as(a, SHALE_UINT8), "0, 1"), shale_scalar_int(cx, 255));
+    CHECK_VALUES(shale_ravel_in(a, SHALE_ORDER_K), 0, 3, -1, 4, 2, 5);
+    CHECK_FAILS(cx, shale_add(a, shale_scalar_big_int(cx, 1e30)), SHALE_ERROR_OVERFLOW, "int8");
+    CHECK_INT(shale_close(cx), 0);
+}
+
 /* Every composition must survive a stale handle, and then the error that it leaves. */
 static void test_calls_after_an_error(void)
 {
@@ -164,4 +186,5 @@ static void test_calls_after_an_error(void)
 
 MPI_SUITE(CASE(test_tables), CASE(test_limits), CASE(test_options),
           CASE(test_functions_that_numpy_lacks), CASE(test_bad_arguments),
+          CASE(test_floating_point_errors), CASE(test_orders_and_views_of_bits),
           CASE(test_calls_after_an_error))

@@ -36,6 +36,7 @@ from numpy import signedinteger as signedinteger
 from numpy import unsignedinteger as unsignedinteger
 
 from shale import _core, _errors
+from shale.numpy import _errstate
 from shale.numpy import fft as fft
 from shale.numpy import lib as lib
 from shale.numpy import linalg as linalg
@@ -54,6 +55,8 @@ from shale.numpy._reductions import *
 from shale.numpy._shapes import *
 from shale.numpy._sorting import *
 from shale.numpy._types import *
+
+_errstate.follow()
 
 __version__ = _core.version
 __array_api_version__ = "2024.12"

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, cast
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from shale import _core
+
 if TYPE_CHECKING:
     from shale.numpy._array import ndarray
 
@@ -18,6 +20,9 @@ ReduceOptions: TypeAlias = tuple[Axes, bool, Type, ArrayLike | None, ArrayLike |
 
 # The values of shale_casting.
 CASTINGS = {"same_kind": 0, "no": 1, "equiv": 1, "safe": 2, "unsafe": 3}
+
+# The values of shale_order.
+_ORDERS = {"C": 0, "F": 1, "A": 2, "K": 3}
 
 
 def over(
@@ -47,11 +52,35 @@ def as_tuple(value: Any) -> tuple[Any, ...]:
         return (value,)
 
 
-def deliver(result: ndarray, out: Out) -> ndarray:
+def order_code(order: str | None, default: str, allowed: str = "CFAK") -> int:
+    return choice("order", (order or default).upper(), {one: _ORDERS[one] for one in allowed})
+
+
+def check_device(device: str | None) -> None:
+    if device not in (None, "cpu"):
+        raise ValueError(f"the only device is 'cpu', not {device!r}")
+
+
+def check_cast(what: str, source: Type, target: Type, casting: str) -> None:
+    if not _core.can_cast(source, target, choice("casting", casting, CASTINGS)):
+        raise TypeError(f"cannot cast {what} from {source} to {target} by the rule {casting!r}")
+
+
+def deliver(result: ndarray, out: Out, casting: str = "same_kind") -> ndarray:
     """The `out=` of a function that is no ufunc. A NumPy array there receives the whole."""
     if out is None:
         return result
+    if not hasattr(out, "shape"):
+        raise TypeError(f"out must be an array, not a {type(out).__name__}")
     if out.shape != result.shape:
         raise ValueError(f"out has the shape {out.shape}, but the result has {result.shape}")
+    check_cast("the result", result.dtype, out.dtype, casting)
     out[...] = result
     return cast("ndarray", out)
+
+
+def accumulator(a: ArrayLike, dtype: Type, out: Out) -> Type:
+    """The type that a sum or its like works in, which `out` takes part in choosing."""
+    if dtype is not None or out is None or not hasattr(out, "dtype"):
+        return dtype
+    return _core.promote_types(_core.result_type([a]), out.dtype)

@@ -28,7 +28,8 @@ from shale.numpy import (
     _sorting,
     _types,
 )
-from shale.numpy._arguments import Out, Shape, Type
+from shale.numpy._arguments import Out, Shape, Type, check_device, deliver
+from shale.numpy._flat import Flat
 
 
 class Flags(NamedTuple):
@@ -55,30 +56,6 @@ def _is_dense(extents: tuple[int, ...], strides: tuple[int, ...]) -> bool:
     )
 
 
-class Flat:
-    """a.flat: the elements in C order."""
-
-    def __init__(self, base: ndarray) -> None:
-        self.base = base
-
-    def __len__(self) -> int:
-        return self.base.size
-
-    def __iter__(self) -> Iterator[ndarray]:
-        return iter(self.base.reshape(-1))
-
-    def __getitem__(self, key: Any) -> ndarray:
-        return self.base.flatten()[key]
-
-    def __setitem__(self, key: Any, value: ArrayLike) -> None:
-        flat = self.base.flatten()
-        if isinstance(key, slice) and _shapes.ndim(value):  # the values repeat as needed
-            flat.put(_creation.arange(*key.indices(flat.size)), value)
-        else:
-            flat[key] = value
-        self.base[...] = flat.reshape(self.base.shape)
-
-
 class ndarray(_core.Array):
     """An array that is spread over the ranks, and computed when something needs its values.
 
@@ -91,7 +68,7 @@ class ndarray(_core.Array):
     device = "cpu"
 
     def __new__(cls, shape: Shape, dtype: Type = None, *, order: str | None = None) -> ndarray:
-        return _creation.empty(shape, dtype)
+        return _creation.empty(shape, dtype, order)
 
     def __class_getitem__(cls, parameters: Any) -> GenericAlias:
         return GenericAlias(cls, parameters)
@@ -146,8 +123,7 @@ class ndarray(_core.Array):
         return tuple(slice(at, at + n) for at, n in zip(*_core.local_box(self), strict=True))
 
     def to_device(self, device: str, /, *, stream: None = None) -> ndarray:
-        if device != self.device:
-            raise ValueError(f"the only device is 'cpu', not {device!r}")
+        check_device(device)
         return self
 
     # ---- Views and copies ----
@@ -199,23 +175,26 @@ class ndarray(_core.Array):
         return _shapes.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     def view(self, dtype: Type = None) -> ndarray:
-        """With another `dtype`, of the same size, it is a copy of the bits."""
+        """Another `dtype` must have the same size."""
         same = dtype is None or _types.canonical(dtype) is self.dtype
-        return self[...] if same else _core.bitcast(self, dtype)
+        result = self[...] if same else _core.view_as(self, dtype)
+        return result[()] if self._is_scalar else result
 
     def astype(self, dtype: Type, *arguments: Any, **options: Any) -> ndarray:
         return _creation.astype(self, dtype, *arguments, **options)
 
     def copy(self, order: str = "C") -> ndarray:
-        return self if self._is_scalar else _core.copy(self)
+        return self if self._is_scalar else _creation.copy(self, order or "C")
 
     def __copy__(self) -> ndarray:
-        return self.copy()
+        return self.copy("K")
 
     def __deepcopy__(self, memo: object) -> ndarray:
-        return self.copy()
+        return self.copy("K")
 
     def fill(self, value: ArrayLike) -> None:
+        if _shapes.ndim(value):
+            raise ValueError("fill takes one value, not a sequence")
         self[...] = value
 
     # ---- Functions as methods ----
@@ -271,7 +250,7 @@ class ndarray(_core.Array):
         return _elementwise.divmod(other, self)
 
     def __imatmul__(self, other: ArrayLike) -> ndarray:
-        return _elementwise.store_same_kind(self @ other, self)
+        return deliver(self @ other, self)
 
     def __iter__(self) -> Iterator[ndarray]:
         if self.ndim == 0:
@@ -301,7 +280,7 @@ class ndarray(_core.Array):
         _files.tofile(self, fid)
 
     def tobytes(self, order: Any = "C") -> bytes:
-        return _host.fetch(self).tobytes(order)
+        return _host.fetch(self.ravel("C" if order == "K" else order)).tobytes()
 
     def _number(self) -> Any:
         if self.size != 1:

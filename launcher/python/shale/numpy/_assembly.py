@@ -26,14 +26,19 @@ __all__ = [
 Arrays = Sequence[ArrayLike]
 
 
-def _typed(arrays: Arrays, dtype: Type) -> Arrays:
-    return arrays if dtype is None else [_host.asarray(a, dtype) for a in arrays]
-
-
 def concatenate(
-    arrays: Arrays, /, axis: int | None = 0, out: Out = None, *, dtype: Type = None
+    arrays: Arrays,
+    /,
+    axis: int | None = 0,
+    out: Out = None,
+    *,
+    dtype: Type = None,
+    casting: str = "same_kind",
 ) -> ndarray:
-    return deliver(_core.concatenate(_typed(arrays, dtype), axis), out)
+    if out is not None and dtype is not None:
+        raise TypeError("give out or dtype, not both")
+    parts = _host.cast_all(arrays, getattr(out, "dtype", dtype), casting)
+    return deliver(_core.concatenate(parts, axis), out)
 
 
 concat = concatenate
@@ -43,16 +48,24 @@ def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> ndarra
     return _core.concatenate((arr, values), axis)
 
 
-def stack(arrays: Arrays, axis: int = 0, out: Out = None, *, dtype: Type = None) -> ndarray:
-    return deliver(_core.stack(_typed(arrays, dtype), axis), out)
+def stack(
+    arrays: Arrays,
+    axis: int = 0,
+    out: Out = None,
+    *,
+    dtype: Type = None,
+    casting: str = "same_kind",
+) -> ndarray:
+    parts = _host.cast_all(arrays, getattr(out, "dtype", dtype), casting)
+    return deliver(_core.stack(parts, axis), out)
 
 
-def hstack(tup: Arrays, *, dtype: Type = None) -> ndarray:
-    return _core.hstack(_typed(tup, dtype))
+def hstack(tup: Arrays, *, dtype: Type = None, casting: str = "same_kind") -> ndarray:
+    return _core.hstack(_host.cast_all(tup, dtype, casting))
 
 
-def vstack(tup: Arrays, *, dtype: Type = None) -> ndarray:
-    return _core.vstack(_typed(tup, dtype))
+def vstack(tup: Arrays, *, dtype: Type = None, casting: str = "same_kind") -> ndarray:
+    return _core.vstack(_host.cast_all(tup, dtype, casting))
 
 
 def dstack(tup: Arrays) -> ndarray:
@@ -92,7 +105,8 @@ class _Joiner:
         if any(isinstance(item, str) for item in items):
             raise NotImplementedError("string directives in r_ and c_ are not implemented")
         items = tuple(vector_of(item) if isinstance(item, slice) else item for item in items)
-        return self._join(_typed(items, _core.result_type(items)))
+        common = _core.result_type(items)
+        return self._join([_host.asarray(item, common) for item in items])
 
 
 r_ = _Joiner(lambda parts: _core.concatenate([_core.atleast(part, 1) for part in parts], 0))
@@ -119,6 +133,8 @@ def hsplit(ary: ArrayLike, indices_or_sections: Shape) -> list[ndarray]:
 
 
 def vsplit(ary: ArrayLike, indices_or_sections: Shape) -> list[ndarray]:
+    if ndim(ary) < 2:
+        raise ValueError("vsplit only works on arrays of 2 or more dimensions")
     return split(ary, indices_or_sections, 0)
 
 
@@ -137,6 +153,8 @@ def pad(
     *,
     constant_values: ArrayLike | None = None,
 ) -> ndarray:
+    if constant_values is not None and mode != "constant":
+        raise ValueError(f"constant_values is not for the mode {mode!r}")
     a = _host.asarray(array)
     before, after = numpy.broadcast_to(numpy.asarray(pad_width), (a.ndim, 2)).T.tolist()
     return _core.pad(a, before, after, choice("mode", mode, _PAD_MODES), constant_values)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from shale import _core
 from shale.numpy import _creation, _elementwise, _host, _indexing, _shapes
-from shale.numpy._arguments import Axes, Shape, Type, as_tuple, choice, over
+from shale.numpy._arguments import Axes, Shape, Type, as_tuple, check_cast, choice, over
 
 if TYPE_CHECKING:
     from shale.numpy._array import ndarray
@@ -46,11 +45,11 @@ def nan_to_num(
 
 
 def isposinf(x: ArrayLike) -> ndarray:
-    return _elementwise.equal(x, math.inf)
+    return _elementwise.isinf(x) & ~_elementwise.signbit(x)
 
 
 def isneginf(x: ArrayLike) -> ndarray:
-    return _elementwise.equal(x, -math.inf)
+    return _elementwise.isinf(x) & _elementwise.signbit(x)
 
 
 def isreal(x: ArrayLike) -> ndarray:
@@ -87,6 +86,7 @@ def select(
         raise ValueError("select needs as many choices as conditions, and at least one")
     result = _host.asarray(default, _core.result_type([*choicelist, default]))
     for condition, values in zip(reversed(condlist), reversed(choicelist), strict=True):
+        check_cast("a condition", _core.result_type([condition]), bool, "no")
         result = _core.where(condition, values, result)
     return result
 
@@ -280,6 +280,8 @@ def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...
 
 
 def diag_indices_from(arr: ndarray) -> tuple[ndarray, ...]:
+    if arr.ndim < 2 or len(set(arr.shape)) != 1:
+        raise ValueError("the array must have at least 2 axes, all of one length")
     return diag_indices(len(arr), arr.ndim)
 
 
@@ -301,15 +303,19 @@ def ndenumerate(arr: ArrayLike) -> Iterator[tuple[tuple[int, ...], ndarray]]:
     return ((index, a[index]) for index in numpy.ndindex(a.shape))
 
 
-def vectorize(
-    pyfunc: Callable[..., ArrayLike], otypes: Sequence[Type] | None = None
-) -> Callable[..., ndarray]:
+def vectorize(pyfunc: Callable[..., Any], *args: Any, **options: Any) -> Callable[..., Any]:
+    """NumPy's own loop, which every rank runs over the whole arrays."""
+    loop = numpy.vectorize(pyfunc, *args, **options)
+
+    def fetched(value: Any) -> Any:
+        return numpy.asarray(value) if isinstance(value, _core.Array) else value
+
     @functools.wraps(pyfunc)
-    def function(*args: ArrayLike) -> ndarray:
-        arrays = _shapes.broadcast_arrays(*args)
-        shape = arrays[0].shape
-        results = [pyfunc(*(a[at] for a in arrays)) for at in numpy.ndindex(shape)]
-        return _host.asarray(results, otypes[0] if otypes else None).reshape(shape)
+    def function(*arguments: Any, **keywords: Any) -> Any:
+        results = loop(*map(fetched, arguments), **{k: fetched(v) for k, v in keywords.items()})
+        if isinstance(results, tuple):
+            return tuple(map(_host.asarray, results))
+        return _host.asarray(results)
 
     return function
 

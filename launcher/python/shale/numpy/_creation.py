@@ -1,4 +1,4 @@
-"""New arrays. `order` is accepted and has no effect: the planner chooses how an array lies."""
+"""New arrays. `order` means what it does in NumPy, though the planner chooses how an array lies."""
 
 from __future__ import annotations
 
@@ -12,7 +12,15 @@ from numpy.typing import ArrayLike
 
 from shale import _core
 from shale.numpy import _host
-from shale.numpy._arguments import CASTINGS, Shape, Type, as_tuple, choice
+from shale.numpy._arguments import (
+    Shape,
+    Type,
+    as_tuple,
+    check_cast,
+    check_device,
+    choice,
+    order_code,
+)
 from shale.numpy._types import canonical
 
 if TYPE_CHECKING:
@@ -28,6 +36,16 @@ __all__ = [
 Device = str | None
 
 
+def _has_order(a: ndarray, order: str | None) -> bool:
+    return order in (None, "K", "A") or (order in ("C", "F") and a.flags[order])
+
+
+def _finished(new: ndarray, order: str | None, device: Device) -> ndarray:
+    """A new array, once the keywords that all of them have are applied."""
+    check_device(device)
+    return new if order == "C" else _core.copy_in(new, order_code(order, "C", "CF"), None)
+
+
 def asarray(
     a: object,
     dtype: Type = None,
@@ -37,9 +55,13 @@ def asarray(
     copy: bool | None = None,
 ) -> ndarray:
     """Data from the host is copied at the call, and must be the same on every rank."""
-    result = _host.asarray(a, dtype)
-    if result is a and (copy or result._is_scalar):
-        return _core.copy(result)
+    check_device(device)
+    if type(a) is numpy.ndarray and a.flags.fnc:
+        result = _host.asarray(a.T, dtype).T
+    else:
+        result = _host.asarray(a, dtype)
+    if (result is a and (copy or result._is_scalar)) or not _has_order(result, order):
+        result = _core.copy_in(result, order_code(order, "K"), None)
     if result is not a and copy is False:
         raise ValueError("unable to avoid a copy while creating an array as requested")
     return result
@@ -57,21 +79,20 @@ def array(
     subok: bool = False,
     ndmin: int = 0,
 ) -> ndarray:
-    result = asarray(object, dtype, copy=copy)
+    result = asarray(object, dtype, order, copy=copy)
     return result[(None,) * (ndmin - result.ndim)] if ndmin and ndmin > result.ndim else result
 
 
 def ascontiguousarray(a: ArrayLike, dtype: Type = None) -> ndarray:
-    result = array(a, dtype, copy=None, ndmin=1)
-    return result if result.flags.c_contiguous else _core.copy(result)
+    return array(a, dtype, copy=None, order="C", ndmin=1)
 
 
 def asfortranarray(a: ArrayLike, dtype: Type = None) -> ndarray:
-    return ascontiguousarray(array(a, dtype, copy=None).T).T
+    return array(a, dtype, copy=None, order="F", ndmin=1)
 
 
 def copy(a: ArrayLike, order: str = "K", subok: bool = False) -> ndarray:
-    return _core.copy(a)
+    return asarray(a, order=order, copy=True)
 
 
 def astype(
@@ -86,11 +107,13 @@ def astype(
     device: Device = None,
 ) -> ndarray:
     a, wanted = _host.asarray(x), canonical(dtype)
-    if not _core.can_cast(a.dtype, wanted, choice("casting", casting, CASTINGS)):
-        raise TypeError(f"cannot cast from {a.dtype} to {wanted} by the rule {casting!r}")
-    if not copy and a.dtype is wanted:
+    check_cast("an array", a.dtype, wanted, casting)
+    check_device(device)
+    if not copy and a.dtype is wanted and _has_order(a, order):
         return a
     result = _core.astype(a, wanted)
+    if order != "K":
+        result = _core.copy_in(result, order_code(order, "K"), a)
     return result[()] if a._is_scalar else result
 
 
@@ -102,16 +125,18 @@ def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -
     return asarray(x if isinstance(x, _core.Array) else numpy.from_dlpack(x), copy=copy)
 
 
-def empty(shape: Shape, dtype: Type = None, order: str = "C", *, device: Device = None) -> ndarray:
-    return _core.empty(dtype, shape)
+def empty(
+    shape: Shape, dtype: Type = None, order: str | None = "C", *, device: Device = None
+) -> ndarray:
+    return _finished(_core.empty(dtype, shape), order, device)
 
 
 def zeros(shape: Shape, dtype: Type = None, order: str = "C", *, device: Device = None) -> ndarray:
-    return _core.zeros(dtype, shape)
+    return _finished(_core.zeros(dtype, shape), order, device)
 
 
 def ones(shape: Shape, dtype: Type = None, order: str = "C", *, device: Device = None) -> ndarray:
-    return _core.ones(dtype, shape)
+    return _finished(_core.ones(dtype, shape), order, device)
 
 
 def full(
@@ -122,7 +147,7 @@ def full(
     *,
     device: Device = None,
 ) -> ndarray:
-    return _core.full(fill_value, dtype, shape)
+    return _finished(_core.full(fill_value, dtype, shape), order, device)
 
 
 def _like(
@@ -137,9 +162,14 @@ def _like(
         *,
         device: Device = None,
     ) -> ndarray:
-        if shape is None:
+        check_device(device)
+        if shape is None and order == "K":
             return of_array(a, dtype)
-        return of_shape(_host.asarray(a).dtype if dtype is None else dtype, shape)
+        model = _host.asarray(a)
+        new = of_shape(
+            model.dtype if dtype is None else dtype, model.shape if shape is None else shape
+        )
+        return _core.copy_in(new, order_code(order, "K"), model)
 
     like.__name__ = like.__qualname__ = name
     return like
@@ -160,7 +190,10 @@ def full_like(
     *,
     device: Device = None,
 ) -> ndarray:
-    return _core.full_like(a if shape is None else empty_like(a, shape=shape), fill_value, dtype)
+    check_device(device)
+    if shape is not None or order != "K":
+        a = empty_like(a, order=order, shape=shape)
+    return _core.full_like(a, fill_value, dtype)
 
 
 def arange(
@@ -171,6 +204,7 @@ def arange(
     *,
     device: Device = None,
 ) -> ndarray:
+    check_device(device)
     if stop is None:
         start, stop = None, start
     bounds = 0 if start is None else start, stop, 1 if step is None else step
@@ -194,6 +228,7 @@ def linspace(
     *,
     device: Device = None,
 ) -> Any:
+    check_device(device)
     result = _core.linspace(start, stop, num, endpoint, dtype)
     if axis != 0:
         result = _core.moveaxis(result, 0, axis)
@@ -257,7 +292,7 @@ def eye(
     *,
     device: Device = None,
 ) -> ndarray:
-    return _core.eye(dtype, N, N if M is None else M, k)
+    return _finished(_core.eye(dtype, N, N if M is None else M, k), order, device)
 
 
 def identity(n: int, dtype: Type = None) -> ndarray:

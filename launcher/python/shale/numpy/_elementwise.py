@@ -9,7 +9,17 @@ from numpy.typing import ArrayLike
 
 from shale import _core
 from shale.numpy import _host
-from shale.numpy._arguments import CASTINGS, Axes, Out, Type, choice, deliver, over
+from shale.numpy._arguments import (
+    CASTINGS,
+    Axes,
+    Out,
+    Type,
+    accumulator,
+    choice,
+    deliver,
+    order_code,
+    over,
+)
 
 if TYPE_CHECKING:
     from shale.numpy._array import ndarray
@@ -72,6 +82,8 @@ class ufunc:
         mask = None if where is True else where
         options = target, mask, dtype, choice("casting", casting, CASTINGS)
         result = apply(self._row, *operands, options)
+        if target is None and order != "K" and result.ndim:
+            return _core.copy_in(result, order_code(order, "K"), None)
         if target is None:
             return cast("ndarray", result)
         return target if target is out else deliver(target, out)
@@ -89,13 +101,17 @@ class ufunc:
         initial: ArrayLike | None = None,
         where: ArrayLike = True,
     ) -> ndarray:
-        options = over(axis, keepdims, dtype, initial, where)
-        return deliver(_core.apply_reduce(self._row, array, options), out)
+        options = over(axis, keepdims, self._working_type(array, dtype, out), initial, where)
+        return deliver(_core.apply_reduce(self._row, array, options), out, "unsafe")
 
     def accumulate(
         self, array: ArrayLike, axis: int = 0, dtype: Type = None, out: Out = None
     ) -> ndarray:
-        return deliver(_core.apply_accumulate(self._row, array, axis, dtype), out)
+        dtype = self._working_type(array, dtype, out)
+        return deliver(_core.apply_accumulate(self._row, array, axis, dtype), out, "unsafe")
+
+    def _working_type(self, array: ArrayLike, dtype: Type, out: Out) -> Type:
+        return accumulator(array, dtype, out) if self in (add, multiply, subtract) else dtype
 
     def at(self, a: ndarray, indices: Any, b: ArrayLike | None = None, /) -> None:
         with _host.updating(a) as target:
@@ -221,13 +237,9 @@ def clip(
     min: ArrayLike | None = None,
     max: ArrayLike | None = None,
 ) -> ndarray:
+    if (a_min is not None or a_max is not None) and (min is not None or max is not None):
+        raise ValueError("give clip a_min and a_max, or min and max, but not both")
     result = _core.clip(a, a_min if min is None else min, a_max if max is None else max)
-    return result if out is None else store_same_kind(result, out)
-
-
-def store_same_kind(result: ndarray, out: Any) -> ndarray:
-    if not _core.can_cast(result.dtype, out.dtype, CASTINGS["same_kind"]):
-        raise TypeError(f"cannot cast the result from {result.dtype} to {out.dtype}")
     return deliver(result, out)
 
 

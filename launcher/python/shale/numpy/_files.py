@@ -194,7 +194,8 @@ def fromfile(
     extents: Any = max(count, -1) if shape is None else shape
     host = numpy.dtype(host_type(dtype))
     if _is_path(file) and not sep:
-        return _core.load_raw(file, dtype, extents, offset, is_fortran, not host.isnative, spec)
+        native = dtype if host.isnative else host.newbyteorder("=")
+        return _core.load_raw(file, native, extents, offset, is_fortran, not host.isnative, spec)
     return _read_on_root(
         lambda: numpy.fromfile(file, host, count, sep, offset).reshape(
             extents, order="F" if is_fortran else "C"

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy
 from numpy.typing import NDArray
 
 from shale import _core, _errors, _job
-from shale.numpy._arguments import Type
+from shale.numpy._arguments import Type, check_cast
 from shale.numpy._types import bfloat16, canonical, host_type
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def _holds_arrays(nest: object) -> bool:
 
 def _dense(host: NDArray[Any]) -> NDArray[Any]:
     """In C order and this machine's byte order. It refuses a type that we lack."""
-    return numpy.asarray(host, host_type(canonical(host.dtype)), order="C")
+    return numpy.asarray(host, host_type(canonical(host.dtype.newbyteorder("="))), order="C")
 
 
 def _store(host: NDArray[Any], root: int | None = None) -> ndarray:
@@ -46,8 +46,18 @@ def asarray(value: Any, dtype: Type = None) -> ndarray:
     else:
         host = numpy.asarray(value, host_type(wanted))
         result = _store(host)
-        wanted = canonical(host.dtype) if wanted is None else wanted
+        wanted = canonical(host.dtype.newbyteorder("=")) if wanted is None else wanted
     return result if wanted is None or result.dtype is wanted else _core.astype(result, wanted)
+
+
+def cast_all(values: Sequence[Any], dtype: Type, casting: str) -> Sequence[Any]:
+    """The operands of a function that takes `dtype` and `casting`."""
+    if dtype is None:
+        return values
+    arrays = [asarray(value) for value in values]
+    for a in arrays:
+        check_cast("an operand", a.dtype, dtype, casting)
+    return [asarray(a, dtype) for a in arrays]
 
 
 def convert(value: object) -> ndarray | None:

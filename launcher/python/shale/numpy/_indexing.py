@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from shale import _core
 from shale.numpy import _host
-from shale.numpy._arguments import CASTINGS, Out, choice, deliver
+from shale.numpy._arguments import Out, check_cast, choice, deliver
 from shale.numpy._shapes import ndim
 
 if TYPE_CHECKING:
@@ -34,7 +34,9 @@ def as_indices(indices: ArrayLike) -> ndarray:
 def take(
     a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: Out = None, mode: str = "raise"
 ) -> ndarray:
-    return deliver(_core.take(a, as_indices(indices), axis, choice("mode", mode, _BOUNDS)), out)
+    return deliver(
+        _core.take(a, as_indices(indices), axis, choice("mode", mode, _BOUNDS)), out, "unsafe"
+    )
 
 
 def put(a: ndarray, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
@@ -60,8 +62,7 @@ def copyto(
     with _host.updating(dst) as target:
         weak = type(src) in (int, float, complex)
         source = _core.result_type([target, src] if weak else [src])
-        if not _core.can_cast(source, target.dtype, choice("casting", casting, CASTINGS)):
-            raise TypeError(f"cannot cast from {source} to {target.dtype} by the rule {casting!r}")
+        check_cast("the source", source, target.dtype, casting)
         if where is not True:
             src = _core.where(where, _host.asarray(src, target.dtype), target)
         target[...] = src
@@ -88,11 +89,13 @@ def argwhere(a: ArrayLike) -> ndarray:
 def compress(
     condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: Out = None
 ) -> ndarray:
+    if ndim(condition) != 1:
+        raise ValueError("condition must be a 1-d array")
     return take(a, flatnonzero(condition), axis, out)
 
 
 def extract(condition: ArrayLike, arr: ArrayLike) -> ndarray:
-    return compress(condition, arr)
+    return take(arr, flatnonzero(condition))
 
 
 def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:

@@ -23,11 +23,14 @@ __all__ = [
 
 
 def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, *, dtype: Type = None) -> ndarray:
-    return deliver(_core.matmul(_host.asarray(x1, dtype), _host.asarray(x2, dtype)), out)
+    return deliver(_core.matmul(*_host.cast_all((x1, x2), dtype, "same_kind")), out)
 
 
 def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> ndarray:
-    return deliver(_core.dot(a, b), out)
+    result = _core.dot(a, b)
+    if out is not None and getattr(out, "dtype", result.dtype) != result.dtype:
+        raise ValueError(f"out has the type {out.dtype}, but the result has {result.dtype}")
+    return deliver(result, out)
 
 
 def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:
@@ -71,8 +74,10 @@ def _spelled(labels: Sequence[Any]) -> str:
     return "".join("..." if label is ... else letters[label] for label in labels)
 
 
-def einsum(*operands: Any, out: Out = None, dtype: Type = None, optimize: Any = True) -> ndarray:
-    """The order of contraction is always optimised, and the result is never a view."""
+def einsum(
+    *operands: Any, out: Out = None, dtype: Type = None, casting: str = "safe", optimize: Any = True
+) -> ndarray:
+    """The order of contraction is always optimised."""
     if not operands:
         raise ValueError("einsum needs subscripts and at least one operand")
     if isinstance(operands[0], str):
@@ -81,7 +86,10 @@ def einsum(*operands: Any, out: Out = None, dtype: Type = None, optimize: Any = 
         arrays = operands[0:-1:2]
         subscripts = ",".join(map(_spelled, operands[1::2]))
         subscripts += "->" + _spelled(operands[-1]) if len(operands) % 2 else ""
-    return deliver(_core.einsum(subscripts, [_host.asarray(a, dtype) for a in arrays]), out)
+    factors = [_host.asarray(a) for a in arrays]
+    if dtype is None and out is not None:
+        dtype = _core.result_type([*factors, out])
+    return deliver(_core.einsum(subscripts, _host.cast_all(factors, dtype, casting)), out, casting)
 
 
 def cov(

@@ -10,7 +10,16 @@ from numpy.typing import ArrayLike
 
 from shale import _core
 from shale.numpy import _host
-from shale.numpy._arguments import Axes, Out, ReduceOptions, Type, deliver, over
+from shale.numpy._arguments import (
+    Axes,
+    Out,
+    ReduceOptions,
+    Type,
+    accumulator,
+    check_cast,
+    deliver,
+    over,
+)
 
 if TYPE_CHECKING:
     from shale.numpy._array import ndarray
@@ -35,7 +44,7 @@ def _named(like: Callable[..., object]) -> Callable[[_F], _F]:
     return rename
 
 
-def _total(reduce: _Reduce) -> _Function:
+def _total(reduce: _Reduce, casting: str = "unsafe", averages: bool = False) -> _Function:
     @_named(reduce)
     def function(
         a: ArrayLike,
@@ -46,12 +55,13 @@ def _total(reduce: _Reduce) -> _Function:
         initial: ArrayLike | None = None,
         where: ArrayLike = True,
     ) -> ndarray:
-        return deliver(reduce(a, over(axis, keepdims, dtype, initial, where)), out)
+        dtype = dtype if averages else accumulator(a, dtype, out)
+        return deliver(reduce(a, over(axis, keepdims, dtype, initial, where)), out, casting)
 
     return function
 
 
-def _extreme(reduce: _Reduce) -> _Function:
+def _extreme(reduce: _Reduce, casting: str = "unsafe") -> _Function:
     @_named(reduce)
     def function(
         a: ArrayLike,
@@ -61,12 +71,24 @@ def _extreme(reduce: _Reduce) -> _Function:
         initial: ArrayLike | None = None,
         where: ArrayLike = True,
     ) -> ndarray:
-        return deliver(reduce(a, over(axis, keepdims, None, initial, where)), out)
+        return deliver(reduce(a, over(axis, keepdims, None, initial, where)), out, casting)
 
     return function
 
 
-def _spread(reduce: _Reduce) -> _Function:
+def _position(reduce: _Reduce) -> _Function:
+    @_named(reduce)
+    def function(
+        a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False
+    ) -> ndarray:
+        if out is not None:
+            check_cast("out", out.dtype, int, "safe")
+        return deliver(reduce(a, over(axis, keepdims)), out, "unsafe")
+
+    return function
+
+
+def _spread(reduce: _Reduce, casting: str = "same_kind") -> _Function:
     @_named(reduce)
     def function(
         a: ArrayLike,
@@ -79,22 +101,24 @@ def _spread(reduce: _Reduce) -> _Function:
         where: ArrayLike = True,
         correction: float | None = None,
     ) -> ndarray:
+        if correction is not None and ddof:
+            raise ValueError("give ddof or correction, not both")
         ddof = ddof if correction is None else correction
-        return deliver(reduce(a, over(axis, keepdims, dtype, None, where, ddof)), out)
+        return deliver(reduce(a, over(axis, keepdims, dtype, None, where, ddof)), out, casting)
 
     return function
 
 
 sum, nansum = _total(_core.sum), _total(_core.nansum)
 prod, nanprod = _total(_core.prod), _total(_core.nanprod)
-mean, nanmean = _total(_core.mean), _total(_core.nanmean)
+mean, nanmean = _total(_core.mean, averages=True), _total(_core.nanmean, "same_kind", averages=True)
 max, nanmax = _extreme(_core.max), _extreme(_core.nanmax)
 min, nanmin = _extreme(_core.min), _extreme(_core.nanmin)
-argmax, nanargmax = _extreme(_core.argmax), _extreme(_core.nanargmax)
-argmin, nanargmin = _extreme(_core.argmin), _extreme(_core.nanargmin)
+argmax, nanargmax = _position(_core.argmax), _position(_core.nanargmax)
+argmin, nanargmin = _position(_core.argmin), _position(_core.nanargmin)
 any, all = _extreme(_core.any), _extreme(_core.all)
-ptp, count_nonzero = _extreme(_core.ptp), _extreme(_core.count_nonzero)
-var, nanvar = _spread(_core.var), _spread(_core.nanvar)
+ptp, count_nonzero = _extreme(_core.ptp, "same_kind"), _extreme(_core.count_nonzero)
+var, nanvar = _spread(_core.var, "unsafe"), _spread(_core.nanvar)
 std, nanstd = _spread(_core.std), _spread(_core.nanstd)
 amax, amin = max, min
 
@@ -107,15 +131,15 @@ def trace(
     dtype: Type = None,
     out: Out = None,
 ) -> ndarray:
-    return deliver(_core.trace(a, offset, axis1, axis2, dtype), out)
+    return deliver(_core.trace(a, offset, axis1, axis2, accumulator(a, dtype, out)), out, "unsafe")
 
 
 def cumsum(a: ArrayLike, axis: int | None = None, dtype: Type = None, out: Out = None) -> ndarray:
-    return deliver(_core.cumsum(a, axis, dtype), out)
+    return deliver(_core.cumsum(a, axis, accumulator(a, dtype, out)), out, "unsafe")
 
 
 def cumprod(a: ArrayLike, axis: int | None = None, dtype: Type = None, out: Out = None) -> ndarray:
-    return deliver(_core.cumprod(a, axis, dtype), out)
+    return deliver(_core.cumprod(a, axis, accumulator(a, dtype, out)), out, "unsafe")
 
 
 def _slab(value: ArrayLike, a: ndarray, axis: int) -> ndarray:
@@ -141,11 +165,11 @@ def _cumulative(name: str, scan: _Function, identity: int) -> _Function:
         a = _core.atleast(x, 1)
         if axis is None and a.ndim > 1:
             raise ValueError("for arrays with more than one axis, `axis` is required")
-        result = scan(a, axis, dtype)
+        result = scan(a, axis, accumulator(a, dtype, out))
         if include_initial:
             first = _slab(_core.full(identity, result.dtype, ()), result, axis or 0)
             result = _core.concatenate([first, result], axis or 0)
-        return deliver(result, out)
+        return deliver(result, out, "unsafe")
 
     function.__name__ = function.__qualname__ = name
     return function

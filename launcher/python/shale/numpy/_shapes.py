@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from shale import _core
 from shale.numpy import _host
-from shale.numpy._arguments import Axes, Shape, as_tuple, choice
+from shale.numpy._arguments import Axes, Shape, as_tuple, order_code
 
 if TYPE_CHECKING:
     from shale.numpy._array import ndarray
@@ -62,10 +62,10 @@ def may_share_memory(a: ArrayLike, b: ArrayLike, /) -> bool:
 
 
 def _is_fortran(a: ArrayLike, order: str | None) -> bool:
-    if order in ("A", "K"):
+    if order in ("A", "a"):
         flags = _host.asarray(a).flags
         return flags.f_contiguous and not flags.c_contiguous
-    return bool(choice("order", order or "C", {"C": False, "F": True}))
+    return bool(order_code(order, "C", "CF"))
 
 
 def reshape(
@@ -80,11 +80,11 @@ def reshape(
 
 
 def ravel(a: ArrayLike, order: str = "C") -> ndarray:
-    return _core.ravel(_core.transpose(a) if _is_fortran(a, order) else a)
+    return _core.ravel_in(a, order_code(order, "C"))
 
 
 def flatten(a: ArrayLike, order: str = "C") -> ndarray:
-    return _core.flatten(_core.transpose(a) if _is_fortran(a, order) else a)
+    return _core.copy(ravel(a, order))
 
 
 def transpose(a: ArrayLike, axes: Axes = None) -> ndarray:

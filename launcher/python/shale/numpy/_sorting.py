@@ -25,6 +25,14 @@ __all__ = [
 _METHODS = {"linear": 0, "lower": 1, "higher": 2, "nearest": 3, "midpoint": 4}
 
 
+def _asks_for_stable(kind: str | None, stable: bool | None) -> bool:
+    if kind is None:
+        return bool(stable)
+    if stable is not None:
+        raise ValueError("give kind or stable, not both")
+    return bool(choice("kind", kind, {"quicksort": 0, "heapsort": 0, "mergesort": 1, "stable": 1}))
+
+
 def sort(
     a: ArrayLike,
     axis: int | None = -1,
@@ -33,6 +41,9 @@ def sort(
     stable: bool | None = None,
     descending: bool = False,
 ) -> ndarray:
+    # Only floats have equal elements that differ, the zeros, and sorting values loses their order.
+    if _asks_for_stable(kind, stable) and (a := _host.asarray(a)).dtype.kind == "f":
+        return _core.take_along_axis(a, _core.argsort(a, axis, descending), axis)
     return _core.sort(a, axis, descending)
 
 
@@ -45,13 +56,14 @@ def argsort(
     descending: bool = False,
 ) -> ndarray:
     """Always stable, whatever `kind` asks for."""
+    _asks_for_stable(kind, stable)
     return _core.argsort(a, axis, descending)
 
 
 def sort_in_place(
     a: ndarray, axis: int = -1, kind: str | None = None, *, stable: bool | None = None
 ) -> None:
-    a[...] = sort(a, int(axis))
+    a[...] = sort(a, int(axis), kind, stable=stable)
 
 
 def _partitioned(result: ndarray, kth: Shape, axis: int | None) -> ndarray:
@@ -147,7 +159,7 @@ def median(
     overwrite_input: bool = False,
     keepdims: bool = False,
 ) -> ndarray:
-    return deliver(_core.median(a, axis, keepdims), out)
+    return deliver(_core.median(a, axis, keepdims), out, "unsafe")
 
 
 def quantile(

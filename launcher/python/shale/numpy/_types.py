@@ -115,6 +115,11 @@ def type_code(dtype: Any) -> int:
     name = "bfloat16" if bfloat16 == dtype else numpy.dtype(dtype).name
     if name not in _CODES:
         raise TypeError(f"Shale has no arrays of dtype {numpy.dtype(dtype)}")
+    if name != "bfloat16" and not numpy.dtype(dtype).isnative:
+        raise TypeError(
+            f"arrays are in the machine's byte order, which {numpy.dtype(dtype).str} is not: "
+            "to write such bytes, convert numpy.asarray(a)"
+        )
     return _CODES[name]
 
 
