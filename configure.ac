@@ -38,6 +38,7 @@ dnl            name, header, function, libraries, pkg-config modules, Debian pac
 SHALE_REQUIRED([hwloc], [hwloc.h], [hwloc_topology_init], [-lhwloc], [hwloc], [libhwloc-dev])
 SHALE_REQUIRED([BLIS], [blis.h], [bli_dgemm_ex], [-lblis], [blis], [libblis-openmp-dev])
 SHALE_REQUIRED([SLEEF], [sleef.h], [Sleef_exp_u10], [-lsleef], [sleef], [libsleef-dev])
+SHALE_REQUIRED([xxHash], [xxhash.h], [XXH3_64bits], [-lxxhash], [libxxhash], [libxxhash-dev])
 SHALE_REQUIRED([Random123], [Random123/philox.h], [], [], [], [librandom123-dev])
 AC_DEFINE_UNQUOTED([SHALE_SLEEF_LIBS], ["$SLEEF_LIBS"], [How generated kernels link to SLEEF.])
 AC_CHECK_LIB([m], [Sleef_finz_expd1_u10purecfma],

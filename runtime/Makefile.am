@@ -11,6 +11,7 @@ libcore_la_SOURCES += runtime/context/topology.c
 
 libcore_la_SOURCES += runtime/record/assign.c
 libcore_la_SOURCES += runtime/record/builder.c
+libcore_la_SOURCES += runtime/record/digest.c
 libcore_la_SOURCES += runtime/record/external.c
 libcore_la_SOURCES += runtime/record/handle.c
 libcore_la_SOURCES += runtime/record/inspect.c
@@ -28,6 +29,7 @@ libcore_la_SOURCES += runtime/jit/kernel_cache.c
 
 libcore_la_SOURCES += runtime/evaluate/agree.c
 libcore_la_SOURCES += runtime/evaluate/describe.c
+libcore_la_SOURCES += runtime/evaluate/divergence.c
 libcore_la_SOURCES += runtime/evaluate/evaluate.c
 libcore_la_SOURCES += runtime/evaluate/execute.c
 libcore_la_SOURCES += runtime/evaluate/host.c

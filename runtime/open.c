@@ -34,6 +34,7 @@ typedef struct {
     Subgraph subgraph;
     PlanCache plan_cache;
     Functions functions;
+    DigestEntry digest_log[DIGEST_LOG_SIZE];
 } WholeContext;
 
 static shale_context *context_new(void)
@@ -54,6 +55,7 @@ static shale_context *context_new(void)
                                 .subgraph = &whole->subgraph,
                                 .plan_cache = &whole->plan_cache,
                                 .functions = &whole->functions};
+    whole->recording.digest.log = whole->digest_log;
     whole->recording.flush = evaluate_worthwhile;
     return &whole->cx;
 }
@@ -73,7 +75,7 @@ static void choose_mesh(shale_context *cx, const char *text)
     char fallback[64];
     locations_default_mesh(&ranks->machine, ranks->size, fallback, sizeof fallback);
     mesh_parse(&ranks->mesh, text && *text ? text : fallback, ranks->size, &cx->errors->local);
-    hash_bytes(&cx->recording->calls, ranks->mesh.text, strlen(ranks->mesh.text));
+    record_agree_on(cx, DIGEST_PARAMETER, ranks->mesh.text, strlen(ranks->mesh.text));
 }
 
 static shale_context *start(shale_context *cx, const char *mesh)

@@ -7,6 +7,9 @@
 #include <stdint.h>
 #include <string.h>
 
+/* For a structure that is hashed as bytes. */
+#define UNPADDED __attribute__((packed))
+
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 
 __extension__ typedef __int128 Wide;

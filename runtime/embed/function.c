@@ -205,10 +205,10 @@ static void prepare_function(FunctionTrace *trace)
         arena_guard(&prepared->arena, keep_graph, function, &context_errors(cx)->local) &&
         plan_cache_reserve(cx, prepared)) {
         /* Ranks may number their slots differently, which is no divergence. */
-        Hash calls = context_recording(cx)->calls;
+        Digest digest = context_recording(cx)->digest;
         for (int s = 0; s < prepared->schedule.slots.count; s++)
             bind_slot(trace, s);
-        context_recording(cx)->calls = calls;
+        context_recording(cx)->digest = digest;
         compile_is_due(&prepared->kernels, 0);
     }
     if (context_agree(cx, NULL) && !context_is_planning(cx) && prepared_begin_timing(cx, prepared))

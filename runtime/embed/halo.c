@@ -151,7 +151,7 @@ static bool make_halo(shale_context *cx, ExternalBuffer *adopted, DimSet periodi
             !(halo->staging = context_allocate(cx, halo->size)))
             context_out_of_memory(cx);
     }
-    hash_word(&context_recording(cx)->calls, periodic);
+    record_agree_on(cx, DIGEST_PARAMETER, &periodic, sizeof periodic);
     if (context_agree(cx, NULL))
         return true;
     halo_free(cx, halo);

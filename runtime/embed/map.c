@@ -23,7 +23,7 @@ bool cell_own_block(shale_context *cx, Cell *cell, bool keeps)
         cell->version++;
         vertex_drop_cached_gather(cx, old);
     }
-    context_recording(cx)->calls = before.calls;
+    context_recording(cx)->digest = before.digest;
     context_recording(cx)->is_dirty = before.is_dirty;
     cell->value->serial = context_recording(cx)->serial = before.serial + 1;
     cell->value->from_host = false;

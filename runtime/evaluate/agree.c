@@ -6,6 +6,7 @@
 #include "runtime/context/ranks.h"
 #include "runtime/context/settings.h"
 #include "runtime/context/texts.h"
+#include "runtime/evaluate/divergence.h"
 #include "runtime/record/handle.h"
 
 #include <stdio.h>
@@ -43,11 +44,17 @@ static void report_late_ranks(const bool *heard, void *user)
     fprintf(stderr, missing > MAX_NAMED ? " and %d more\n" : "\n", missing - MAX_NAMED);
 }
 
+static int64_t calls_word(const shale_context *cx, uint64_t purpose)
+{
+    Hash hash = context_recording(cx)->digest.hash;
+    hash_word(&hash, purpose);
+    return (int64_t)hash.low;
+}
+
 static void vote(shale_context *cx, uint64_t purpose, bool wants_compiling, int64_t *ballot)
 {
     Errors *errors = context_errors(cx);
-    Hash calls = context_recording(cx)->calls;
-    hash_word(&calls, purpose);
+
     if (errors->is_damaged)
         error_set(&errors->local, ERROR_MEMORY,
                   "rank %d ran out of memory in a compiled function, and arrays were overwritten; "
@@ -57,7 +64,7 @@ static void vote(shale_context *cx, uint64_t purpose, bool wants_compiling, int6
     ballot[FAILED] = errors->local.code != ERROR_NONE;
     ballot[COMPILES] = wants_compiling;
     ballot[STAYS] = purpose != CLOSING;
-    ballot[CALLS] = (int64_t)calls.low;
+    ballot[CALLS] = calls_word(cx, purpose);
     ballot[LIVE] = (int64_t)context_handles(cx)->live_hash;
     ballot[SERIAL] = (int64_t)context_recording(cx)->serial;
     for (int word = CALLS; word < BALLOT_SIZE; word += 2)
@@ -74,27 +81,6 @@ static bool differs(const int64_t *ballot, int word)
     return ballot[word] != ~ballot[word + 1];
 }
 
-/* Names the places of two ranks that disagree. */
-static void describe_divergence(shale_context *cx, uint64_t purpose, const int64_t *ballot,
-                                Error *error)
-{
-    Hash calls = context_recording(cx)->calls;
-    hash_word(&calls, purpose);
-    Location at = *context_location(cx);
-    Error places[2] = {{0}, {0}};
-    error_set(&places[(int64_t)calls.low == ballot[CALLS]], ERROR_DIVERGED,
-              at.file ? "rank %d %s %.300s:%d" : "rank %d %s a call with no location",
-              shale_rank(cx), purpose == CLOSING ? "finished after" : "is at", at.file, at.line);
-    control_agree(context_network(cx), &places[0]);
-    control_agree(context_network(cx), &places[1]);
-    int first = strcmp(places[0].message, places[1].message) > 0;
-    error_set(
-        error, ERROR_DIVERGED,
-        "the ranks made different calls: %s, but %s. All ranks must do the same array operations, "
-        "with the same scalars, and printing an array is one",
-        places[first].message, places[!first].message);
-}
-
 static void fail_together(shale_context *cx, uint64_t purpose, const int64_t *ballot)
 {
     Errors *errors = context_errors(cx);
@@ -104,7 +90,8 @@ static void fail_together(shale_context *cx, uint64_t purpose, const int64_t *ba
     if (ballot[FAILED])
         control_agree(context_network(cx), &error);
     else
-        describe_divergence(cx, purpose, ballot, &error);
+        divergence_describe(cx, calls_word(cx, purpose) == ballot[CALLS], purpose == CLOSING,
+                            &error);
     errors->local = (Error){0};
     context_fail(cx, error.code, "%s", error.message);
     /* Ranks that recorded different things start afresh from what is stored. */
@@ -114,7 +101,7 @@ static void fail_together(shale_context *cx, uint64_t purpose, const int64_t *ba
                   error.message);
         recording_invalidate(cx, &lost);
     }
-    recording->calls = (Hash){0};
+    recording->digest = (Digest){.log = recording->digest.log};
     recording->serial = (uint64_t)ballot[SERIAL];
     recording->since_evaluation = 0;
 }
@@ -191,6 +178,7 @@ Verdict agree(shale_context *cx, uint64_t purpose, bool wants_compiling)
         fail_together(cx, purpose, ballot);
         return VERDICT_FAILED;
     }
+    context_recording(cx)->digest.count = 0;
     if (differs(ballot, LIVE) && purpose != COMMUNICATING) {
         keep_common_arrays(cx); /* if it fails, the next vote carries the error */
         return VERDICT_PREPARE_AGAIN;

@@ -52,6 +52,8 @@ shale_array shale_from_host(shale_context *cx, shale_type type, int ndim, const 
         Box whole = box_whole(&block.shape);
         box_copy(&block.box, type_size(block.type), block.data, &block.box, data, &whole);
         vertex->from_host = true;
+        record_agree_on(cx, DIGEST_HOST_DATA, data,
+                        (size_t)(shape_count(&block.shape) * type_size(block.type)));
     }
     return array_of_vertex(cx, vertex, NULL);
 }
@@ -106,8 +108,7 @@ static bool check_root(shale_context *cx, int root)
 {
     if (cx && (root < 0 || root >= shale_size(cx)))
         context_fail(cx, ERROR_VALUE, "root %d is not one of the %d ranks", root, shale_size(cx));
-    if (cx)
-        hash_word(&context_recording(cx)->calls, (uint64_t)root);
+    record_agree_on(cx, DIGEST_PARAMETER, &root, sizeof root);
     return context_agree(cx, NULL);
 }
 

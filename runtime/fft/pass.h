@@ -4,7 +4,7 @@
 
 #include "runtime/record/call.h"
 
-typedef struct {
+typedef struct UNPADDED {
     DimSet dims;
     bool is_inverse;
     int real_dim; /* the one of `dims` that is real before, or if inverse, after; or -1 */

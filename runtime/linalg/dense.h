@@ -16,7 +16,7 @@ typedef enum {
     DENSE_COUNT
 } DenseKind;
 
-typedef struct {
+typedef struct UNPADDED {
     DenseKind kind;
     int result_count;
     char triangle; /* 'L' or 'U' */

@@ -39,7 +39,9 @@ typedef struct {
     Type result_types[MAX_PORTS];
     Shape result_shapes[MAX_PORTS];
     Port operand_ports[MAX_PORTS], result_ports[MAX_PORTS];
-    const void *payload; /* copied; it is no part of the plan, so it may differ at each call */
+    /* Copied. It is no part of the plan, so it may differ at each call. Unless the routine has a
+     * `release`, the ranks compare its bytes: so it has no pointers, and is UNPADDED. */
+    const void *payload;
     size_t payload_size;
 } CallRequest;
 

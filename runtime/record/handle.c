@@ -179,7 +179,7 @@ Cell *cell_new(shale_context *cx, Vertex *value)
         return NULL;
     }
     *cell = (Cell){.id = ++context_recording(cx)->serial};
-    hash_word(&context_recording(cx)->calls, cell->id);
+    hash_word(&context_recording(cx)->digest.hash, cell->id);
     cell_bind(cx, cell, value);
     return cell;
 }

@@ -43,6 +43,9 @@ void record_call(shale_context *cx, const CallRequest *request, shale_array *res
             operands[i].node = (Node *)vertex_of_view(cx, cell_value(cx, array->cell), &array->view,
                                                       array->type, NULL);
     }
+    if (request->payload && !request->routine->release)
+        record_agree_on(cx, request->routine->is_source ? DIGEST_SEED : DIGEST_PARAMETER,
+                        request->payload, request->payload_size);
     Vertex *call = record_call_node(cx, &(Node){.kind = NODE_CALL,
                                                 .operand_count = request->operand_count,
                                                 .operands = operands,

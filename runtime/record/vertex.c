@@ -107,9 +107,11 @@ Vertex *vertex_new(shale_context *cx, const Node *model)
     vertex->serial = ++recording->serial;
     if (model->placement)
         hash_hash(&vertex->node.hash, ((const Placement *)model->placement)->hash);
-    hash_word(&recording->calls, vertex->node.hash.low);
+    hash_word(&recording->digest.hash, vertex->node.hash.low);
     for (int i = 0; i < model->operand_count; i++)
-        hash_word(&recording->calls, vertex_retain(vertex_of(model->operands[i].node))->serial);
+        hash_word(&recording->digest.hash,
+                  vertex_retain(vertex_of(model->operands[i].node))->serial);
+    digest_log(&recording->digest, DIGEST_CALL, &vertex->node.location);
 
     if (vertex_is_pending(vertex)) {
         vertex->previous = recording->last;
@@ -131,9 +133,7 @@ Vertex *vertex_new_scalar(shale_context *cx, Type type, const void *value)
         memcpy(&vertex->scalar, value, (size_t)type_size(type));
         vertex->from_host = true;
         become_input(vertex);
-        /* A scalar that differs between ranks would make replicas differ. */
-        hash_hash(&context_recording(cx)->calls,
-                  (Hash){vertex->scalar.uint64, (uint64_t)vertex->scalar.bytes[15]});
+        record_agree_on(cx, DIGEST_SCALAR, value, (size_t)type_size(type));
     }
     return vertex;
 }

@@ -2,6 +2,7 @@
 #ifndef RUNTIME_RECORD_VERTEX_H
 #define RUNTIME_RECORD_VERTEX_H
 
+#include "runtime/record/digest.h"
 #include "sharding/layout/spec.h"
 #include "sharding/plan/inputs.h"
 
@@ -57,8 +58,8 @@ typedef struct Recording {
     int pending_count;
     int since_evaluation; /* calls */
     uint64_t serial;      /* of vertices and cells */
-    Hash calls;           /* of all that has been recorded, which the ranks compare */
-    Vertex *spare;        /* freed vertices of the usual size */
+    Digest digest;
+    Vertex *spare; /* freed vertices of the usual size */
     int spare_count;
     bool is_dirty;        /* something has been recorded since the last flush */
     uint64_t traced_from; /* the first serial of the function being traced, or 0 */

@@ -1,7 +1,7 @@
 /* Indices go to the ranks that hold their rows, and the rows come back. */
 #include "runtime/routines/route.h"
 
-typedef struct {
+typedef struct UNPADDED {
     DimRun run;
     int result_count; /* of the dimensions that take the run's place */
     int table;        /* which of the two operands it is: the first one leads */

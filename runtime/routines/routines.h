@@ -28,7 +28,7 @@ shale_array record_scan(Op op, shale_array a, int axis);
  * is omitted, their positions. */
 shale_array record_compress(shale_array values, shale_array mask, int64_t count);
 
-typedef struct {
+typedef struct UNPADDED {
     int axis;
     bool descending;
     bool positions; /* give the int64 positions of the elements, not their values */

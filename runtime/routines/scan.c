@@ -7,7 +7,7 @@
 /* Of the totals that are added in at a time: more make longer loops, and take more of the stack. */
 enum { TILE_BYTES = 4096 };
 
-typedef struct {
+typedef struct UNPADDED {
     Op op;
     int axis;
 } ScanPayload;

@@ -5,7 +5,7 @@
 
 enum { TABLE, INDICES, VALUES };
 
-typedef struct {
+typedef struct UNPADDED {
     Op op;
     DimRun run;
 } ScatterPayload;

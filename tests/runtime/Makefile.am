@@ -24,6 +24,7 @@ MPI_SUITES += tests/runtime/jit/test_cache
 tests_runtime_jit_test_cache_LDADD = $(watched)
 tests_runtime_jit_test_cache_LDFLAGS = $(watch_flags)
 
+MPI_PYTESTS += tests/runtime/evaluate/test_divergence.py
 MPI_PYTESTS += tests/runtime/evaluate/test_planner.py
 
 MPI_SUITES += tests/runtime/jit/test_units
