@@ -22,6 +22,7 @@ libcore_la_SOURCES += sharding/choose/strategies.c
 
 libcore_la_SOURCES += sharding/passes/aliases.c
 libcore_la_SOURCES += sharding/passes/build.c
+libcore_la_SOURCES += sharding/passes/densify.c
 libcore_la_SOURCES += sharding/passes/find_tile_groups.c
 libcore_la_SOURCES += sharding/passes/find_time_tiles.c
 libcore_la_SOURCES += sharding/passes/fold_products.c

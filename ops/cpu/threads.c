@@ -40,17 +40,24 @@ static size_t private_size(int threads)
     return threads > 1 ? PRIVATE_BYTES : 0;
 }
 
-size_t threads_scratch_size(const Kernel *kernel, int threads)
+size_t threads_scratch_size(const Kernel *kernel, const Product *product, int threads)
 {
-    size_t lines = kernel_scratch_size(kernel) / MEMORY_ALIGNMENT + 1;
+    size_t size = kernel_scratch_size(kernel),
+           for_product = product ? blis_provider.workspace_size(product) : 0;
+    size_t lines = (size > for_product ? size : for_product) / MEMORY_ALIGNMENT + 1;
     return (size_t)threads * (private_size(threads) + lines * MEMORY_ALIGNMENT);
 }
 
-/* A thread's partial results, and then its interpreter's registers. */
+/* A thread's partial results, and then the workspace of its interpreter or its products. */
 static char *scratch_of(const Queue *queue, int thread)
 {
     size_t lines = queue->scratch_size / (size_t)queue->threads / MEMORY_ALIGNMENT;
     return queue->scratch + (size_t)thread * lines * MEMORY_ALIGNMENT;
+}
+
+static char *workspace_of(const Queue *queue, int thread)
+{
+    return scratch_of(queue, thread) + private_size(queue->threads);
 }
 
 static int run_kernel(const Queue *queue, const Executable *executable, char *const *buffers,
@@ -60,8 +67,7 @@ static int run_kernel(const Queue *queue, const Executable *executable, char *co
     memcpy(&function, &executable->entry, sizeof function);
     if (function)
         return function(buffers, arguments);
-    return kernel_interpret(executable->kernel, buffers, arguments,
-                            scratch_of(queue, thread) + private_size(queue->threads));
+    return kernel_interpret(executable->kernel, buffers, arguments, workspace_of(queue, thread));
 }
 
 void threads_combine(Queue *queue, const Executable *combiner, char *const *into, char *const *from,
@@ -79,8 +85,9 @@ void threads_combine(Queue *queue, const Executable *combiner, char *const *into
 static int run_part(const Team *team, char *const *buffers, const int64_t *arguments, int thread)
 {
     const Task *task = team->task;
-    int64_t calls =
-        task->product ? blis_provider.run(task->stage, task->product, buffers, arguments) : 0;
+    int64_t calls = task->product ? blis_provider.run(task->stage, task->product, buffers,
+                                                      arguments, workspace_of(team->queue, thread))
+                                  : 0;
     if (!calls)
         return run_kernel(team->queue, task->executable, buffers, arguments, thread);
 #pragma omp atomic

@@ -4,7 +4,7 @@
 
 #include "ops/kernel/backend.h"
 
-size_t threads_scratch_size(const Kernel *kernel, int threads);
+size_t threads_scratch_size(const Kernel *kernel, const Product *product, int threads);
 int threads_launch(Queue *queue, const Task *task, char *const *buffers, const int64_t *arguments,
                    Repeat repeat);
 void threads_combine(Queue *queue, const Executable *combiner, char *const *into, char *const *from,

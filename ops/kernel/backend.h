@@ -83,8 +83,8 @@ typedef struct {
     void *(*find_entry)(const LoadedUnit *unit, const Kernel *kernel); /* or NULL */
     void (*unload)(const LoadedUnit *unit);
 
-    /* The least that a queue must have to run the kernel. */
-    size_t (*scratch_size)(const Kernel *kernel, int threads);
+    /* The least that a queue must have to run the kernel, or the product if that is not NULL. */
+    size_t (*scratch_size)(const Kernel *kernel, const Product *product, int threads);
     /* Returns 0, or one more than the number of a statement that failed. It runs to its end. */
     int (*launch)(Queue *queue, const Task *task, char *const *buffers, const int64_t *arguments,
                   Repeat repeat);

@@ -16,7 +16,8 @@ typedef struct {
     int64_t source;   /* elements of the largest of those arrays */
     bool has_math;
     int uses;
-    bool reused; /* some stage reads each element many times */
+    bool reused;         /* some stage reads each element many times */
+    bool is_under_scale; /* it is reread through a scale, and a product takes only one */
     bool crosses_network;
     int last_stage;   /* the node of the last stage that would compute it */
     int later_stages; /* of the nodes from this one on, how many are stored and not small */
@@ -62,7 +63,7 @@ static bool rereads(const Node *node, const Operand *operand)
     return points / 2 >= min64(distinct, shape_count(&operand->node->shape));
 }
 
-/* A view of one array, perhaps times a scalar: BLIS takes these as they are. */
+/* A view of one array, perhaps times a scalar: products takes these as they are. */
 static bool is_scaled_view(const Node *node)
 {
     int arrays = 0;
@@ -116,17 +117,18 @@ static StoreFacts describe(const Fusion *fusion, int n)
 {
     const Node *node = fusion->graph->nodes[n];
     const Facts *facts = &fusion->facts[n];
-    return (StoreFacts){.count = shape_count(&node->shape),
-                        .source_count = facts->source,
-                        .instructions = facts->size,
-                        .arrays = facts->arrays,
-                        .has_math = facts->has_math,
-                        .uses = facts->uses,
-                        .delay = fusion->facts[n + 1].later_stages -
-                                 fusion->facts[facts->last_stage].later_stages,
-                        .is_reread = facts->reused && !is_scaled_view(node),
-                        .crosses_network = facts->crosses_network,
-                        .outlasts_an_update = outlasts_an_update(fusion, n)};
+    return (StoreFacts){
+        .count = shape_count(&node->shape),
+        .source_count = facts->source,
+        .instructions = facts->size,
+        .arrays = facts->arrays,
+        .has_math = facts->has_math,
+        .uses = facts->uses,
+        .delay = fusion->facts[n + 1].later_stages - fusion->facts[facts->last_stage].later_stages,
+        .is_reread = facts->reused && (!is_scaled_view(node) ||
+                                       (facts->is_under_scale && node_uses(node, OP_multiply))),
+        .crosses_network = facts->crosses_network,
+        .outlasts_an_update = outlasts_an_update(fusion, n)};
 }
 
 /* Runs from the outputs back, so that `facts` already tells how node `n` is used. */
@@ -147,6 +149,8 @@ static void decide(Fusion *fusion, int n)
         inner->last_stage = (int)max64(inner->last_stage, facts->stored ? n : facts->last_stage);
         inner->uses = (int)min64(inner->uses + (facts->stored ? 1 : facts->uses), FUSED_SIZE);
         inner->reused |= passes_rereads || rereads(node, operand);
+        inner->is_under_scale |=
+            passes_rereads && (facts->is_under_scale || node_uses(node, OP_multiply));
         inner->crosses_network |=
             (node->placement && node->kind != NODE_UPDATE) || map_transposes(&operand->map);
         /* A product takes its scales from memory. */

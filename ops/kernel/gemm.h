@@ -13,10 +13,12 @@ typedef struct {
     /* ...and a product is cut into tiles only if a side that they leave whole is this narrow. */
     int64_t narrow_side;
 
+    /* The bytes of `workspace` that `run` needs. */
+    size_t (*workspace_size)(const Product *product);
     /* Does what the stage's kernel would with these buffers and arguments, on one thread. Returns
      * how many library calls it made, or 0 if it leaves the work to the kernel. */
     int64_t (*run)(const Stage *stage, const Product *product, char *const *buffers,
-                   const int64_t *arguments);
+                   const int64_t *arguments, char *workspace);
     /* For timing: multiplies the first two of three square matrices into the third. */
     void (*run_square)(int side, double *matrices);
 

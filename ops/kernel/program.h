@@ -15,7 +15,7 @@ enum {
     MAX_ACCESSES = FUSED_SIZE + 64 /* its reads and writes */
 };
 _Static_assert(MAX_BODY <= INT16_MAX, "instructions name their inputs in 16 bits");
-_Static_assert(2 * FUSED_SIZE < MAX_BODY, "folding a product may double a body");
+_Static_assert(2 * FUSED_SIZE < MAX_BODY, "a body grows by doubling, and may pass FUSED_SIZE");
 _Static_assert(FUSED_SIZE + MAX_REDUCED <= MAX_ACCESSES, "each instruction may be a load");
 
 typedef struct {
@@ -38,9 +38,10 @@ typedef struct {
 typedef struct {
     int value;
     Map map;
-    int yield;              /* the instruction that is written or reduced */
-    int base;               /* the value that gives the elements left unwritten, or NONE */
-    bool accumulates;       /* the reduction starts from `base`, not from the identity */
+    int yield;        /* the instruction that is written or reduced */
+    int base;         /* the value that gives the elements left unwritten, or NONE */
+    bool scales_sum;  /* the yield is a scalar times a term, and the scalar is for their sum */
+    bool accumulates; /* the reduction starts from `base`, not from the identity */
     const Reducer *reducer; /* a tuple's values are consecutive writes */
     int component;
 } Write;
@@ -92,6 +93,9 @@ bool stage_reads_across(const Stage *stage, int value, const Map *map);
 /* Whether it only copies a whole value. */
 bool stage_is_copy(const Program *program, const Stage *stage);
 
+/* Whether instruction `at` loads one element, the same at every point. */
+bool stage_loads_scalar(const Stage *stage, int at);
+
 bool stage_can_fail(const Stage *stage);
 
 /* A rough cost of one point, in simple operations. */
@@ -124,14 +128,13 @@ static inline const Port *stage_leading_port(const Stage *stage)
 /* Whether no earlier access is of the same value. */
 bool stage_is_first_access(const Stage *stage, int access);
 
-enum { MAX_SCALES = 6 }; /* scalar factors of a product */
-
-/* A stage as c = alpha * a @ b. Dimensions in none of the three sets are batches. */
+/* A stage as c = alpha * ((a_scale * a) @ (b_scale * b)). Each scale stays where it was written,
+ * since in another place it could overflow. Dimensions in none of the three sets are batches. */
 typedef struct {
-    int a, b; /* reads */
-    DimSet rows, columns, inner;
-    int scale_count, scales[MAX_SCALES]; /* reads of scalars, whose product is alpha */
+    int a, b;                    /* reads */
+    int alpha, a_scale, b_scale; /* reads of scalars, or NONE */
     bool negated;
+    DimSet rows, columns, inner;
 } Product;
 
 bool stage_as_product(const Stage *stage, Product *product);

@@ -149,6 +149,13 @@ bool stage_is_copy(const Program *program, const Stage *stage)
            map_is_identity(&write->map, &stage->domain, &program->values.at[write->value].shape);
 }
 
+bool stage_loads_scalar(const Stage *stage, int at)
+{
+    const Instruction *instruction = &stage->body.at[at];
+    return instruction->op == OP_load &&
+           stage->reads.at[instruction->immediate.number].map.term_count == 0;
+}
+
 bool stage_can_fail(const Stage *stage)
 {
     for (int i = 0; i < stage->body.count; i++)

@@ -33,7 +33,14 @@ typedef double _Complex c128;
 #define LIBM(name, ...) __builtin_choose_expr(BITS == 32, __builtin_##name##f(__VA_ARGS__), __builtin_##name(__VA_ARGS__))
 #define RE(x) (__real__(x))
 #define IM(x) (__imag__(x))
-#define COMPLEX(real, imag) __builtin_complex(real, imag)
+/* GCC vectorises the two parts together, and then fuses their products and sums though it is told
+ * not to. Hiding one part from it keeps them apart. */
+#if defined(__x86_64__)
+#define FLOAT_REGISTER "+x"
+#else
+#define FLOAT_REGISTER "+w"
+#endif
+#define COMPLEX(real, imag) __extension__({ __typeof__((real) + 0) part = (real); __asm__("" : FLOAT_REGISTER(part)); __builtin_complex(part, imag); })
 #define ORDERED(x, relation, y) ((RE(x) < RE(y) && IM(x) == IM(x) && IM(y) == IM(y)) || (RE(x) == RE(y) && IM(x) relation IM(y)))
 
 /* GCC 12 turns a vectorised unsigned 1 / y into a comparison, which is -1 where it holds. */

@@ -46,6 +46,15 @@ static int64_t most_requests(const Network *network, const Schedule *schedule)
     return most;
 }
 
+static void need_scratch(PreparedPlan *prepared, int kernel, const Product *product)
+{
+    const Settings *settings = prepared->plan.settings;
+    size_t size = settings->backend->scratch_size(&prepared->plan.kernels.at[kernel], product,
+                                                  settings->threads);
+    if (size > prepared->scratch_size)
+        prepared->scratch_size = size;
+}
+
 /* Allocates all that a run will need, so that running allocates nothing. */
 static bool equip(shale_context *cx, PreparedPlan *prepared)
 {
@@ -54,11 +63,8 @@ static bool equip(shale_context *cx, PreparedPlan *prepared)
     Arena *arena = &prepared->arena;
     if (!kernels_find(cx, &prepared->kernels, plan, schedule->work, arena))
         return false;
-    for (int k = 0; k < plan->kernels.count; k++) {
-        size_t size =
-            plan->settings->backend->scratch_size(&plan->kernels.at[k], plan->settings->threads);
-        prepared->scratch_size = size > prepared->scratch_size ? size : prepared->scratch_size;
-    }
+    for (int k = 0; k < plan->kernels.count; k++)
+        need_scratch(prepared, k, NULL);
     prepared->tasks = ARENA_NEW(arena, Task, plan->steps.count);
     prepared->slots = ARENA_NEW(arena, char *, schedule->slots.count);
     prepared->storages = ARENA_NEW(arena, Storage *, schedule->slots.count);
@@ -70,6 +76,8 @@ static bool equip(shale_context *cx, PreparedPlan *prepared)
         const Step *step = &plan->steps.at[s];
         if (step->kind == STEP_LOOPS)
             prepared->tasks[s] = make_task(prepared, step);
+        if (step->is_product)
+            need_scratch(prepared, step->kernel, &step->product);
         if (stage_can_fail(&step->stage)) {
             prepared->failures[s] = ARENA_NEW(arena, Error, 1);
             prepared->can_fail = true;

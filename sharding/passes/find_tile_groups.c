@@ -29,7 +29,8 @@ static bool can_be_tiled(const Plan *plan, const Step *step, Layout *layout)
     int64_t fetched = 0;
     for (int t = 0; t < step->traffic.count; t++)
         fetched += step->traffic.at[t].bytes;
-    return step->kind == STEP_LOOPS && shape_count(&step->stage.domain) > 0 &&
+    return step->kind == STEP_LOOPS && !step->rounds.skips_gaps &&
+           shape_count(&step->stage.domain) > 0 &&
            (step->rounds.count == 1 ||
             fetched <= min64(MAX_FETCHED, plan->settings->memory_limit / FETCHED_SHARE)) &&
            step_domain_layout(step, layout);

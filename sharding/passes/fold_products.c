@@ -1,57 +1,53 @@
 /* Rewrites c = alpha * (a @ b) + rest as c = rest, then c += alpha * a @ b: the form that gemm
- * takes, with no temporary for the product. */
+ * takes, with no temporary for the product. Only that form is folded: spreading a scale over a sum,
+ * joining two scales or regrouping two sums could change more than the last bits. */
 #include "sharding/passes/passes.h"
 
 #include "sharding/plan/lifetimes.h"
 #include "sharding/plan/propagate.h"
 
-/* A body as a multiple of one of its reads, plus the rest. */
+/* A body as a multiple of one of its reads, plus the rest. Each may have its sign changed. */
 typedef struct {
     Stage *stage;
-    bool depends[MAX_BODY];
-    int scale_count, scales[MAX_SCALES]; /* the instructions that load the factors */
-    bool negated, fits;
+    bool depends[MAX_BODY]; /* on that read */
+    int scale;              /* the instruction that loads the factor, or NONE */
+    int rest;               /* the instruction that is added, or NONE */
+    bool negated, rest_negated;
 } Linear;
 
-static bool is_scalar_load(const Stage *stage, int at)
+/* Follows the path from the yield down to the read: at most one sum, and then at most one scale. */
+static bool split_linear(Linear *linear)
 {
-    const Instruction *instruction = &stage->body.at[at];
-    return instruction->op == OP_load &&
-           stage->reads.at[instruction->immediate.number].map.term_count == 0;
+    const Stage *stage = linear->stage;
+    const Instruction *instruction = &stage->body.at[stage->writes.at[0].yield];
+    while (instruction->op != OP_load) {
+        Op op = instruction->op;
+        int side = op != OP_negative && linear->depends[instruction->in[1]];
+        int other = instruction->in[1 - side];
+        bool is_first_sum = (op == OP_add || op == OP_subtract) && linear->rest == NONE;
+        if (op == OP_negative) {
+            linear->negated = !linear->negated;
+        } else if (op == OP_multiply && linear->scale == NONE && stage_loads_scalar(stage, other)) {
+            linear->scale = other;
+        } else if (is_first_sum && linear->scale == NONE && !linear->depends[other]) {
+            linear->rest = other;
+            linear->rest_negated = linear->negated != (op == OP_subtract && side == 0);
+            linear->negated ^= op == OP_subtract && side == 1;
+        } else {
+            return false;
+        }
+        instruction = &stage->body.at[instruction->in[side]];
+    }
+    return true;
 }
 
-/* Follows the path from instruction `at` down to the read, and returns the rest, or NONE. */
-static int split_linear(Linear *linear, int at)
-{
-    Body *body = &linear->stage->body;
-    Instruction instruction = body->at[at];
-    Op op = instruction.op;
-    if (op == OP_load)
-        return NONE;
-    int side = op != OP_negative && linear->depends[instruction.in[1]];
-    int path = instruction.in[side], other = instruction.in[!side];
-    if (op == OP_multiply && is_scalar_load(linear->stage, other) &&
-        linear->scale_count < MAX_SCALES / 2)
-        linear->scales[linear->scale_count++] = other;
-    else if (op != OP_negative && ((op != OP_add && op != OP_subtract) || linear->depends[other]))
-        linear->fits = false;
-    if (!linear->fits)
-        return NONE;
-    linear->negated ^= op == OP_negative || (op == OP_subtract && side);
-
-    int rest = split_linear(linear, path);
-    if (rest != NONE)
-        return side ? body_apply(body, op, other, rest) : body_apply(body, op, rest, other);
-    if (op == OP_subtract && !side)
-        return body_apply(body, OP_negative, other, 0);
-    return op == OP_add || op == OP_subtract ? other : NONE;
-}
+enum { ADDED_INSTRUCTIONS = 3 }; /* a scale's load, its product, and a sign */
 
 /* A private copy of a stage, with room for more instructions. */
 static Stage duplicate(const Stage *stage, Arena *arena)
 {
     Stage copy = {.domain = stage->domain, .node = stage->node};
-    stage_reserve(&copy, arena, 2 * stage->body.count + 2 * MAX_SCALES);
+    stage_reserve(&copy, arena, stage->body.count + ADDED_INSTRUCTIONS);
     stage_absorb(&copy, arena, stage);
     return copy;
 }
@@ -76,8 +72,9 @@ static bool reads_own_product(const Plan *plan, const Step *step, const Read *re
         return false;
     const Value *value = plan_value(plan, read->value);
     const Step *product = &plan->steps.at[plan->allocations.at[read->value].producer];
-    if (!product->is_product || product->stage.writes.at[0].base != NONE || value->is_output ||
-        read->is_table || !map_is_identity(&read->map, &step->stage.domain, &value->shape) ||
+    if (!product->is_product || product->product.alpha != NONE ||
+        product->stage.writes.at[0].base != NONE || value->is_output || read->is_table ||
+        !map_is_identity(&read->map, &step->stage.domain, &value->shape) ||
         read_count(plan, read->value) != 1)
         return false;
     Layout layout;
@@ -96,8 +93,9 @@ static Step redirect(Plan *plan, const Step *product, const Step *consumer, cons
     *stage = duplicate(&product->stage, plan->arena);
     Write *write = &stage->writes.at[0];
     const Write *target = &consumer->stage.writes.at[0];
-    for (int i = 0; i < linear->scale_count; i++) {
-        Instruction load = linear->stage->body.at[linear->scales[i]];
+    if (linear->scale != NONE) {
+        Instruction load = linear->stage->body.at[linear->scale];
+        write->scales_sum = true;
         load.immediate.number =
             stage_add_read(stage, plan->arena, &linear->stage->reads.at[load.immediate.number]);
         write->yield =
@@ -136,7 +134,7 @@ static bool fold(Plan *plan, int s, int read)
     Step consumer = plan->steps.at[s];
     Stage rest = duplicate(&consumer.stage, plan->arena);
     int from = plan->allocations.at[consumer.stage.reads.at[read].value].producer;
-    Linear linear = {.stage = &rest, .fits = true};
+    Linear linear = {.stage = &rest, .scale = NONE, .rest = NONE};
     for (int i = 0; i < rest.body.count; i++) {
         const Instruction *instruction = &rest.body.at[i];
         linear.depends[i] =
@@ -145,9 +143,11 @@ static bool fold(Plan *plan, int s, int read)
         for (int k = 0; k < op_info[instruction->op].arity; k++)
             linear.depends[i] |= linear.depends[instruction->in[k]];
     }
-    int yield = split_linear(&linear, rest.writes.at[0].yield);
-    Step product =
-        linear.fits ? redirect(plan, &plan->steps.at[from], &consumer, &linear) : (Step){0};
+    if (!split_linear(&linear))
+        return false;
+    int yield =
+        linear.rest_negated ? body_apply(&rest.body, OP_negative, linear.rest, 0) : linear.rest;
+    Step product = redirect(plan, &plan->steps.at[from], &consumer, &linear);
     /* Writing over what the product reads would cost a copy of the whole destination. */
     if (!product.is_product || (product.stage.writes.at[0].base != NONE &&
                                 stage_reads_across(&product.stage, product.stage.writes.at[0].base,

@@ -211,8 +211,10 @@ static void add_stage(Partition *partition, Step step, const Strategy *strategy)
         }
     }
     Write *write = &stage->writes.at[0];
-    if (!stage->signature)
+    if (!stage->signature) {
+        plan_densify_reads(plan, partition->chooser, &step);
         share_gathers(partition, &step);
+    }
     if (stage->signature) {
         place_call_operands(partition, &step);
     } else if (write->base != NONE) {

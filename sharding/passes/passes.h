@@ -7,6 +7,10 @@
 /* Makes the steps, with those that move values and finish reductions. */
 void plan_partition(Plan *plan, Chooser *chooser, const Strategy *strategies);
 
+/* Before `step` is added: has each read whose fetch would be mostly skipped take a dense copy of
+ * its view instead, and adds the steps that make those. */
+void plan_densify_reads(Plan *plan, Chooser *chooser, Step *step);
+
 /* Folds scaling and adding into the products that they follow. */
 void plan_fold_products(Plan *plan);
 

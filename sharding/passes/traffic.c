@@ -11,7 +11,8 @@ enum {
     /* A product's rounds are whole panels of its provider, unless a step's fetching is limited to
      * less than this many bytes for each unit of their depth. */
     PANEL_SLICE_BYTES = 4096,
-    WIDEST_HALO = 16 /* a read that is shifted further is named a plain exchange */
+    MAX_ROW_ROUNDS = 256, /* each skips the gap after a row, and costs a message */
+    WIDEST_HALO = 16      /* a read that is shifted further is named a plain exchange */
 };
 
 static int64_t held_bytes(const Plan *plan, int value, int rank)
@@ -98,11 +99,54 @@ static int64_t count_rounds(const Settings *settings, const Step *step, int64_t 
     return min64(rounds, MAX_ROUNDS);
 }
 
+/* The most slices along `dim` that each span little more than their share of what `read` spans. */
+static int64_t useful_slices(const Read *read, const Box *points, int dim)
+{
+    const Map *map = &read->map;
+    Box image = map_image(map, points);
+    int64_t most = 1;
+    for (int t = 0; t < map->term_count; t++) {
+        if (map->from[t] != dim)
+            continue;
+        int64_t step = abs64(map->step[t]), extent = box_extent(points, dim);
+        int64_t others = box_extent(&image, map->to[t]) - step * (extent - 1);
+        most = max64(most, step * extent / max64(step, others));
+    }
+    return most;
+}
+
+/* A sparse read that has few rows is fetched a row at a time. */
+static bool skip_gaps(const Plan *plan, Step *step, const Box *points)
+{
+    const Read *read = step->stage.reads.at;
+    if (step->stage.reads.count != 1 || !read_is_sparse(read, points))
+        return false;
+    Shape extents = box_shape(points);
+    for (int d = 0; d < read->map.ndim; d++) {
+        int t = map_main_term(&read->map, d, &extents);
+        if (t < 0 || map_sole_term(&read->map, d) == t)
+            continue;
+        int dim = read->map.from[t];
+        Box row = *points;
+        row.stop[dim] = row.start[dim] + 1;
+        double by_rows = (double)image_bytes(plan, read, &row) * (double)extents.extent[dim];
+        if (extents.extent[dim] > MAX_ROW_ROUNDS ||
+            2 * by_rows > (double)image_bytes(plan, read, points))
+            continue;
+        step->rounds = (Rounds){(int)extents.extent[dim], 0, dim, 1, .skips_gaps = true};
+        step->traffic.at[0].bytes = min64(step->traffic.at[0].bytes, (int64_t)by_rows);
+        return true;
+    }
+    return false;
+}
+
 /* Rounds go along a dimension that every large fetch moves with, so nothing comes twice. */
 static void choose_rounds(const Plan *plan, Step *step, const Box *points)
 {
     int64_t panel = plan->settings->panel_bytes, total = 0, largest = 0;
-    DimSet common = ALL_DIMS;
+    int64_t most_slices[MAX_DIMS];
+    for (int d = 0; d < points->ndim; d++)
+        most_slices[d] = INT64_MAX;
     for (int r = 0; r < step->stage.reads.count; r++) {
         const Read *read = &step->stage.reads.at[r];
         for (int t = 0; t < step->traffic.count; t++) {
@@ -112,7 +156,8 @@ static void choose_rounds(const Plan *plan, Step *step, const Box *points)
                 traffic->bytes < image_bytes(plan, read, points) / 4)
                 continue;
             int64_t bytes = image_bytes(plan, read, points);
-            common &= map_dims_used(&read->map);
+            for (int d = 0; d < points->ndim; d++)
+                most_slices[d] = min64(most_slices[d], useful_slices(read, points, d));
             total += bytes;
             step->rounds.read = bytes > largest ? r : step->rounds.read;
             largest = max64(largest, bytes);
@@ -127,7 +172,8 @@ static void choose_rounds(const Plan *plan, Step *step, const Box *points)
         int t = is_crossed ? map->term_count - 1 - i : i;
         int dim = map->from[t];
         int64_t rounds = count_rounds(plan->settings, step, box_extent(points, dim), total);
-        if (common >> dim & 1 && (best == 1 ? rounds > 1 : rounds > 2 * best)) {
+        rounds = min64(rounds, most_slices[dim]);
+        if (best == 1 ? rounds > 1 : rounds > 2 * best) {
             best = rounds;
             step->rounds.dim = dim;
             step->rounds.owners =
@@ -172,7 +218,7 @@ static void find_fetches(Plan *plan, Step *step, Needs *needs)
     }
     for (int t = 0; t < step->traffic.count; t++)
         name_pattern(plan, step, &stage->reads.at[first_read[t]], &step->traffic.at[t]);
-    if (!box_is_empty(&largest))
+    if (!box_is_empty(&largest) && !skip_gaps(plan, step, &largest))
         choose_rounds(plan, step, &largest);
 }
 

@@ -1,9 +1,28 @@
 #include "sharding/plan/needs.h"
 
+/* Fetching up to this many times what is read costs less than the pass that would avoid it. */
+static const double SPARSE_RATIO = 1.25;
+
 Box read_image(const Plan *plan, const Read *read, const Box *points)
 {
     return read->is_table ? box_whole(&plan_value(plan, read->value)->shape)
                           : map_image(&read->map, points);
+}
+
+bool read_is_sparse(const Read *read, const Box *points)
+{
+    if (read->is_table || box_is_empty(points) || map_is_separable(&read->map))
+        return false;
+    Box image = map_image(&read->map, points);
+    double spanned = 1, taken = 1;
+    for (int d = 0; d < image.ndim; d++) {
+        int t = map_sole_term(&read->map, d);
+        spanned *= (double)ceil_div(box_extent(&image, d), t < 0 ? 1 : abs64(read->map.step[t]));
+    }
+    for (int d = 0; d < points->ndim; d++)
+        if (map_dims_used(&read->map) >> d & 1)
+            taken *= (double)box_extent(points, d);
+    return spanned > SPARSE_RATIO * taken;
 }
 
 Box region_part(const Region *region, const Box *box)

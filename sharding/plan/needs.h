@@ -35,6 +35,10 @@ Shape region_shape(const Region *region, const Box *part);
 /* Whether the region has all that `read` takes at `points`. */
 bool region_serves(const Region *region, const Read *read, const Box *image);
 
+/* Whether the box round what `read` takes at `points` is mostly elements that it skips. A read of a
+ * flat array as a matrix does that, on some of the columns. */
+bool read_is_sparse(const Read *read, const Box *points);
+
 /* The box of a value that `read` touches at `points`. */
 Box read_image(const Plan *plan, const Read *read, const Box *points);
 

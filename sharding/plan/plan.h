@@ -47,9 +47,11 @@ typedef struct {
 /* A large fetch is made a slice at a time. */
 typedef struct {
     int count;
-    int read;   /* the largest of those that are fetched */
-    int dim;    /* of the domain, along which it is sliced */
-    int owners; /* ranks' blocks that lie along that dimension */
+    int read;        /* the largest of those that are fetched */
+    int dim;         /* of the domain, along which it is sliced */
+    int owners;      /* ranks' blocks that lie along that dimension */
+    bool skips_gaps; /* each takes one row of a sparse read, so together they fetch less than one
+                        would */
 } Rounds;
 
 /* Why a step is sharded as it is, for users. */
