@@ -43,7 +43,7 @@ check_PROGRAMS += tests/runtime/embed/cg
 tests_runtime_embed_cg_SOURCES = examples/cg.c
 tests_runtime_embed_cg_LDADD = libshale.la $(MPI_LIBS) -lm
 
-MPI_SUITES += tests/runtime/routines/test_indexing
+MPI_SUITES += tests/runtime/routines/test_subscripts
 MPI_PYTESTS += tests/runtime/routines/test_indexing.py
 MPI_PYTESTS += tests/runtime/routines/test_sorting.py
 MPI_PYTESTS += tests/runtime/routines/test_traffic_by_data.py
