@@ -16,6 +16,7 @@ libcore_la_SOURCES += runtime/record/external.c
 libcore_la_SOURCES += runtime/record/handle.c
 libcore_la_SOURCES += runtime/record/inspect.c
 libcore_la_SOURCES += runtime/record/range.c
+libcore_la_SOURCES += runtime/record/pack.c
 libcore_la_SOURCES += runtime/record/record.c
 libcore_la_SOURCES += runtime/record/record_call.c
 libcore_la_SOURCES += runtime/record/record_reduce.c

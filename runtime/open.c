@@ -164,7 +164,7 @@ int shale_close(shale_context *cx)
     plan_cache_free(cx->plan_cache);
     subgraph_free(cx->subgraph);
     kernel_cache_clear(cx);
-    handles_free(cx->handles);
+    handles_free(cx);
     recording_free(cx->recording);
     timings_free(cx->timings);
     texts_free(cx->texts);

@@ -42,7 +42,9 @@ static shale_array sorted_front(shale_array a, SortOrder order, int64_t count)
 static shale_array sort_along(shale_array a, SortOrder order)
 {
     shale_scope scope = record_begin(a.context);
-    const Shape *shape = array_along(&a, &order.axis);
+    int axis = order.axis;
+    const Shape *shape = array_along(&a, &axis);
+    order.axis = axis;
     return record_end(scope, sorted_front(a, order, shape ? shape->extent[order.axis] : 0));
 }
 

@@ -3,11 +3,12 @@
 #include "collectives/control.h"
 #include "collectives/roll_call.h"
 #include "runtime/context/heap.h"
+#include "runtime/context/pool.h"
 #include "runtime/context/ranks.h"
 #include "runtime/context/settings.h"
 #include "runtime/context/texts.h"
 #include "runtime/evaluate/divergence.h"
-#include "runtime/record/handle.h"
+#include "runtime/record/pack.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,7 @@ enum {
     DAMAGED,
     COMPILES,
     STAYS,
+    LIVE_BYTES,
     CALLS,
     NOT_CALLS,
     LIVE,
@@ -64,6 +66,7 @@ static void vote(shale_context *cx, uint64_t purpose, bool wants_compiling, int6
     ballot[FAILED] = errors->local.code != ERROR_NONE;
     ballot[COMPILES] = wants_compiling;
     ballot[STAYS] = purpose != CLOSING;
+    ballot[LIVE_BYTES] = context_pool(cx)->live_bytes;
     ballot[CALLS] = calls_word(cx, purpose);
     ballot[LIVE] = (int64_t)context_handles(cx)->live_hash;
     ballot[SERIAL] = (int64_t)context_recording(cx)->serial;
@@ -74,6 +77,8 @@ static void vote(shale_context *cx, uint64_t purpose, bool wants_compiling, int6
         roll_call_max(context_network(cx), ballot, BALLOT_SIZE, patience, report_late_ranks, cx);
     else
         control_reduce(context_network(cx), MAX_OF_INT64, ballot, BALLOT_SIZE);
+    context_recording(cx)->most_live_bytes = ballot[LIVE_BYTES];
+    context_recording(cx)->host_bytes = 0;
 }
 
 static bool differs(const int64_t *ballot, int word)
@@ -136,6 +141,7 @@ static bool is_dead_elsewhere(const Array *array, const void *user)
 static bool keep_common_arrays(shale_context *cx)
 {
     const Handles *handles = context_handles(cx);
+    handles_unpack(cx);
     Network *network = context_network(cx);
     int room = handles->live_count;
     control_broadcast(network, &room, sizeof room, 0);

@@ -15,6 +15,18 @@
  * keeps it alive. Fewer would free it sooner, and leave less to fuse. */
 enum { ELEMENTS_PER_CALL = 1 << 16 };
 
+/* Whether host data, with this much more, would take half of the room that is left on some rank.
+ * Then pending work must let go of what it holds, and all ranks must hear of a shortage. */
+static bool may_run_short(shale_context *cx, Type type, const Shape *shape, const Layout *layout)
+{
+    Recording *recording = context_recording(cx);
+    Shape largest = layout_largest(layout, context_mesh(cx), shape);
+    recording->host_bytes = saturating_add(
+        recording->host_bytes, saturating_multiply(shape_count(&largest), type_size(type)));
+    int64_t room = context_settings(cx)->memory_limit - recording->most_live_bytes;
+    return recording->host_bytes > room / 2 && !context_is_planning(cx);
+}
+
 /* Data from the host is split by its leading dimensions, unless it is small. */
 static Vertex *new_host_vertex(shale_context *cx, shale_type type, int ndim, const int64_t *extents)
 {
@@ -29,7 +41,14 @@ static Vertex *new_host_vertex(shale_context *cx, shale_type type, int ndim, con
         layout_fill(&layout, context_mesh(cx), &shape, ALL_DIMS);
     int64_t calls = shape_count(&shape) / shale_size(cx) / ELEMENTS_PER_CALL;
     context_recording(cx)->since_evaluation += (int)min64(calls, INT16_MAX);
-    return vertex_new_stored(cx, (Type)type, &shape, &layout);
+    bool is_tight = may_run_short(cx, (Type)type, &shape, &layout);
+    if (is_tight && context_handles(cx)->inner_depth == 0)
+        evaluate_worthwhile(cx);
+    Vertex *vertex = vertex_new_stored(cx, (Type)type, &shape, &layout);
+    if (!is_tight || context_agree(cx, NULL))
+        return vertex;
+    vertex_release(cx, vertex);
+    return NULL;
 }
 
 static Block block_of(const shale_context *cx, Vertex *vertex)

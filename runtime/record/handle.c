@@ -3,14 +3,12 @@
 
 #include "runtime/context/heap.h"
 #include "runtime/context/state.h"
+#include "runtime/record/pack.h"
 
 #include <stdlib.h>
 
 /* Calls between evaluations. Longer windows fuse more steps of a loop, and take longer to plan. */
 enum { WINDOW = 384 };
-
-/* Handles live in chunks, so that they never move. */
-enum { CHUNK = 64 };
 
 Handles *context_handles(const shale_context *cx)
 {
@@ -19,19 +17,24 @@ Handles *context_handles(const shale_context *cx)
 
 uint32_t handles_slot_count(const Handles *handles)
 {
-    return (uint32_t)handles->chunk_count * CHUNK;
+    return (uint32_t)handles->chunk_count * CHUNK_HANDLES;
 }
 
 Array *handles_at(const Handles *handles, uint32_t slot)
 {
-    return &handles->chunks[slot / CHUNK][slot % CHUNK];
+    Array *arrays = handles->chunks[slot / CHUNK_HANDLES].arrays;
+    return arrays ? &arrays[slot % CHUNK_HANDLES] : NULL;
 }
 
 static Array *find(shale_array a)
 {
     if (!a.context || a.slot >= handles_slot_count(a.context->handles))
         return NULL;
-    Array *array = handles_at(a.context->handles, a.slot);
+    HandleChunk *chunk = &a.context->handles->chunks[a.slot / CHUNK_HANDLES];
+    chunk->is_used = true;
+    if (!chunk->arrays && !chunk_unpack(a.context, chunk))
+        return NULL;
+    Array *array = &chunk->arrays[a.slot % CHUNK_HANDLES];
     return array->is_live && array->generation == a.generation ? array : NULL;
 }
 
@@ -82,16 +85,16 @@ static bool add_chunk(shale_context *cx)
 {
     Handles *handles = cx->handles;
     if (!context_reserve(cx, &handles->chunks, &handles->chunk_capacity, handles->chunk_count + 1,
-                         sizeof(Array *)))
+                         sizeof(HandleChunk)))
         return false;
-    Array *chunk = context_malloc(cx, CHUNK * sizeof *chunk);
+    Array *chunk = context_malloc(cx, CHUNK_HANDLES * sizeof *chunk);
     if (!chunk)
         return false;
-    for (uint32_t i = CHUNK; i--;) {
+    for (uint32_t i = CHUNK_HANDLES; i--;) {
         chunk[i] = (Array){.slot = handles_slot_count(handles) + i, .next = handles->free};
         handles->free = &chunk[i];
     }
-    handles->chunks[handles->chunk_count++] = chunk;
+    handles->chunks[handles->chunk_count++] = (HandleChunk){.arrays = chunk, .is_used = true};
     return true;
 }
 
@@ -132,7 +135,7 @@ Array *array_new(shale_context *cx, shale_array *handle)
     if (++array->generation == 0) /* which marks a failed call */
         array->generation = 1;
     array->is_live = true;
-    array->is_weak = array->is_read_only = array->is_big_integer = false;
+    array->is_weak = array->is_read_only = array->is_big_integer = array->shape_is_lent = false;
     join_scope(handles, array);
     *handle = (shale_array){cx, array->slot, array->generation};
     return array;
@@ -256,15 +259,16 @@ void handles_release(shale_context *cx, bool (*doomed)(const Array *, const void
 {
     for (uint32_t slot = 0; slot < handles_slot_count(cx->handles); slot++) {
         Array *array = handles_at(cx->handles, slot);
-        if (array->is_live && (!doomed || doomed(array, user)))
+        if (array && array->is_live && (!doomed || doomed(array, user)))
             release(cx, array);
     }
 }
 
-void handles_free(Handles *handles)
+void handles_free(shale_context *cx)
 {
+    Handles *handles = cx->handles;
     for (int c = 0; c < handles->chunk_count; c++)
-        free(handles->chunks[c]);
+        chunk_free(cx, &handles->chunks[c]);
     free(handles->chunks);
     for (Cell *next; handles->spare_cells; handles->spare_cells = next) {
         next = handles->spare_cells->next_spare;
@@ -307,6 +311,9 @@ void record_flush_if_due(shale_context *cx, bool at_assignment)
     const Recording *recording = context_recording(cx);
     if (recording->since_evaluation >= (at_assignment ? WINDOW : 2 * WINDOW) && context_active(cx))
         recording->flush(cx);
+    cx->handles->kept_count = (int)min64(cx->handles->kept_count, handles_unpacked(cx->handles));
+    if (handles_may_pack(cx->handles))
+        handles_pack(cx);
 }
 
 shale_scope record_begin(shale_context *cx)

@@ -46,6 +46,7 @@ typedef struct Array {
     Cell *cell; /* NULL for a mask selection, and in a free slot */
     View view;
     Type type;
+    bool shape_is_lent; /* the caller may keep a pointer into it */
     bool is_live, is_weak, is_read_only, is_scoped;
     bool is_big_integer; /* a weak float64 that stands for an integer past 64 bits */
     uint32_t slot, generation;
@@ -58,9 +59,20 @@ typedef struct Array {
     SelectionResolver *resolve;
 } Array;
 
+/* Handles live in chunks, so that they never move while they are in use. */
+enum { CHUNK_HANDLES = 64 };
+
+typedef struct {
+    Array *arrays; /* or NULL, while it is packed: see pack.h */
+    struct PackedArray *packed;
+    bool is_used; /* since the last look for chunks to pack */
+} HandleChunk;
+
 typedef struct Handles {
-    Array **chunks;
+    HandleChunk *chunks;
     int chunk_count, chunk_capacity;
+    int packed_count;
+    int kept_count; /* the fewest handles that have been unpacked since the last look */
     Array *free, *newest;
     uint64_t serial;
     int depth, inner_depth; /* of the caller's scopes, and of compositions' */
@@ -100,7 +112,7 @@ void cell_collect(shale_context *cx, Cell *cell);
 /* Makes a reshaped cell independent. */
 void cell_detach(shale_context *cx, Cell *cell);
 
-/* Releases the handles for which `doomed` holds; all of them if it is NULL. */
+/* Releases the unpacked handles for which `doomed` holds; all of them if it is NULL. */
 void handles_release(shale_context *cx, bool (*doomed)(const Array *, const void *),
                      const void *user);
 
@@ -111,7 +123,9 @@ void handles_unwind(shale_scope scope, int count, const shale_array *results);
 /* Evaluates if enough calls have been recorded. An assignment is the better place. */
 void record_flush_if_due(shale_context *cx, bool at_assignment);
 
-void handles_free(Handles *handles);
+void handles_free(shale_context *cx);
+
+/* NULL if its chunk is packed. */
 Array *handles_at(const Handles *handles, uint32_t slot);
 uint32_t handles_slot_count(const Handles *handles);
 

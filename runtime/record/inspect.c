@@ -56,8 +56,11 @@ int shale_ndim(shale_array a)
 
 const int64_t *shale_shape(shale_array a)
 {
-    const Shape *shape = array_shape(a);
-    return (shape ? shape : &NO_SHAPE)->extent;
+    Array *array = array_get(a);
+    if (!array || array->view.shape.ndim == 0)
+        return NO_SHAPE.extent;
+    array->shape_is_lent = true;
+    return array->view.shape.extent;
 }
 
 int64_t shale_element_count(shale_array a)
@@ -87,6 +90,7 @@ const int64_t *shale_strides(shale_array a)
     Array *array = array_get(a);
     if (!array)
         return NO_SHAPE.extent;
+    array->shape_is_lent = true;
     array_strides(array, array->strides);
     return array->strides;
 }

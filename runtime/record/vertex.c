@@ -150,6 +150,22 @@ Vertex *vertex_new_input(shale_context *cx, Type type, const Shape *shape, const
     return vertex;
 }
 
+Vertex *vertex_restore(shale_context *cx, Type type, const Shape *shape, const Storage *storage)
+{
+    Storage *copy = storage ? context_malloc(cx, sizeof *copy) : NULL;
+    Vertex *vertex = copy || !storage ? allocate_vertex(cx, 0) : NULL;
+    if (!vertex) {
+        free(copy);
+        return NULL;
+    }
+    *vertex = (Vertex){.node = {.type = type, .shape = *shape, .number = NONE},
+                       .references = 1,
+                       .storage = storage ? memcpy(copy, storage, sizeof *copy) : NULL,
+                       .is_usual = true};
+    become_input(vertex);
+    return vertex;
+}
+
 Vertex *vertex_new_stored(shale_context *cx, Type type, const Shape *shape, const Layout *layout)
 {
     Box box = layout_box(layout, context_mesh(cx), shape, context_network(cx)->rank);

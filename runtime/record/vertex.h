@@ -61,8 +61,11 @@ typedef struct Recording {
     Digest digest;
     Vertex *spare; /* freed vertices of the usual size */
     int spare_count;
-    bool is_dirty;        /* something has been recorded since the last flush */
-    uint64_t traced_from; /* the first serial of the function being traced, or 0 */
+    bool is_dirty; /* something has been recorded since the last flush */
+    /* These two are the same on every rank, so all can tell alike that memory may run short. */
+    int64_t most_live_bytes; /* on any rank, at the last agreement */
+    int64_t host_bytes;      /* that any rank may have copied in since */
+    uint64_t traced_from;    /* the first serial of the function being traced, or 0 */
 
     /* Recording reaches the folders above it only through these. */
     void (*flush)(shale_context *cx); /* evaluates what is worth storing */
@@ -96,6 +99,10 @@ Vertex *vertex_new_input(shale_context *cx, Type type, const Shape *shape, const
 
 /* An input with an uninitialised block. */
 Vertex *vertex_new_stored(shale_context *cx, Type type, const Shape *shape, const Layout *layout);
+
+/* As vertex_new_input, or with no storage, for a vertex that was recorded before and put away. It
+ * records nothing, and works while there is an error. NULL if memory is short. */
+Vertex *vertex_restore(shale_context *cx, Type type, const Shape *shape, const Storage *storage);
 
 void vertex_drop_cached_gather(shale_context *cx, Vertex *vertex);
 

@@ -25,7 +25,9 @@ tests_runtime_jit_test_cache_LDADD = $(watched)
 tests_runtime_jit_test_cache_LDFLAGS = $(watch_flags)
 
 MPI_PYTESTS += tests/runtime/evaluate/test_divergence.py
+MPI_PYTESTS += tests/runtime/evaluate/test_growth.py
 MPI_PYTESTS += tests/runtime/evaluate/test_planner.py
+MPI_PYTESTS += tests/runtime/evaluate/test_rewrites.py
 
 MPI_SUITES += tests/runtime/jit/test_units
 tests_runtime_jit_test_units_LDADD = $(watched)

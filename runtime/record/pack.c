@@ -1,0 +1,156 @@
+#include "runtime/record/pack.h"
+
+#include "runtime/context/heap.h"
+#include "runtime/context/pool.h"
+#include "runtime/context/ranks.h"
+
+#include <stdlib.h>
+
+typedef struct PackedArray {
+    Shape shape;
+    uint64_t cell_id, serial;
+    void *data; /* from the pool, or NULL for `scalar` */
+    int64_t size;
+    Scalar scalar;
+    uint32_t generation;
+    uint8_t type;
+    bool is_weak, is_read_only, from_host;
+} PackedArray;
+
+/* Whether it is the only way to a stored, replicated value, and shows all of that. */
+static bool can_pack(const Handles *handles, const Array *array)
+{
+    const Cell *cell = array->cell;
+    bool ends_with_scope = array->is_scoped && handles->depth > 0;
+    if (!array->is_live || !cell || ends_with_scope || array->shape_is_lent || array->lent ||
+        array->shown || array->is_big_integer)
+        return false;
+    bool is_plain = !cell->reshaped && !cell->placement && !cell->is_fixed && !cell->is_mapped;
+    if (!is_plain || cell->handles > 1 || cell->children > 0)
+        return false;
+    const Vertex *value = cell->value;
+    return !vertex_is_pending(value) && value->references == 1 && !value->error &&
+           !value->is_external && !value->is_constant && vertex_layout(value)->count == 0 &&
+           array_is_whole(array);
+}
+
+static PackedArray pack(shale_context *cx, const Array *array)
+{
+    Vertex *value = array->cell->value;
+    PackedArray packed = {.shape = value->node.shape,
+                          .cell_id = array->cell->id,
+                          .serial = value->serial,
+                          .scalar = value->scalar,
+                          .generation = array->generation,
+                          .type = (uint8_t)array->type,
+                          .is_weak = array->is_weak,
+                          .is_read_only = array->is_read_only,
+                          .from_host = value->from_host};
+    if (value->storage) {
+        packed.data = value->storage->data;
+        packed.size = value->storage->size;
+        *value->storage = (Storage){0};
+    }
+    shale_keep((shale_array){cx, array->slot, array->generation});
+    vertex_release(cx, value);
+    free(array->cell);
+    return packed;
+}
+
+static bool chunk_pack(shale_context *cx, HandleChunk *chunk)
+{
+    for (int i = 0; i < CHUNK_HANDLES; i++)
+        if (!can_pack(context_handles(cx), &chunk->arrays[i]))
+            return false;
+    chunk->packed = malloc(CHUNK_HANDLES * sizeof *chunk->packed);
+    if (!chunk->packed)
+        return false;
+    for (int i = 0; i < CHUNK_HANDLES; i++)
+        chunk->packed[i] = pack(cx, &chunk->arrays[i]);
+    free(chunk->arrays);
+    chunk->arrays = NULL;
+    return true;
+}
+
+void handles_pack(shale_context *cx)
+{
+    Handles *handles = context_handles(cx);
+    for (int c = 0; c < handles->chunk_count && !context_is_planning(cx); c++) {
+        HandleChunk *chunk = &handles->chunks[c];
+        if (chunk->arrays && !chunk->is_used && chunk_pack(cx, chunk))
+            handles->packed_count++;
+        chunk->is_used = false;
+    }
+    handles->kept_count = handles_unpacked(handles);
+}
+
+/* The storage is left empty, so that giving up need not take the data back. */
+static Cell *restore_cell(shale_context *cx, const PackedArray *packed)
+{
+    Cell *cell = context_malloc(cx, sizeof *cell);
+    Vertex *value =
+        cell ? vertex_restore(cx, packed->type, &packed->shape, packed->data ? &(Storage){0} : NULL)
+             : NULL;
+    if (!value) {
+        free(cell);
+        return NULL;
+    }
+    value->names = 1;
+    value->serial = packed->serial;
+    value->scalar = packed->scalar;
+    value->from_host = packed->from_host;
+    *cell = (Cell){.value = value, .id = packed->cell_id, .handles = 1};
+    return cell;
+}
+
+bool chunk_unpack(shale_context *cx, HandleChunk *chunk)
+{
+    Handles *handles = context_handles(cx);
+    Array *arrays = context_malloc(cx, CHUNK_HANDLES * sizeof *arrays);
+    Cell *cells[CHUNK_HANDLES];
+    int made = 0;
+    while (arrays && made < CHUNK_HANDLES && (cells[made] = restore_cell(cx, &chunk->packed[made])))
+        made++;
+    if (made < CHUNK_HANDLES) {
+        for (int i = 0; i < made; i++) {
+            vertex_release(cx, cells[i]->value);
+            free(cells[i]);
+        }
+        free(arrays);
+        return false;
+    }
+    for (int i = 0; i < CHUNK_HANDLES; i++) {
+        const PackedArray *packed = &chunk->packed[i];
+        if (packed->data)
+            *cells[i]->value->storage = (Storage){.data = packed->data, .size = packed->size};
+        arrays[i] = (Array){.cell = cells[i],
+                            .view = {packed->shape, map_identity(&packed->shape)},
+                            .type = packed->type,
+                            .is_live = true,
+                            .is_weak = packed->is_weak,
+                            .is_read_only = packed->is_read_only,
+                            .slot = (uint32_t)((chunk - handles->chunks) * CHUNK_HANDLES + i),
+                            .generation = packed->generation};
+    }
+    free(chunk->packed);
+    *chunk = (HandleChunk){.arrays = arrays, .is_used = true};
+    handles->packed_count--;
+    return true;
+}
+
+bool handles_unpack(shale_context *cx)
+{
+    Handles *handles = context_handles(cx);
+    for (int c = 0; c < handles->chunk_count; c++)
+        if (handles->chunks[c].packed && !chunk_unpack(cx, &handles->chunks[c]))
+            return false;
+    return true;
+}
+
+void chunk_free(shale_context *cx, HandleChunk *chunk)
+{
+    for (int i = 0; chunk->packed && i < CHUNK_HANDLES; i++)
+        pool_release(cx, chunk->packed[i].data, chunk->packed[i].size);
+    free(chunk->packed);
+    free(chunk->arrays);
+}
