@@ -27,6 +27,7 @@ SERIAL_PYTESTS += tests/packaging/test_install.py
 
 # These test the whole.
 MPI_PYTESTS += tests/scientific/test_kernels.py tests/scientific/test_reference.py
+SERIAL_PYTESTS += tests/scientific/test_defaults.py
 SERIAL_PYTESTS += tests/project/test_structure.py
 include tests/differential/Makefile.am
 include tests/fuzz/Makefile.am

@@ -15,13 +15,25 @@ def test_random_programs_agree_with_numpy(mesh):
 
 
 def test_a_difference_on_one_rank_is_found_and_shrunk(tmp_path):
-    wrong = 'v3 = t.put([np.__name__ != "numpy" and __import__("shale").rank() == 1], None)'
+    wrong = 'v3 = t.put([np.__name__ == "numpy" and __import__("shale").rank() == 1], None)'
     lines = ['v1 = t.data(1, (5, 4), "f8", "x, y")', "v2 = v1 + 1", wrong, "t.see(v2)", "t.see(v3)"]
     [(case, fault)] = run_job("2x1", [Case(lines, {"threads": 2})], "--shrink")
     assert "observation 0 on rank 1" in fault
     assert case == Case([wrong, "t.see(v3)"], {})
     (tmp_path / "script.py").write_text(case.script())
     assert fault in run(*launcher("2x1"), tmp_path / "script.py", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("waste", "said"),
+    [
+        ('t.eval(t.shard(np.ones((300, 300)), "x").T + t.shard(np.ones((300, 300)), "x"))', "sent"),
+        ('t.eval(t.shard(np.ones(10**6), "x"))', "MemoryError"),
+    ],
+)
+def test_traffic_and_memory_beyond_the_data_are_faults(waste, said):
+    [(_, fault)] = run_job("2x1", [Case([waste, "t.see(np.ones(3))"], {})])
+    assert said in fault
 
 
 def test_a_job_that_dies_names_its_case():

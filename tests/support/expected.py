@@ -1,5 +1,8 @@
 """The NumPy side of against_numpy.py. It is apart because importing shale joins an MPI job."""
 
+import collections
+import dis
+import sys
 import warnings
 
 import numpy
@@ -74,6 +77,31 @@ class Expected(Side):
         if any((Side.snap(self, a + error) != result).any() for error in (-margin, margin)):
             raise Unfit
         return result
+
+
+def volume(program):
+    """The elements of the arrays that the program's statements use, summed over each that runs."""
+    names = collections.defaultdict(set)
+    for instruction in dis.get_instructions(program):
+        if "FAST" in instruction.opname:
+            named = instruction.argval
+            names[instruction.positions.lineno] |= {named} if isinstance(named, str) else {*named}
+    total, last_line = 0, None
+
+    def trace(frame, event, _):
+        nonlocal total, last_line
+        if frame.f_code is not program.__code__:
+            return None
+        total += sum(getattr(frame.f_locals.get(name), "size", 0) for name in names[last_line])
+        last_line = frame.f_lineno
+        return trace
+
+    sys.settrace(trace)
+    try:
+        seen = expect(program)
+    finally:
+        sys.settrace(None)
+    return total + sum(a.size for a in seen)
 
 
 def expect(program):
