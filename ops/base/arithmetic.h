@@ -77,6 +77,15 @@ static inline void hash_word(Hash *hash, uint64_t word)
     hash->high = mixed << 23 | mixed >> 41;
 }
 
+/* Data must go in by this or hash_word, never as the initial state: there a small difference is
+ * not yet mixed, and the next word can cancel it. */
+static inline Hash hash_of(uint64_t word)
+{
+    Hash hash = {0};
+    hash_word(&hash, word);
+    return hash;
+}
+
 static inline void hash_hash(Hash *hash, Hash other)
 {
     hash_word(hash, other.low);

@@ -37,7 +37,8 @@ static void port_hash(const Port *port, Hash *hash)
 
 static Hash node_hash(const Node *node)
 {
-    Hash hash = {node->kind | node->type << 8 | (unsigned)node->component << 16, node->reduced};
+    Hash hash = hash_of(node->kind | node->type << 8 | (unsigned)node->component << 16 |
+                        (uint64_t)node->reduced << 32);
     shape_hash(&node->shape, &hash);
     if (node->kind != NODE_COMPUTE || node->reduced)
         shape_hash(&node->domain, &hash);

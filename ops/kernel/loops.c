@@ -36,8 +36,8 @@ bool kernel_has_custom(const Kernel *kernel)
 
 Hash kernel_hash(const Kernel *kernel)
 {
-    Hash hash = {(uint64_t)kernel->lanes << 32 | (uint64_t)kernel->buffer_count,
-                 (uint64_t)kernel->argument_count};
+    Hash hash = hash_of((uint64_t)kernel->lanes << 32 | (uint64_t)kernel->buffer_count);
+    hash_word(&hash, (uint64_t)kernel->argument_count);
     for (int s = 0; s < kernel->statements.count; s++) {
         const Statement *statement = &kernel->statements.at[s];
         hash_bytes(&hash, statement, offsetof(Statement, immediate));

@@ -167,7 +167,7 @@ shale_array shale_copy(shale_array a)
 
 const Placement *placement_intern(shale_context *cx, const Spec *spec, const char *text)
 {
-    Placement placement = {*spec, {spec->open, 0}, context_intern_text(cx, text)};
+    Placement placement = {*spec, hash_of(spec->open), context_intern_text(cx, text)};
     layout_hash(&spec->layout, &placement.hash);
     Hash key = placement.hash;
     hash_bytes(&key, text, strlen(text));

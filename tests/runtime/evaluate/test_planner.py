@@ -84,6 +84,13 @@ def test_a_stencil_sends_only_its_boundary(spec):
     numpy.testing.assert_array_equal(u, host)
 
 
+def test_reductions_along_other_axes_never_share_a_plan():
+    for rows in range(1, 7):
+        host = numpy.arange(rows * (7.0 - rows)).reshape(rows, -1)
+        for axis in 0, 1:
+            assert np.array(host).sum(axis).tolist() == host.sum(axis).tolist()
+
+
 def test_a_long_loop_plans_little_and_stays_flat():
     host = noise(40, 40)
     u = placed(host)
