@@ -1,13 +1,14 @@
 #include "runtime/context/topology.h"
 
 #include "collectives/control.h"
+#include "runtime/context/cgroup.h"
 #include "runtime/context/errors.h"
 #include "runtime/context/ranks.h"
 #include "runtime/context/settings.h"
 
 #include <hwloc.h>
+#include <math.h>
 #include <omp.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* What each rank finds. The job takes the least of each. */
@@ -32,27 +33,18 @@ static int sole_index(hwloc_topology_t topology, hwloc_const_cpuset_t set, hwloc
     return index;
 }
 
-static int64_t cgroup_limit(void)
+/* With OMP_PROC_BIND set, this thread is pinned to the first of OpenMP's places. The rank's other
+ * threads will run on the rest. */
+static void add_openmp_places(hwloc_bitmap_t bound)
 {
-    char line[4096] = "", path[sizeof line + 32];
-    FILE *file = fopen("/proc/self/cgroup", "re");
-    while (file && fgets(line, sizeof line, file) && strncmp(line, "0::", 3) != 0) {
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        int count = omp_get_place_num_procs(place), *cpus = calloc((size_t)count + 1, sizeof *cpus);
+        if (cpus)
+            omp_get_place_proc_ids(place, cpus);
+        for (int i = 0; cpus && i < count; i++)
+            hwloc_bitmap_set(bound, (unsigned)cpus[i]);
+        free(cpus);
     }
-    if (file)
-        fclose(file);
-    int64_t least = INT64_MAX;
-    /* Any ancestor's limit holds too. */
-    for (char *end = strchr(line, '\n'); end; end = strrchr(line, '/')) {
-        *end = 0;
-        snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.max", line + min64(3, end - line));
-        char text[32];
-        if ((file = fopen(path, "re")) && fgets(text, sizeof text, file) &&
-            strtoll(text, NULL, 10) > 0)
-            least = min64(least, strtoll(text, NULL, 10));
-        if (file)
-            fclose(file);
-    }
-    return least;
 }
 
 static void read_caches(hwloc_topology_t topology, hwloc_obj_t core, int64_t *found)
@@ -75,6 +67,7 @@ static void read_hardware(hwloc_topology_t topology, hwloc_bitmap_t bound, RankL
     if (hwloc_get_cpubind(topology, bound, HWLOC_CPUBIND_PROCESS) != 0 ||
         !hwloc_bitmap_intersects(bound, all))
         hwloc_bitmap_copy(bound, all);
+    add_openmp_places(bound);
     int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
     location->node_cores = (int)hwloc_get_nbobjs_by_depth(topology, depth);
     location->cores = 0;
@@ -89,7 +82,7 @@ static void read_hardware(hwloc_topology_t topology, hwloc_bitmap_t bound, RankL
     location->numa = sole_index(topology, bound, HWLOC_OBJ_NUMANODE);
     location->package = sole_index(topology, bound, HWLOC_OBJ_PACKAGE);
     int64_t memory = (int64_t)hwloc_get_root_obj(topology)->total_memory;
-    found[FOUND_MEMORY] = min64(memory > 0 ? memory : INT64_MAX, cgroup_limit());
+    found[FOUND_MEMORY] = memory > 0 ? memory : INT64_MAX;
 }
 
 static void find_location(shale_context *cx, RankLocation *location, int64_t *found)
@@ -122,7 +115,13 @@ void topology_discover(shale_context *cx, bool keeps_order)
 
     double cores =
         locations_core_share(ranks->locations, ranks->size, context_mesh_rank(cx, ranks->rank));
+    /* The ranks of a node are taken to share its control groups, as under Slurm or in a container.
+     */
+    CgroupLimits limits = cgroup_limits("");
+    cores = fmin(cores, limits.cores / neighbours);
     found[FOUND_CORES] = clamp64((int64_t)cores, 1, omp_get_max_threads());
+    if (limits.memory < (double)found[FOUND_MEMORY])
+        found[FOUND_MEMORY] = (int64_t)limits.memory;
     found[FOUND_MEMORY] /= neighbours;
     control_reduce(&ranks->network, MIN_OF_INT64, found, FOUND_COUNT);
     ranks->target = (int)found[FOUND_TARGET];

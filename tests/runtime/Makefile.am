@@ -11,6 +11,7 @@ endif
 MPI_SUITES += tests/runtime/context/test_allocation
 tests_runtime_context_test_allocation_LDADD = $(watched)
 tests_runtime_context_test_allocation_LDFLAGS = $(watch_flags)
+SERIAL_SUITES += tests/runtime/context/test_cgroup
 MPI_SUITES += tests/runtime/context/test_contexts
 tests_runtime_context_test_contexts_LDADD = $(watched)
 tests_runtime_context_test_contexts_LDFLAGS = $(watch_flags)
