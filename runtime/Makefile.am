@@ -81,6 +81,7 @@ libcore_la_SOURCES += runtime/api/formula_binary.c
 libcore_la_SOURCES += runtime/api/formula_unary.c
 libcore_la_SOURCES += runtime/api/generic.c
 libcore_la_SOURCES += runtime/api/join.c
+libcore_la_SOURCES += runtime/api/once.c
 libcore_la_SOURCES += runtime/api/operand.c
 libcore_la_SOURCES += runtime/api/order.c
 libcore_la_SOURCES += runtime/api/products.c

@@ -103,6 +103,10 @@ int shale_size(const shale_context *cx);
 /* Communicates. Waits for all ranks. Pending work stays pending. */
 shale_status shale_barrier(shale_context *cx);
 
+/* Communicates. Calls `function` on rank 0 once all ranks have come, and gives each its result; -1
+ * after an error. The others sleep meanwhile, so the function's calls on `cx` fail. */
+int shale_once(shale_context *cx, int (*function)(void *user), void *user);
+
 /* Alike. Replaces the mesh. It is an error once arrays exist. */
 shale_status shale_set_mesh(shale_context *cx, const char *mesh);
 

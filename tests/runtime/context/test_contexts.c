@@ -158,6 +158,31 @@ static void test_a_long_loop_stays_flat(void)
     CHECK_INT(shale_close(cx), 0);
 }
 
-MPI_SUITE(CASE(test_several_at_once), CASE(test_a_cartesian_communicator_keeps_its_order),
+static int count_call(void *calls)
+{
+    return 40 + ++*(int *)calls;
+}
+
+static int use_context(void *cx)
+{
+    return (int)shale_barrier(cx);
+}
+
+static void test_once(void)
+{
+    shale_context *cx = host_open(MPI_COMM_WORLD, NULL);
+    shale_array pending = shale_add(host_ramp(cx, 10), shale_scalar(cx, 1));
+    int calls = 0;
+    CHECK_INT(shale_once(cx, count_call, &calls), 41);
+    CHECK_INT(calls, host_rank() == 0);
+    CHECK_INT(shale_once(cx, use_context, cx), SHALE_ERROR_VALUE);
+    CHECK_NEAR(host_sum(pending), 55, 0);
+    CHECK_INT(shale_once(cx, NULL, NULL), -1);
+    CHECK_FAILS(cx, SHALE_ERROR_VALUE, "needs a function");
+    CHECK_INT(shale_close(cx), 0);
+}
+
+MPI_SUITE(CASE(test_once), CASE(test_several_at_once),
+          CASE(test_a_cartesian_communicator_keeps_its_order),
           CASE(test_beside_the_hosts_messages_and_threads), CASE(test_a_null_communicator),
           CASE(test_thousands_of_contexts), CASE(test_a_long_loop_stays_flat))
