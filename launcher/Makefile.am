@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libdriver.la
 libdriver_la_SOURCES = launcher/command/command.c launcher/command/job.c launcher/command/main.c
+libdriver_la_SOURCES += launcher/command/affinity.c
 libdriver_la_LIBADD = libshale.la $(MPI_LIBS)
 
 # The command is linked twice: once to be installed, and once to run from the build tree.

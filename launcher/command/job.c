@@ -5,14 +5,16 @@
 #include <string.h>
 
 typedef struct {
-    const char *name, *rank_variable, *size_variable;
+    const char *name;
+    const char *rank_variable, *size_variable;
+    const char *job_variable; /* the same on all ranks, and different in each job, if it is set */
 } Launcher;
 
 /* mpirun inside a Slurm step sets both kinds, so Slurm comes last. */
 static const Launcher launchers[] = {
-    {"Open MPI's mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-    {"a PMI launcher such as MPICH's mpiexec", "PMI_RANK", "PMI_SIZE"},
-    {"Slurm's srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+    {"Open MPI's mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"},
+    {"a PMI launcher such as MPICH's mpiexec", "PMI_RANK", "PMI_SIZE", "PMI_JOBID"},
+    {"Slurm's srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID"},
 };
 
 static int variable_number(const char *name)
@@ -33,6 +35,19 @@ int job_launch_rank(void)
 {
     const Launcher *launcher = launcher_find();
     return launcher ? variable_number(launcher->rank_variable) : 0;
+}
+
+int job_launch_size(void)
+{
+    const Launcher *launcher = launcher_find();
+    return launcher ? variable_number(launcher->size_variable) : 0;
+}
+
+const char *job_launch_name(void)
+{
+    const Launcher *launcher = launcher_find();
+    const char *name = launcher ? getenv(launcher->job_variable) : NULL;
+    return name ? name : "";
 }
 
 static void refuse_launcher(const Launcher *launcher)
@@ -60,10 +75,10 @@ void job_start(void)
         return;
     /* Looked up first, because MPI_Init may set these variables itself. */
     const Launcher *launcher = launcher_find();
-    int launched = launcher ? variable_number(launcher->size_variable) : 1;
+    int launched = job_launch_size();
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &thread_level);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    if (size == 1 && launched > 1)
+    if (size == 1 && launcher && launched > 1)
         refuse_launcher(launcher);
 }
 

@@ -4,8 +4,10 @@
 
 #include <shale.h>
 
-/* The rank that a launcher's variables give this process, or 0. It needs no MPI. */
+/* What a launcher's variables say of this process and its job, or 0 or "". They need no MPI. */
 int job_launch_rank(void);
+int job_launch_size(void);
+const char *job_launch_name(void);
 
 /* Starts MPI unless it is running. If the launcher belongs to another MPI, so that each process
  * would run the whole program alone, says so once and exits. */

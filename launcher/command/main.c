@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "launcher/command/affinity.h"
 #include "launcher/command/command.h"
 #include "launcher/command/job.h"
 #include "launcher/command/run_python.h"
@@ -44,6 +45,7 @@ static int context_finish(shale_context *cx, int status)
 
 static int run_job(const Command *command)
 {
+    affinity_restore();
     job_start();
     shale_context *cx = shale_open(MPI_COMM_WORLD, NULL);
     if (shale_rank(cx) != 0 && !command->all_output && !freopen("/dev/null", "w", stdout))

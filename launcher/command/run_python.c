@@ -2,12 +2,14 @@
 #include "launcher/command/run_python.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "config.h"
+#include "launcher/command/affinity.h"
 #include "launcher/command/job.h"
 
 enum { SECONDS_FOR_RANK_0 = 5 };
@@ -39,6 +41,28 @@ static char *interpreter_choose(void)
     return strdup(chosen ? chosen : SHALE_CONFIGURED_PYTHON);
 }
 
+/* The order of a set of strings follows the hash seed, which Python reads before MPI can start. So
+ * each rank derives it from the job's name, which a launcher may lack: then all jobs have one. */
+static bool hash_seed_share(void)
+{
+    const char *own = variable_text("PYTHONHASHSEED");
+    if (job_launch_size() < 2 || (own && strcmp(own, "random") != 0))
+        return true;
+    uint32_t seed = 1;
+    for (const char *c = job_launch_name(); *c; c++)
+        seed = seed * 31 + (unsigned char)*c;
+    char text[16];
+    snprintf(text, sizeof text, "%" PRIu32, seed);
+    return setenv("PYTHONHASHSEED", text, 1) == 0;
+}
+
+/* Ranks that may each run anywhere would all pin their threads to the same first cores. */
+static bool threads_free(void)
+{
+    bool is_unbound = affinity_restore() == sysconf(_SC_NPROCESSORS_ONLN);
+    return !is_unbound || job_launch_size() < 2 || setenv("OMP_PROC_BIND", "false", 1) == 0;
+}
+
 static bool environment_prepare(const Command *command)
 {
     const char *rest = variable_text("PYTHONPATH");
@@ -47,7 +71,7 @@ static bool environment_prepare(const Command *command)
     if (asprintf(&path, "%s%s%s", SHALE_PACKAGE_DIR, rest ? ":" : "", rest ? rest : "") < 0)
         return false;
     bool failed =
-        setenv("PYTHONPATH", path, 1) ||
+        setenv("PYTHONPATH", path, 1) || !hash_seed_share() || !threads_free() ||
         (command->all_output && setenv("SHALE_ALL_OUTPUT", "1", 1)) ||
         (command->json ? setenv("SHALE_PLAN_JSON", "1", 1) : unsetenv("SHALE_PLAN_JSON")) ||
         (command->ranks ? setenv("SHALE_PLAN_RANKS", ranks, 1) : unsetenv("SHALE_PLAN_RANKS"));

@@ -34,6 +34,7 @@ uninstall-hook:
 	rm -rf "$(DESTDIR)$(extensiondir)"
 
 # The extension's sources.
+launcher_python__core_la_SOURCES += launcher/command/affinity.c
 launcher_python__core_la_SOURCES += launcher/command/job.c
 launcher_python__core_la_SOURCES += launcher/python/extension/array.c
 launcher_python__core_la_SOURCES += launcher/python/extension/binding.c
@@ -43,6 +44,7 @@ launcher_python__core_la_SOURCES += launcher/python/extension/errstate.c
 launcher_python__core_la_SOURCES += launcher/python/extension/files.c
 launcher_python__core_la_SOURCES += launcher/python/extension/location.c
 launcher_python__core_la_SOURCES += launcher/python/extension/init.c
+launcher_python__core_la_SOURCES += launcher/python/extension/mail.c
 launcher_python__core_la_SOURCES += launcher/python/extension/operand.c
 launcher_python__core_la_SOURCES += launcher/python/extension/operators.c
 launcher_python__core_la_SOURCES += launcher/python/extension/process.c

@@ -6,7 +6,10 @@ MPI_PYTESTS += tests/launcher/python/test_cases.py
 MPI_PYTESTS += tests/launcher/python/test_errstate.py
 MPI_PYTESTS += tests/launcher/python/test_functions.py
 MPI_PYTESTS += tests/launcher/python/test_meanings.py
+SERIAL_PYTESTS += tests/launcher/python/test_children.py
 SERIAL_PYTESTS += tests/launcher/python/test_jobs.py
+SERIAL_PYTESTS += tests/launcher/python/test_lockstep.py
+MPI_PYTESTS += tests/launcher/python/test_once.py
 
 SERIAL_SUITES += tests/launcher/mlir/test_reader
 MPI_SUITES += tests/launcher/mlir/test_generic

@@ -58,7 +58,7 @@ PyObject *tuple_of_integers(int count, const int64_t *values)
  * without one, so this rank goes to meet the others at their next evaluation. */
 static PyObject *per_axis(PyObject *self, const int64_t *query(shale_array))
 {
-    if (!session_begin())
+    if (!session_begin_query())
         return NULL;
     const int64_t *values = query(array_handle(self));
     if (!values && shale_ok(session.context))

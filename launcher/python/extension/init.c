@@ -2,6 +2,8 @@
  * keywords and defaults. */
 #include "launcher/python/extension/array.h"
 
+#include "launcher/command/affinity.h"
+
 static PyObject *module_register(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     if (!PyArg_ParseTuple(arguments, "O!OOO!O!", &PyType_Type, &session.array_type,
@@ -21,9 +23,10 @@ PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void)
 {
-    PyMethodDef *const tables[] = {custom_methods,  embed_methods, file_methods,
-                                   process_methods, table_methods, transfer_methods,
-                                   errstate_methods};
+    PyMethodDef *const tables[] = {custom_methods,  embed_methods, errstate_methods,
+                                   file_methods,    mail_methods,  session_methods,
+                                   process_methods, table_methods, transfer_methods};
+    affinity_restore(); /* before NumPy sizes its pool of threads */
     PyObject *module = PyModule_Create(&definition);
     PyObject *array_type = module ? array_type_create() : NULL;
     bool done = array_type && PyModule_AddObjectRef(module, "Array", array_type) == 0 &&

@@ -10,6 +10,7 @@
 static struct {
     MPI_Comm comm; /* for failures alone, so that they match none of the script's messages */
     bool has_comm, owns_mpi;
+    bool is_forked; /* this is a copy of a rank, and the job is not its to end */
     int rank, size;
     int status; /* of a failure found after the script had ended well */
 } world = {.size = 1};
@@ -24,9 +25,10 @@ static bool mpi_is_finalized(void)
 /* Runs after the interpreter's last object has gone, so no array outlives the context. */
 static void process_close(void)
 {
-    if (!session.context || (world.has_comm && mpi_is_finalized()))
+    if (!session.context || world.is_forked || (world.has_comm && mpi_is_finalized()))
         return;
     shale_close(session.context);
+    mail_close();
     if (world.has_comm)
         MPI_Comm_free(&world.comm);
     if (world.owns_mpi)
@@ -98,6 +100,42 @@ static PyObject *process_finish(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
     if (shale_eval(session.context, 0, NULL) == SHALE_OK)
         job_report(session.context);
     return session_check() ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *process_disown(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    world.is_forked = true;
+    world.has_comm = false;
+    world.rank = 0;
+    world.size = 1;
+    Py_RETURN_NONE;
+}
+
+/* What tells the place that a launcher has given this process from any other; "" with none. */
+static PyObject *process_launch(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    if (!job_launch_size())
+        return PyUnicode_FromString("");
+    return PyUnicode_FromFormat("%d/%d/%s", job_launch_rank(), job_launch_size(),
+                                job_launch_name());
+}
+
+/* ---- Work on rank 0 ---- */
+
+static int once_call(void *callable)
+{
+    shale_clear(session.context); /* the package guards it, with an error that stays */
+    PyObject *result = PyObject_CallNoArgs(callable);
+    Py_XDECREF(result);
+    return 0;
+}
+
+static PyObject *process_once(PyObject *Py_UNUSED(module), PyObject *callable)
+{
+    if (!session_begin())
+        return NULL;
+    shale_once(session.context, once_call, callable);
+    return !PyErr_Occurred() && session_check() ? Py_NewRef(Py_None) : NULL;
 }
 
 /* ---- Failures ---- */
@@ -196,6 +234,9 @@ PyMethodDef process_methods[] = {
     {"set_status", process_set_status, METH_VARARGS, NULL},
     {"open", process_open, METH_VARARGS, NULL},
     {"finish", process_finish, METH_NOARGS, NULL},
+    {"disown", process_disown, METH_NOARGS, NULL},
+    {"launch", process_launch, METH_NOARGS, NULL},
+    {"once", process_once, METH_O, NULL},
     {"meet", process_meet, METH_VARARGS, NULL},
     {"abort", process_abort, METH_VARARGS, NULL},
     {0},

@@ -29,7 +29,24 @@ static PyObject *exception_for(shale_status status)
     return PyObject_GetAttrString(session.errors, named ? exception_names[status] : "Error");
 }
 
-bool session_begin(void)
+static void pause_end(void)
+{
+    time_t now = time(NULL);
+    if (session.last_call && now - session.last_call > session.longest_pause)
+        session.longest_pause = now - session.last_call;
+    session.last_call = now;
+}
+
+static bool guard_allows(void)
+{
+    PyObject *guard = Py_NewRef(session.guard); /* it may remove itself */
+    PyObject *result = PyObject_CallNoArgs(guard);
+    Py_DECREF(guard);
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
+bool session_begin_query(void)
 {
     if (session.calling_back) {
         PyErr_SetString(PyExc_RuntimeError, "a custom operation's callback may not use Shale");
@@ -37,6 +54,14 @@ bool session_begin(void)
     }
     Py_CLEAR(session.retired);
     return errstate_follow() && location_set();
+}
+
+bool session_begin(void)
+{
+    if (session.guard && !guard_allows())
+        return false;
+    pause_end();
+    return session_begin_query();
 }
 
 bool session_check(void)
@@ -72,3 +97,42 @@ void session_let_go(void *object)
     session_retire(object);
     PyErr_Restore(type, value, traceback);
 }
+
+/* ---- For the package. None of these is a call into the library, so no guard forbids them. ---- */
+
+static PyObject *session_set_guard(PyObject *Py_UNUSED(module), PyObject *guard)
+{
+    Py_XDECREF(session.guard);
+    session.guard = guard == Py_None ? NULL : Py_NewRef(guard);
+    Py_RETURN_NONE;
+}
+
+static PyObject *session_place(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return Py_BuildValue("ii", shale_rank(session.context), shale_size(session.context));
+}
+
+/* The count of evaluations, which is a clock that all ranks share. None in the midst of one. */
+static PyObject *session_epoch(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    if (session.calling_back)
+        Py_RETURN_NONE;
+    return PyLong_FromLongLong(shale_stat(session.context, "evaluations"));
+}
+
+/* The most seconds between two calls, since this was last asked. */
+static PyObject *session_take_pause(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    pause_end();
+    time_t pause = session.longest_pause;
+    session.longest_pause = 0;
+    return PyLong_FromLongLong(pause);
+}
+
+PyMethodDef session_methods[] = {
+    {"set_guard", session_set_guard, METH_O, NULL},
+    {"place", session_place, METH_NOARGS, NULL},
+    {"epoch", session_epoch, METH_NOARGS, NULL},
+    {"take_pause", session_take_pause, METH_NOARGS, NULL},
+    {0},
+};

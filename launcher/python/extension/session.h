@@ -7,6 +7,18 @@
 #include <Python.h>
 
 #include <shale.h>
+#include <time.h>
+
+/* From Python 3.12 these objects are immortal, and some of its headers return them with no new
+ * reference even under the limited API. Python 3.11 would free them. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+#define Py_RETURN_NONE return Py_NewRef(Py_None)
+#define Py_RETURN_TRUE return Py_NewRef(Py_True)
+#define Py_RETURN_FALSE return Py_NewRef(Py_False)
+#define Py_RETURN_NOTIMPLEMENTED return Py_NewRef(Py_NotImplemented)
 
 /* A process has one MPI_COMM_WORLD, so it has one of these. The interpreter's lock guards it. */
 typedef struct {
@@ -24,12 +36,20 @@ typedef struct {
      * whose death would make one wait in the list `retired`. */
     bool calling_back;
     PyObject *retired;
+
+    PyObject *guard; /* NULL, or what is called before each call, and raises to forbid it */
+
+    /* In seconds. Ranks drift apart while they work without the library. */
+    time_t last_call, longest_pause;
 } Session;
 
 extern Session session;
 
 /* Comes before each call into the library, and labels it with the user's line. */
 bool session_begin(void);
+
+/* The same for a call that only reads a handle, which the guard is not asked about. */
+bool session_begin_query(void);
 
 /* Comes after: turns the context's error, if any, into an exception and clears it. */
 bool session_check(void);
@@ -47,8 +67,11 @@ bool errstate_follow(void);
 bool location_start(PyObject *folder);
 bool location_set(void);
 
+/* Collective. Receives the messages that no rank has collected, as MPI requires before its end. */
+void mail_close(void);
+
 /* The functions of the module that each file defines. */
 extern PyMethodDef custom_methods[], embed_methods[], errstate_methods[], file_methods[],
-    process_methods[], table_methods[], transfer_methods[];
+    mail_methods[], process_methods[], session_methods[], table_methods[], transfer_methods[];
 
 #endif

@@ -8,18 +8,21 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from shale import _core
+from shale import _children, _core, _lockstep, _meeting
 from shale.numpy import _host, ndarray
+
+_children.keep_from_children(ndarray)
 
 
 def rank() -> int:
-    """This process's number in the job."""
-    return _core.rank()
+    """This process's number in the job. Once it is asked, each rank writes files for itself."""
+    _lockstep.rank_was_asked()
+    return _children.PARENT.rank if _children.PARENT else _core.place()[0]
 
 
 def size() -> int:
     """The number of ranks."""
-    return _core.size()
+    return _core.place()[1]
 
 
 def barrier() -> None:
@@ -89,4 +92,8 @@ def scatter(host_array: ArrayLike | None, root: int = 0) -> ndarray:
 def gather(a: ArrayLike, root: int = 0) -> NDArray[Any] | None:
     """The whole of `a` as a NumPy array on `root`, and None on the other ranks."""
     host = _host.fetch(_host.asarray(a), root)
-    return host if rank() == root else None
+    if root == 0:
+        _meeting.note_gather()
+    else:
+        _lockstep.rank_was_asked()
+    return host if _core.place()[0] == root else None

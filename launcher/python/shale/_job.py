@@ -3,19 +3,20 @@
 import atexit
 import contextlib
 import os
-import runpy
 import sys
 import traceback
 import zlib
 from types import TracebackType
 from typing import NoReturn
 
-from shale import _core, _errors
+from shale import _children, _core, _errors
 
 FOLDER = os.path.dirname(__file__) + os.sep
 
 # Taken out of the environment, so that a process that the script starts does not plan too.
 PLANNED_RANKS = int(os.environ.pop("SHALE_PLAN_RANKS", 0))
+if _children.PARENT:  # it must not join the job
+    PLANNED_RANKS = _children.PARENT.size
 
 
 def start() -> None:
@@ -23,26 +24,26 @@ def start() -> None:
     if not (hasattr(sys, "ps1") or sys.flags.inspect):
         sys.excepthook = _on_exception
     _core.open(_errors, FOLDER, PLANNED_RANKS)
-    atexit.register(_on_exit, os.getpid())
+    _children.prepare()
+    atexit.register(_on_exit)
 
 
 def _on_exception(_kind: object, error: BaseException, _trace: object) -> None:
     fail(error)
 
 
-def _on_exit(owner: int) -> None:
-    if os.getpid() == owner:
-        try:
-            _core.finish()
-        except Exception as error:
-            _core.set_status(_report(error))  # Python has chosen its own by now
+def _on_exit() -> None:
+    try:
+        _core.finish()
+    except Exception as error:
+        _core.set_status(_report(error))  # Python has chosen its own by now
 
 
 def _users_part(trace: TracebackType | None) -> TracebackType | None:
     """The traceback from the script's first frame on."""
     while trace is not None:
         file = trace.tb_frame.f_code.co_filename
-        if not (file.startswith((FOLDER, "<frozen ")) or file == runpy.__file__):
+        if not file.startswith((FOLDER, "<frozen ")):
             break
         trace = trace.tb_next
     return trace
@@ -51,6 +52,8 @@ def _users_part(trace: TracebackType | None) -> TracebackType | None:
 def fail(error: BaseException) -> NoReturn:
     """End the job because this rank raised `error`."""
     status = _report(error)
+    _flush()
+    _children.end_job_if_stuck(error)
     atexit.unregister(_on_exit)
     raise SystemExit(status)
 
