@@ -48,6 +48,7 @@ launcher_python__core_la_SOURCES += launcher/python/extension/mail.c
 launcher_python__core_la_SOURCES += launcher/python/extension/operand.c
 launcher_python__core_la_SOURCES += launcher/python/extension/operators.c
 launcher_python__core_la_SOURCES += launcher/python/extension/process.c
+launcher_python__core_la_SOURCES += launcher/python/extension/relatives.c
 launcher_python__core_la_SOURCES += launcher/python/extension/session.c
 launcher_python__core_la_SOURCES += launcher/python/extension/subscripts.c
 launcher_python__core_la_SOURCES += launcher/python/extension/table.c

@@ -7,6 +7,7 @@ MPI_PYTESTS += tests/launcher/python/test_errstate.py
 MPI_PYTESTS += tests/launcher/python/test_functions.py
 MPI_PYTESTS += tests/launcher/python/test_meanings.py
 SERIAL_PYTESTS += tests/launcher/python/test_children.py
+MPI_PYTESTS += tests/launcher/python/test_relatives.py
 SERIAL_PYTESTS += tests/launcher/python/test_jobs.py
 SERIAL_PYTESTS += tests/launcher/python/test_lockstep.py
 MPI_PYTESTS += tests/launcher/python/test_once.py

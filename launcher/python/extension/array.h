@@ -53,8 +53,11 @@ typedef struct {
 /* 1 if it is read, 0 if `object` is nothing like an array, and -1 with an exception. */
 int operand_try(CallOperand *operand, PyObject *object, Numbers numbers);
 
-/* As operand_try, but what is nothing like an array is a TypeError. */
-bool operand_read(CallOperand *operand, PyObject *object, Numbers numbers);
+/* The same where NumPy too takes only the values of its relatives, which operand_try refuses. */
+int operand_try_values(CallOperand *operand, PyObject *object, Numbers numbers);
+
+/* Takes the outcome of either, and makes a TypeError of what is nothing like an array. */
+bool operand_require(int read, PyObject *object);
 void operand_release(CallOperand *operand);
 
 /* The type of one of NumPy's scalars, or SHALE_AUTO for any other object. */

@@ -67,7 +67,7 @@ PyObject *call_end(Call *call, PyObject *result)
 static bool handle_read(Call *call, PyObject *object, Argument *argument, Numbers numbers)
 {
     CallOperand operand;
-    if (!operand_read(&operand, object, numbers))
+    if (!operand_require(operand_try(&operand, object, numbers), object))
         return false;
     argument->array = operand.handle;
     if (operand.owned)

@@ -1,5 +1,5 @@
 /* Makes handles of Python's objects. Numbers take no Python call and no Python object. */
-#include "launcher/python/extension/array.h"
+#include "launcher/python/extension/relatives.h"
 
 shale_type numpy_scalar_type(PyObject *object)
 {
@@ -39,9 +39,9 @@ static int numpy_scalar_read(CallOperand *operand, PyObject *object, shale_type 
     return 1;
 }
 
-static int other_read(CallOperand *operand, PyObject *object)
+/* Takes what the package made of an object: an array, None or an exception. */
+static int operand_hold(CallOperand *operand, PyObject *array)
 {
-    PyObject *array = PyObject_CallFunctionObjArgs(session.convert, object, NULL);
     if (!array)
         return -1;
     if (!array_check(array)) {
@@ -72,13 +72,22 @@ int operand_try(CallOperand *operand, PyObject *object, Numbers numbers)
     if (PyBool_Check(object))
         return operand_own(operand, shale_scalar_bool(cx, object == Py_True));
     shale_type type = numpy_scalar_type(object);
-    return type == SHALE_AUTO ? other_read(operand, object)
-                              : numpy_scalar_read(operand, object, type);
+    if (type != SHALE_AUTO)
+        return numpy_scalar_read(operand, object, type);
+    return operand_hold(operand, PyObject_CallFunctionObjArgs(session.convert, object, NULL));
 }
 
-bool operand_read(CallOperand *operand, PyObject *object, Numbers numbers)
+int operand_try_values(CallOperand *operand, PyObject *object, Numbers numbers)
 {
-    int read = operand_try(operand, object, numbers);
+    int found = relatives_find(object);
+    if (found == 0)
+        return operand_try(operand, object, numbers);
+    *operand = (CallOperand){0};
+    return found < 0 ? -1 : operand_hold(operand, relatives_convert(object));
+}
+
+bool operand_require(int read, PyObject *object)
+{
     if (read == 0)
         PyErr_Format(PyExc_TypeError, "cannot make an array of numbers from %.80R", object);
     return read > 0;

@@ -1,5 +1,5 @@
 /* Python's operators, as slots that reach the library with no Python frame between. */
-#include "launcher/python/extension/array.h"
+#include "launcher/python/extension/relatives.h"
 
 /* clang-format off */
 #define UNARY_OPERATORS(X) X(negative) X(positive) X(absolute) X(invert)
@@ -35,7 +35,12 @@ static PyObject *combine(const shale_ufunc *ufunc, const shale_array *operands, 
 
 static PyObject *binary(const shale_ufunc *ufunc, PyObject *left, PyObject *right, PyObject *out)
 {
-    if (!session_begin())
+    int found = relatives_find(left);
+    if (!found)
+        found = relatives_find(right);
+    if (found > 0)
+        return relatives_operate(ufunc ? shale_ufunc_name(ufunc) : "matmul", left, right, out);
+    if (found < 0 || !session_begin())
         return NULL;
     CallOperand a = {0}, b = {0};
     int read = operand_try(&a, left, NUMBERS_WEAK);

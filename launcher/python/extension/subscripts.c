@@ -28,7 +28,7 @@ static bool is_integer(PyObject *object)
 static bool indices_read(SubscriptList *subscripts, shale_subscript *entry, PyObject *object)
 {
     CallOperand *operand = &subscripts->operands[subscripts->operand_count++];
-    int read = operand_try(operand, object, NUMBERS_STRONG);
+    int read = operand_try_values(operand, object, NUMBERS_STRONG);
     if (read == 0)
         PyErr_SetString(PyExc_IndexError, "only integers, slices, ..., None and integer or "
                                           "boolean arrays are valid indices");
@@ -126,7 +126,8 @@ int array_set_item(PyObject *self, PyObject *key, PyObject *value)
     }
     SubscriptList subscripts;
     CallOperand operand = {0};
-    bool done = subscripts_read(&subscripts, key) && operand_read(&operand, value, NUMBERS_WEAK);
+    bool done = subscripts_read(&subscripts, key) &&
+                operand_require(operand_try_values(&operand, value, NUMBERS_WEAK), value);
     if (done) {
         shale_assign_index(array_handle(self), subscripts.count, subscripts.entries,
                            operand.handle);

@@ -3,6 +3,7 @@
 # ruff: noqa: F403
 
 import importlib as _importlib
+import sys as _sys
 from typing import Any as _Any
 
 # These take no arrays, so NumPy's own serve.
@@ -36,10 +37,11 @@ from numpy import signedinteger as signedinteger
 from numpy import unsignedinteger as unsignedinteger
 
 from shale import _core, _errors
-from shale.numpy import _errstate
+from shale.numpy import _errstate, _pandas, _relatives
 from shale.numpy import fft as fft
 from shale.numpy import lib as lib
 from shale.numpy import linalg as linalg
+from shale.numpy import ma as ma
 from shale.numpy import random as random
 from shale.numpy._array import ndarray as ndarray
 from shale.numpy._assembly import *
@@ -60,6 +62,9 @@ _errstate.follow()
 
 __version__ = _core.version
 __array_api_version__ = "2024.12"
+
+_relatives.install(_sys.modules[__name__])
+_pandas.install()
 
 
 def __getattr__(name: str) -> _Any:

@@ -16,6 +16,38 @@ from shale.numpy._types import bfloat16, canonical, host_type
 if TYPE_CHECKING:
     from shale.numpy._array import ndarray
 
+ADVICE = (
+    "Take its values with np.asarray(x), or with x.filled(np.nan) if it is masked. To keep its "
+    "mask or labels instead, fetch the sharded array with numpy.asarray(a)."
+)
+
+
+def has_gaps(value: object) -> bool:
+    # Plain arrays are passed over first, since numpy.ma is slow to import.
+    is_subclass = isinstance(value, numpy.ndarray) and type(value) is not numpy.ndarray
+    return is_subclass and numpy.ma.is_masked(value)
+
+
+def lost_mask() -> TypeError:
+    return TypeError(
+        "a masked array would lose its mask here, and the hidden values would count. Fill its gaps "
+        "with x.filled(np.nan), or use numpy.ma's functions on numpy.asarray(a)."
+    )
+
+
+def values_of(value: object, dtype: Any = None) -> NDArray[Any]:
+    """As numpy.asarray, but it never uncovers what a mask hides."""
+    host = numpy.asanyarray(value, dtype)  # a netCDF variable gives a masked array
+    if has_gaps(host):
+        raise lost_mask()
+    return numpy.asarray(host)
+
+
+def _refuse_relatives(value: object) -> None:
+    """For the calls that have no namesake in NumPy to hand them to."""
+    if _core.holds_relatives(value):
+        raise TypeError(f"this call would lose the mask or labels of an argument. {ADVICE}")
+
 
 def _holds_arrays(nest: object) -> bool:
     if not isinstance(nest, list | tuple):
@@ -44,7 +76,8 @@ def asarray(value: Any, dtype: Type = None) -> ndarray:
     elif _holds_arrays(value):
         result = _core.stack([asarray(item, dtype) for item in value], 0)
     else:
-        host = numpy.asarray(value, host_type(wanted))
+        _refuse_relatives(value)
+        host = values_of(value, host_type(wanted))
         result = _store(host)
         wanted = canonical(host.dtype.newbyteorder("=")) if wanted is None else wanted
     return result if wanted is None or result.dtype is wanted else _core.astype(result, wanted)
@@ -63,7 +96,8 @@ def cast_all(values: Sequence[Any], dtype: Type, casting: str) -> Sequence[Any]:
 def convert(value: object) -> ndarray | None:
     """What the extension calls for an operand that is no number. None if it is no array either."""
     if not _holds_arrays(value):
-        value = numpy.asarray(value)
+        _refuse_relatives(value)
+        value = values_of(value)
         if value.dtype.kind in "OSUT":
             return None
     return asarray(value)
@@ -74,7 +108,7 @@ def scatter(value: Any, root: int) -> ndarray:
     host, complaint = numpy.empty(0), b""
     if _core.rank() == root:
         try:
-            host = _dense(numpy.asarray(value))
+            host = _dense(values_of(value))
             if host.ndim > _core.MAX_DIMS:
                 raise ValueError(f"an array may have at most {_core.MAX_DIMS} axes")
         except Exception as error:
