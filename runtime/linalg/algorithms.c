@@ -1,9 +1,11 @@
 /* What each dense routine does with one matrix, whichever library does the arithmetic. */
+#include "collectives/control.h"
 #include "config.h"
 #include "ops/scalar/blocks.h"
 #include "runtime/linalg/dense.h"
 #include "runtime/linalg/dense_call.h"
 
+#include <float.h>
 #include <math.h>
 
 static const DenseTask *task_of(const DenseCall *call)
@@ -37,7 +39,7 @@ static char *element_at(const DenseCall *call, const Matrix *a, int64_t row, int
 }
 
 /* The diagonal's element in row `held_row` of this rank's part, or NULL if another rank has it. */
-static const char *diagonal_at(const DenseCall *call, const Matrix *a, int held_row)
+static char *diagonal_at(const DenseCall *call, const Matrix *a, int held_row)
 {
     const Grid *grid = &call->grid;
     int64_t row = grid_global(grid, ROWS, grid->place[ROWS], held_row);
@@ -58,18 +60,9 @@ static void matrix_keep_triangle(const DenseCall *call, Matrix *a, char triangle
     }
 }
 
-/* Iterations on NaN or infinity may abort, or never end. */
-static bool require_finite(DenseCall *call, const Matrix *a, const char *message)
+static int parts_of(const DenseCall *call)
 {
-    int64_t count = (int64_t)a->held[ROWS] * a->held[COLUMNS];
-    count *= type_is(call->type, KIND_COMPLEX) ? 2 : 1;
-    bool is_single = type_part(call->type) == TYPE_FLOAT32, finite = true;
-    for (int64_t i = 0; i < count; i++)
-        finite &= isfinite(is_single ? ((float *)a->data)[i] : ((double *)a->data)[i]) != 0;
-    if (!finite)
-        error_set(call->frame->error, ERROR_LINALG, "%s: the matrix has a NaN or an infinity",
-                  message);
-    return dense_call_ok(call);
+    return type_is(call->type, KIND_COMPLEX) ? 2 : 1;
 }
 
 static bool succeeded(DenseCall *call, int info, const char *message)
@@ -146,21 +139,16 @@ static void signed_pivots(DenseCall *call)
     if (!dense_call_ok(call) ||
         !succeeded(call, (int)min64(call->library->lu(call, &a, pivots), 0), ""))
         return;
-    bool is_single = type_part(call->type) == TYPE_FLOAT32;
-    int size = type_size(call->type), parts = type_is(call->type, KIND_COMPLEX) ? 2 : 1;
+    int size = type_size(call->type);
     char *diagonal = memset(vector_result(call), 0, (size_t)a.extent[ROWS] * size);
     for (int i = 0; i < a.held[ROWS]; i++) {
         int64_t row = grid_global(grid, ROWS, grid->place[ROWS], i);
         const char *element = diagonal_at(call, &a, i);
         if (!element)
             continue;
-        void *pivot = memcpy(diagonal + row * size, element, (size_t)size);
-        for (int p = 0; p < parts && pivots[i] != row + 1; p++) {
-            if (is_single)
-                ((float *)pivot)[p] *= -1;
-            else
-                ((double *)pivot)[p] *= -1;
-        }
+        double *pivot = memcpy(diagonal + row * size, element, (size_t)size);
+        for (int p = 0; p < parts_of(call) && pivots[i] != row + 1; p++)
+            pivot[p] = -pivot[p];
     }
     if (dense_call_is_spread(call)) {
         Network *network = call->frame->network;
@@ -196,6 +184,96 @@ static void qr(DenseCall *call)
         dense_call_store(call, &q, &results[1]);
 }
 
+/* ---- The routines that iterate ---- */
+
+/* Of the real and imaginary parts, on all of the grid. */
+typedef struct {
+    double largest; /* in magnitude, NaN apart */
+    bool has_nan;
+} Magnitude;
+
+static Magnitude matrix_magnitude(const DenseCall *call, const Matrix *a)
+{
+    const double *parts = (double *)a->data;
+    double largest = 0;
+    bool has_nan = false;
+    int64_t count = (int64_t)a->held[ROWS] * a->held[COLUMNS] * parts_of(call);
+    for (int64_t i = 0; i < count; i++) {
+        largest = fabs(parts[i]) > largest ? fabs(parts[i]) : largest;
+        has_nan |= isnan(parts[i]) != 0;
+    }
+    double found[] = {largest, has_nan};
+    if (dense_call_is_spread(call))
+        control_reduce(call->frame->network, MAX_OF_DOUBLES, found, 2);
+    return (Magnitude){found[0], found[1] > 0};
+}
+
+/* Iterations on NaN or infinity may abort, or never end. */
+static bool require_finite(DenseCall *call, Magnitude magnitude, const char *message)
+{
+    if (magnitude.has_nan || isinf(magnitude.largest))
+        error_set(call->frame->error, ERROR_LINALG, "%s: the matrix has a NaN or an infinity",
+                  message);
+    return dense_call_ok(call);
+}
+
+static double squares_sum(const double *values, int64_t count, double unit)
+{
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        sum += values[i] / unit * (values[i] / unit);
+    return sum;
+}
+
+/* ScaLAPACK's pdgesvd and pzheevd drop the status of their iterations, so their values are checked.
+ * One that gives up leaves them out of order, and some of the matrix off its diagonal: then their
+ * squares fall short of the sum of the elements' squares. */
+typedef struct {
+    double unit; /* in which no square overflows */
+    double squares;
+} Invariant;
+
+/* A Hermitian matrix is given as one triangle, and zeros. */
+static Invariant invariant_of(const DenseCall *call, const Matrix *a, double largest,
+                              bool hermitian)
+{
+    Invariant invariant = {.unit = largest > 0 ? largest : 1};
+    if (!dense_call_is_spread(call))
+        return invariant;
+    for (int64_t j = 0; j < a->held[COLUMNS]; j++)
+        invariant.squares += (hermitian ? 2 : 1) *
+                             squares_sum((double *)element_at(call, a, 0, j),
+                                         (int64_t)a->held[ROWS] * parts_of(call), invariant.unit);
+    for (int i = 0; hermitian && i < a->held[ROWS]; i++)
+        if (diagonal_at(call, a, i))
+            invariant.squares -= squares_sum((double *)diagonal_at(call, a, i), 1, invariant.unit);
+    control_reduce(call->frame->network, SUM_OF_DOUBLES, &invariant.squares, 1);
+    return invariant;
+}
+
+typedef enum { FALLING = -1, RISING = 1 } Direction;
+
+/* The status that the library should have given for `count` values. */
+static int status_recover(const DenseCall *call, Invariant invariant, int count, Direction order)
+{
+    enum { SLACK = 100 }; /* roundings for each value: less might refuse right answers */
+    if (!dense_call_is_spread(call) || invariant.unit < DBL_MIN / DBL_EPSILON)
+        return 0; /* LAPACK keeps its status, and values so small have lost their last bits */
+    const double *values = (double *)vector_result(call);
+    for (int i = 1; i < count; i++)
+        if (order * values[i] < order * values[i - 1])
+            return 1;
+    double missing = invariant.squares - squares_sum(values, count, invariant.unit);
+    return !(fabs(missing) <= SLACK * DBL_EPSILON * count * invariant.squares);
+}
+
+static void diagonal_make_real(const DenseCall *call, Matrix *a)
+{
+    for (int i = 0; parts_of(call) == 2 && i < a->held[ROWS]; i++)
+        if (diagonal_at(call, a, i))
+            ((double *)diagonal_at(call, a, i))[1] = 0;
+}
+
 static void eigh(DenseCall *call)
 {
     const char *failure = "Eigenvalues did not converge";
@@ -204,10 +282,16 @@ static void eigh(DenseCall *call)
     if (!dense_call_ok(call))
         return;
     matrix_keep_triangle(call, &a, task->triangle);
-    if (!require_finite(call, &a, failure))
+    diagonal_make_real(call, &a);
+    Magnitude magnitude = matrix_magnitude(call, &a);
+    bool has_formula = a.extent[ROWS] <= 2; /* which passes NaN on */
+    if (!has_formula && !require_finite(call, magnitude, failure))
         return;
+    Invariant invariant = invariant_of(call, &a, magnitude.largest, true);
     int info = call->library->eigh(call, task->triangle, &a, vector_result(call),
                                    task->result_count == 2 ? &vectors : NULL);
+    if (info == 0)
+        info = status_recover(call, invariant, a.extent[ROWS], RISING);
     if (succeeded(call, info, failure) && task->result_count == 2)
         dense_call_store(call, &vectors, &call->frame->results[1]);
 }
@@ -222,9 +306,21 @@ static void svd(DenseCall *call)
         u = matrix_like(call, &results[1]);
         vh = matrix_like(call, &results[2]);
     }
-    if (!dense_call_ok(call) || !require_finite(call, &a, failure))
+    if (!dense_call_ok(call))
         return;
+    int count = (int)min64(a.extent[ROWS], a.extent[COLUMNS]);
+    Magnitude magnitude = matrix_magnitude(call, &a);
+    if (!wants_vectors && isinf(magnitude.largest) && !magnitude.has_nan) {
+        for (int i = 0; i < count; i++) /* as NumPy's are */
+            ((double *)vector_result(call))[i] = NAN;
+        return;
+    }
+    if (!require_finite(call, magnitude, failure))
+        return;
+    Invariant invariant = invariant_of(call, &a, magnitude.largest, false);
     int info = call->library->svd(call, &a, vector_result(call), wants_vectors ? &u : NULL, &vh);
+    if (info == 0)
+        info = status_recover(call, invariant, count, FALLING);
     if (succeeded(call, info, failure) && wants_vectors) {
         dense_call_store(call, &u, &results[1]);
         dense_call_store(call, &vh, &results[2]);

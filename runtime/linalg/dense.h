@@ -35,8 +35,9 @@ bool dense_is_large(const shale_context *cx, const Shape *shape);
 /* Whether it is also so tall that the tree suits it. */
 bool dense_is_tall(const shale_context *cx, const Shape *shape);
 
-/* Records the task for the library that suits `a`. The operands have one type and one batch; `b`
- * is omitted but in a solve. Result r is a matrix of sizes[r], or a vector if sizes[r][1] is -1. */
+/* Records the task for the library that suits `a`. The operands have one batch, and one type,
+ * float64 or complex128; `b` is omitted but in a solve. Result r is a matrix of sizes[r], or a
+ * vector if sizes[r][1] is -1. */
 void dense_record(DenseTask task, shale_array a, shale_array b, const int64_t (*sizes)[2],
                   shale_array *results);
 

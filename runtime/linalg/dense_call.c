@@ -68,14 +68,12 @@ void dense_call_free(DenseCall *call)
         context_free(call->frame->context, call->buffers[b]);
 }
 
-void *dense_call_workspace(DenseCall *call, Type type, const Scalar *answer, int64_t extra,
-                           int *count)
+void *dense_call_workspace(DenseCall *call, const Scalar *answer, int64_t extra, int *count)
 {
-    /* A size in single precision may have been rounded down. A negative one has overflowed. */
-    double size = type_part(type) == TYPE_FLOAT32 ? answer->float32 * (1 + 1e-6) : answer->float64;
-    int64_t wanted = size < 0 ? INT64_MAX : (int64_t)size + 1 + extra;
+    /* A negative size has overflowed. */
+    int64_t wanted = answer->float64 < 0 ? INT64_MAX : (int64_t)answer->float64 + 1 + extra;
     *count = (int)min64(wanted, INT_MAX);
-    return dense_call_allocate(call, wanted, type_size(type));
+    return dense_call_allocate(call, wanted, type_size(call->type));
 }
 
 Matrix dense_call_matrix(DenseCall *call, int64_t rows, int64_t columns)

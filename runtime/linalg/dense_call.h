@@ -71,9 +71,8 @@ void *dense_call_allocate(DenseCall *call, int64_t count, int size);
 Matrix dense_call_matrix(DenseCall *call, int64_t rows, int64_t columns);
 void dense_call_free(DenseCall *call);
 
-/* Workspace of the size that a query returned in `answer`, as an element of `type`. */
-void *dense_call_workspace(DenseCall *call, Type type, const Scalar *answer, int64_t extra,
-                           int *count);
+/* Workspace of the size that a query returned in `answer`, and `extra` elements. */
+void *dense_call_workspace(DenseCall *call, const Scalar *answer, int64_t extra, int *count);
 
 /* Copies between the rectangle of a matrix at `corner` and a dense array of `shape` in C order. */
 void matrix_copy(const Matrix *matrix, const int64_t corner[2], const Shape *shape, int size,

@@ -2,6 +2,7 @@
 #include "runtime/linalg/lapack.h"
 
 #include <limits.h>
+#include <math.h>
 
 #define EXTENTS(a) (a)->extent[ROWS], (a)->extent[COLUMNS]
 
@@ -21,9 +22,59 @@ static int triangular_solve(DenseCall *call, char triangle, bool unit, Matrix *a
                       MATRIX(b));
 }
 
+/* The parts of element (i, j) of the upper triangle, or of its mirror image in the lower. */
+static double *triangle_at(const DenseCall *call, const Matrix *a, char triangle, int i, int j)
+{
+    int64_t place = triangle == 'U' ? (int64_t)j * a->pitch + i : (int64_t)i * a->pitch + j;
+    return (double *)(a->data + place * type_size(call->type));
+}
+
+/* The order of the largest leading block that has no NaN. */
+static int order_before_nan(const DenseCall *call, const Matrix *a, char triangle)
+{
+    bool is_complex = type_is(call->type, KIND_COMPLEX);
+    int order = a->extent[ROWS];
+    for (int column = 0; column < order; column++) {
+        int first = triangle == 'U' ? 0 : column, stop = triangle == 'U' ? column + 1 : order;
+        for (int row = first; row < stop; row++) {
+            const double *parts = triangle_at(call, a, 'U', row, column);
+            if (isnan(parts[0]) || (is_complex && row != column && isnan(parts[1])))
+                order = (int)min64(order, max64(row, column));
+        }
+    }
+    return order;
+}
+
+static void triangle_mirror(const DenseCall *call, Matrix *a, char from, char to)
+{
+    for (int j = 0; from != to && j < a->extent[ROWS]; j++) {
+        for (int i = 0; i < j; i++) {
+            double *image = memcpy(triangle_at(call, a, to, i, j), triangle_at(call, a, from, i, j),
+                                   (size_t)type_size(call->type));
+            if (type_is(call->type, KIND_COMPLEX))
+                image[1] = -image[1];
+        }
+    }
+}
+
+/* NumPy's LAPACK passes a NaN on, where the reference one calls the matrix indefinite. So neither
+ * is shown one: the factor is computed up to the first pivot that it reaches, and is NaN from
+ * there. */
 static int cholesky(DenseCall *call, char triangle, Matrix *a)
 {
-    return LAPACK_ANY(call->type, potrf, triangle, a->extent[ROWS], MATRIX(a));
+    Type type = call->type;
+    int n = a->extent[ROWS], clean = order_before_nan(call, a, triangle), rest = n - clean;
+    if (rest == 0)
+        return LAPACK_ANY(type, potrf, triangle, n, MATRIX(a));
+    triangle_mirror(call, a, triangle, 'U');
+    void *beside = triangle_at(call, a, 'U', 0, clean);
+    void *spoilt = triangle_at(call, a, 'U', clean, clean);
+    int info = LAPACK_ANY(type, potrf, 'U', clean, MATRIX(a));
+    if (info == 0)
+        info = LAPACK_ANY(type, trtrs, 'U', 'C', 'N', clean, rest, MATRIX(a), beside, a->pitch);
+    LAPACK_ANY(type, laset, 'U', rest, rest, NAN, NAN, spoilt, a->pitch);
+    triangle_mirror(call, a, 'U', triangle);
+    return info;
 }
 
 /* The rest call twice: with a size of -1 to ask how much workspace they need, and then with it. */
@@ -32,8 +83,7 @@ static int qr(DenseCall *call, Matrix *a, void *scales)
 {
     Scalar answer = {0};
     void *work = &answer;
-    for (int size = -1; dense_call_ok(call);
-         work = dense_call_workspace(call, call->type, &answer, 0, &size)) {
+    for (int size = -1; dense_call_ok(call); work = dense_call_workspace(call, &answer, 0, &size)) {
         int info = LAPACK_ANY(call->type, geqrf, EXTENTS(a), MATRIX(a), scales, work, size);
         if (info || size >= 0)
             return info;
@@ -45,13 +95,11 @@ static int form_q(DenseCall *call, Matrix *a, int reflectors, void *scales)
 {
     Scalar answer = {0};
     void *work = &answer;
-    for (int size = -1; dense_call_ok(call);
-         work = dense_call_workspace(call, call->type, &answer, 0, &size)) {
-        int info = type_is(call->type, KIND_REAL)
-                       ? LAPACK_REAL(call->type, orgqr, EXTENTS(a), reflectors, MATRIX(a), scales,
-                                     work, size)
-                       : LAPACK_COMPLEX(call->type, ungqr, EXTENTS(a), reflectors, MATRIX(a),
-                                        scales, work, size);
+    for (int size = -1; dense_call_ok(call); work = dense_call_workspace(call, &answer, 0, &size)) {
+        int info =
+            type_is(call->type, KIND_REAL)
+                ? LAPACK_REAL(orgqr, EXTENTS(a), reflectors, MATRIX(a), scales, work, size)
+                : LAPACK_COMPLEX(ungqr, EXTENTS(a), reflectors, MATRIX(a), scales, work, size);
         if (info || size >= 0)
             return info;
     }
@@ -76,16 +124,15 @@ static int eigh(DenseCall *call, char triangle, Matrix *a, void *values, Matrix 
     int integer_count = (int)(3 + 5 * n), real_count = (int)(1 + 5 * n + (vectors ? 2 * n * n : 0));
     int *integers = dense_call_allocate(call, integer_count, sizeof(int));
     void *reals =
-        dense_call_allocate(call, type_is(type, KIND_REAL) ? 0 : real_count, type_size(type) / 2);
+        dense_call_allocate(call, type_is(type, KIND_REAL) ? 0 : real_count, sizeof(double));
     Scalar answer = {0};
     void *work = &answer;
-    for (int size = -1; dense_call_ok(call);
-         work = dense_call_workspace(call, type, &answer, 0, &size)) {
+    for (int size = -1; dense_call_ok(call); work = dense_call_workspace(call, &answer, 0, &size)) {
         int info = type_is(type, KIND_REAL)
-                       ? LAPACK_REAL(type, syevd, task, triangle, (int)n, MATRIX(a), values, work,
-                                     size, integers, integer_count)
-                       : LAPACK_COMPLEX(type, heevd, task, triangle, (int)n, MATRIX(a), values,
-                                        work, size, reals, real_count, integers, integer_count);
+                       ? LAPACK_REAL(syevd, task, triangle, (int)n, MATRIX(a), values, work, size,
+                                     integers, integer_count)
+                       : LAPACK_COMPLEX(heevd, task, triangle, (int)n, MATRIX(a), values, work,
+                                        size, reals, real_count, integers, integer_count);
         if (info || size >= 0) {
             if (vectors)
                 *vectors = *a;
@@ -107,16 +154,15 @@ static int svd(DenseCall *call, Matrix *a, void *values, Matrix *u, Matrix *vh)
     int64_t real_count = small * (u ? max64(5 * small + 7, 2 * large + 2 * small + 1) : 7);
     int *integers = dense_call_allocate(call, 8 * small, sizeof(int));
     void *reals =
-        dense_call_allocate(call, type_is(type, KIND_REAL) ? 0 : real_count, type_size(type) / 2);
+        dense_call_allocate(call, type_is(type, KIND_REAL) ? 0 : real_count, sizeof(double));
     Scalar answer = {0};
     void *work = &answer;
-    for (int size = -1; dense_call_ok(call);
-         work = dense_call_workspace(call, type, &answer, 0, &size)) {
+    for (int size = -1; dense_call_ok(call); work = dense_call_workspace(call, &answer, 0, &size)) {
         int info = type_is(type, KIND_REAL)
-                       ? LAPACK_REAL(type, gesdd, task, EXTENTS(a), MATRIX(a), values, MATRIX(left),
+                       ? LAPACK_REAL(gesdd, task, EXTENTS(a), MATRIX(a), values, MATRIX(left),
                                      MATRIX(right), work, size, integers)
-                       : LAPACK_COMPLEX(type, gesdd, task, EXTENTS(a), MATRIX(a), values,
-                                        MATRIX(left), MATRIX(right), work, size, reals, integers);
+                       : LAPACK_COMPLEX(gesdd, task, EXTENTS(a), MATRIX(a), values, MATRIX(left),
+                                        MATRIX(right), work, size, reals, integers);
         if (info || size >= 0)
             return info;
     }

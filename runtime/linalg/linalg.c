@@ -1,6 +1,7 @@
-/* numpy.linalg's meanings, in terms of the factorisations of dense.h. */
+/* numpy.linalg's meanings, in terms of the factorisations of dense.h. Like NumPy's, they are
+ * computed in double precision, and single-precision results are rounded at the end. */
+#include "runtime/api/require.h"
 #include "runtime/linalg/dense.h"
-#include "runtime/record/record.h"
 
 #include <float.h>
 
@@ -30,8 +31,8 @@ static shale_array as_type(shale_array a, Type type)
     return array_type(a) == type ? a : record_cast(a, type);
 }
 
-/* The type that `a` is computed in, along with `b` if that is given. */
-static Type working_type(shale_array a, shale_array b)
+/* The type of the results for `a`, along with `b` if that is given. */
+static Type result_type(shale_array a, shale_array b)
 {
     Type type = array_type(a);
     if (type_is(type, KIND_HALF))
@@ -42,25 +43,38 @@ static Type working_type(shale_array a, shale_array b)
     if (!b.context)
         return type;
     return (Type)shale_promote_types((shale_type)type,
-                                     (shale_type)working_type(b, (shale_array){0}));
+                                     (shale_type)result_type(b, (shale_array){0}));
 }
 
-/* Checks that `*a` is matrices, and converts it to its working type. */
-static bool take_matrices(shale_array *a, shale_array b, bool square, Shape *shape)
+/* One public call. */
+typedef struct {
+    shale_scope scope;
+    Shape shape; /* of the matrices */
+    Type type;   /* of the results, before they take its real part */
+    bool can_fail;
+} LinalgCall;
+
+enum { SQUARE = 1, CAN_FAIL = 2 };
+
+/* Checks that `*a` is matrices, and converts it to double precision. End the call even if not. */
+static bool linalg_begin(LinalgCall *call, shale_array *a, shale_array b, unsigned traits)
 {
+    *call = (LinalgCall){.scope = record_begin(a->context), .can_fail = traits & CAN_FAIL};
     const Shape *found = array_shape(*a);
     if (!found)
         return false;
-    *shape = *found;
+    call->shape = *found;
+    const Shape *shape = &call->shape;
     if (shape->ndim < 2)
         context_fail(a->context, ERROR_LINALG,
                      "%d-dimensional array given. Array must be at least two-dimensional",
                      shape->ndim);
-    else if (square && rows_of(shape) != columns_of(shape))
+    else if (traits & SQUARE && rows_of(shape) != columns_of(shape))
         context_fail(a->context, ERROR_LINALG,
                      "Last 2 dimensions of the array must be square, but the shape is %s",
                      shape_text(shape).text);
-    *a = as_type(*a, working_type(*a, b));
+    call->type = result_type(*a, b);
+    *a = as_type(*a, type_is(call->type, KIND_COMPLEX) ? TYPE_COMPLEX128 : TYPE_FLOAT64);
     return context_active(a->context);
 }
 
@@ -71,17 +85,44 @@ static char triangle_letter(shale_context *cx, shale_triangle triangle)
     return triangle == SHALE_UPPER ? 'U' : 'L';
 }
 
-/* Ends the scope, and hands out those of the results that have somewhere to go. */
-static shale_status deliver(shale_scope scope, int count, const shale_array *results,
-                            shale_array *const *wanted)
+static shale_array rounded(const LinalgCall *call, shale_array result)
 {
+    Type type = array_type(result);
+    if (type_is(type, KIND_COMPLEX))
+        return as_type(result, call->type);
+    return type_is(type, KIND_REAL) ? as_type(result, type_part(call->type)) : result;
+}
+
+/* Hands out those of the results that have somewhere to go. What can fail is evaluated now, so that
+ * its error is this call's, unless there are no values: in a trace, or in a planning context. */
+static shale_status linalg_end(const LinalgCall *call, int count, const shale_array *results,
+                               shale_array *const *wanted)
+{
+    shale_context *cx = call->scope.context;
     shale_array kept[MAX_PORTS];
     int kept_count = 0;
     for (int r = 0; r < count; r++)
         if (wanted[r])
-            *wanted[r] = kept[kept_count++] =
-                context_active(scope.context) ? results[r] : failed_array(scope.context);
-    return record_end_many(scope, kept_count, kept);
+            kept[kept_count++] = context_active(cx) ? rounded(call, results[r]) : failed_array(cx);
+    record_end_many(call->scope, kept_count, kept);
+    if (call->can_fail && context_has_values(cx))
+        shale_eval(cx, kept_count, kept);
+    for (int r = 0, k = 0; r < count; r++) {
+        if (!wanted[r])
+            continue;
+        *wanted[r] = kept[k++];
+        if (!context_active(cx)) {
+            shale_release(*wanted[r]);
+            *wanted[r] = failed_array(cx);
+        }
+    }
+    return shale_error(cx);
+}
+
+static shale_array linalg_end_with(const LinalgCall *call, shale_array result)
+{
+    linalg_end(call, 1, &result, (shale_array *[]){&result});
+    return result;
 }
 
 /* An identity matrix of `order` for each matrix of `shape`. */
@@ -134,12 +175,9 @@ static shale_array solve_batches(DenseTask task, shale_array a, Shape left, shal
     return solve_alike(task, a, shale_broadcast_to(b, joint.ndim, joint.extent));
 }
 
-static shale_array solve(DenseTask task, shale_array a, shale_array b)
+static shale_array solve(DenseTask task, shale_array a, Shape left, shale_array b)
 {
     shale_context *cx = a.context;
-    Shape left;
-    if (!take_matrices(&a, b, true, &left))
-        return failed_array(cx);
     if (!b.context || !array_shape(b))
         return context_fail(cx, ERROR_HANDLE, "solve needs a right-hand side");
     Shape right = *array_shape(b);
@@ -155,94 +193,110 @@ static shale_array solve(DenseTask task, shale_array a, shale_array b)
     return shale_squeeze(x, 1, (int[]){-1});
 }
 
+static const DenseTask GENERAL_SOLVE = {.kind = DENSE_SOLVE, .result_count = 1};
+
 shale_array shale_solve(shale_array a, shale_array b)
 {
-    shale_scope scope = record_begin(a.context);
-    return record_end(scope, solve((DenseTask){.kind = DENSE_SOLVE, .result_count = 1}, a, b));
+    LinalgCall call;
+    if (linalg_begin(&call, &a, b, SQUARE | CAN_FAIL))
+        a = solve(GENERAL_SOLVE, a, call.shape, b);
+    return linalg_end_with(&call, a);
 }
 
 shale_array shale_solve_triangular(shale_array a, shale_array b, shale_triangle triangle,
                                    bool unit_diagonal)
 {
-    shale_scope scope = record_begin(a.context);
     DenseTask task = {DENSE_TRIANGULAR, 1, triangle_letter(a.context, triangle), unit_diagonal};
-    return record_end(scope, solve(task, a, b));
+    LinalgCall call;
+    if (linalg_begin(&call, &a, b, SQUARE | CAN_FAIL))
+        a = solve(task, a, call.shape, b);
+    return linalg_end_with(&call, a);
 }
 
 shale_array shale_inv(shale_array a)
 {
-    shale_scope scope = record_begin(a.context);
-    Shape shape;
-    if (take_matrices(&a, (shale_array){0}, true, &shape))
-        a = shale_solve(a, identities(a, shape, rows_of(&shape)));
-    return record_end(scope, a);
+    LinalgCall call;
+    if (linalg_begin(&call, &a, (shale_array){0}, SQUARE | CAN_FAIL))
+        a = solve(GENERAL_SOLVE, a, call.shape, identities(a, call.shape, rows_of(&call.shape)));
+    return linalg_end_with(&call, a);
 }
 
 shale_array shale_cholesky(shale_array a, shale_triangle triangle)
 {
-    shale_scope scope = record_begin(a.context);
     DenseTask task = {DENSE_CHOLESKY, 1, triangle_letter(a.context, triangle), false};
-    shale_array factor = failed_array(a.context);
-    Shape shape;
-    if (take_matrices(&a, (shale_array){0}, true, &shape))
-        dense_record(task, a, (shale_array){0},
-                     (const int64_t[][2]){{rows_of(&shape), rows_of(&shape)}}, &factor);
-    return record_end(scope, factor);
+    LinalgCall call;
+    if (linalg_begin(&call, &a, (shale_array){0}, SQUARE | CAN_FAIL)) {
+        int64_t n = rows_of(&call.shape);
+        dense_record(task, a, (shale_array){0}, (const int64_t[][2]){{n, n}}, &a);
+    }
+    return linalg_end_with(&call, a);
 }
 
 /* ---- Determinants ---- */
 
+enum { SIGN, LOG_ABS };
+
+static void log_determinant(shale_array a, const Shape *shape, shale_array *results)
+{
+    shale_context *cx = a.context;
+    shale_array pivots;
+    dense_record((DenseTask){.kind = DENSE_PIVOTS, .result_count = 1}, a, (shale_array){0},
+                 (const int64_t[][2]){{rows_of(shape), -1}}, &pivots);
+    shale_array signs = shale_sign(pivots);
+    if (type_is(array_type(a), KIND_REAL)) /* NumPy leaves a NaN to the logarithm */
+        signs = shale_where(shale_isnan(signs), shale_scalar(cx, 1), signs);
+    /* Adding 0 turns -0 into 0. */
+    results[SIGN] = shale_add(shale_prod(signs, SHALE_AXIS(-1)), shale_scalar_int(cx, 0));
+    results[LOG_ABS] = shale_sum(shale_log(shale_abs(pivots)), SHALE_AXIS(-1));
+}
+
 shale_status shale_slogdet(shale_array a, shale_array *sign, shale_array *log_abs)
 {
-    shale_scope scope = record_begin(a.context);
-    shale_array pivots, results[2] = {0};
-    Shape shape;
-    if (take_matrices(&a, (shale_array){0}, true, &shape)) {
-        dense_record((DenseTask){.kind = DENSE_PIVOTS, .result_count = 1}, a, (shale_array){0},
-                     (const int64_t[][2]){{rows_of(&shape), -1}}, &pivots);
-        results[0] = shale_prod(shale_sign(pivots), SHALE_AXIS(-1));
-        results[0] = shale_add(results[0], shale_scalar_int(a.context, 0)); /* never -0 */
-        results[1] = shale_sum(shale_log(shale_abs(pivots)), SHALE_AXIS(-1));
-    }
-    return deliver(scope, 2, results, (shale_array *[]){sign, log_abs});
+    LinalgCall call;
+    shale_array results[2] = {0};
+    if (linalg_begin(&call, &a, (shale_array){0}, SQUARE))
+        log_determinant(a, &call.shape, results);
+    return linalg_end(&call, 2, results, (shale_array *[]){sign, log_abs});
 }
 
 shale_array shale_det(shale_array a)
 {
-    shale_scope scope = record_begin(a.context);
-    shale_array sign, log_abs;
-    shale_slogdet(a, &sign, &log_abs);
-    return record_end(scope, shale_multiply(sign, shale_exp(log_abs)));
+    LinalgCall call;
+    if (linalg_begin(&call, &a, (shale_array){0}, SQUARE)) {
+        shale_array parts[2];
+        log_determinant(a, &call.shape, parts);
+        a = shale_multiply(parts[SIGN], shale_exp(parts[LOG_ABS]));
+    }
+    return linalg_end_with(&call, a);
 }
 
 /* ---- Decompositions ---- */
 
 shale_status shale_qr(shale_array a, bool complete, shale_array *q, shale_array *r)
 {
-    shale_scope scope = record_begin(a.context);
+    LinalgCall call;
     shale_array results[2] = {0};
-    Shape shape;
-    if (take_matrices(&a, (shale_array){0}, false, &shape)) {
-        int64_t m = rows_of(&shape), n = columns_of(&shape), k = complete ? m : min64(m, n);
+    if (linalg_begin(&call, &a, (shale_array){0}, 0)) {
+        int64_t m = rows_of(&call.shape), n = columns_of(&call.shape);
+        int64_t k = complete ? m : min64(m, n);
         dense_record((DenseTask){.kind = DENSE_QR, .result_count = q ? 2 : 1}, a, (shale_array){0},
                      (const int64_t[][2]){{k, n}, {m, k}}, results);
         results[0] = shale_triu(results[0], 0);
     }
-    return deliver(scope, 2, results, (shale_array *[]){r, q});
+    return linalg_end(&call, 2, results, (shale_array *[]){r, q});
 }
 
 shale_status shale_eigh(shale_array a, shale_triangle triangle, shale_array *values,
                         shale_array *vectors)
 {
-    shale_scope scope = record_begin(a.context);
     DenseTask task = {DENSE_EIGH, vectors ? 2 : 1, triangle_letter(a.context, triangle), false};
+    LinalgCall call;
     shale_array results[2] = {0};
-    Shape shape;
-    if (take_matrices(&a, (shale_array){0}, true, &shape)) {
-        int64_t n = rows_of(&shape);
+    if (linalg_begin(&call, &a, (shale_array){0}, SQUARE | CAN_FAIL)) {
+        int64_t n = rows_of(&call.shape);
         dense_record(task, a, (shale_array){0}, (const int64_t[][2]){{n, -1}, {n, n}}, results);
     }
-    return deliver(scope, 2, results, (shale_array *[]){values, vectors});
+    return linalg_end(&call, 2, results, (shale_array *[]){values, vectors});
 }
 
 shale_array shale_eigvalsh(shale_array a, shale_triangle triangle)
@@ -254,55 +308,63 @@ shale_array shale_eigvalsh(shale_array a, shale_triangle triangle)
 
 enum { S, U, VH };
 
-/* A large oblong matrix comes down to the square R of its QR. */
-static void svd_through_qr(shale_array a, const Shape *shape, bool full, bool vectors,
+typedef enum { NO_VECTORS, REDUCED_VECTORS, FULL_VECTORS } SvdVectors;
+
+static void svd_directly(shale_array a, int64_t m, int64_t n, SvdVectors vectors,
+                         shale_array *results)
+{
+    int64_t k = min64(m, n);
+    bool full = vectors == FULL_VECTORS;
+    dense_record((DenseTask){.kind = DENSE_SVD, .result_count = vectors ? 3 : 1}, a,
+                 (shale_array){0},
+                 (const int64_t[][2]){{k, -1}, {m, full ? m : k}, {full ? n : k, n}}, results);
+}
+
+/* A large oblong matrix comes down to the triangle of its QR, or if it is wide, of its LQ. LAPACK
+ * goes the same way, so the vectors have the same signs. */
+static void svd_through_qr(shale_array a, int64_t m, int64_t n, SvdVectors vectors,
                            shale_array *results)
 {
-    int64_t m = rows_of(shape), n = columns_of(shape);
-    if (m < n) {
-        shale_array of_adjoint[3] = {0};
-        svd_through_qr(adjoint(a), &(Shape){2, {n, m}}, full, vectors, of_adjoint);
-        results[S] = of_adjoint[S];
-        if (vectors) {
-            results[U] = adjoint(of_adjoint[VH]);
-            results[VH] = adjoint(of_adjoint[U]);
-        }
-        return;
-    }
+    bool is_wide = m < n;
+    int64_t k = min64(m, n);
     shale_array q, r;
-    shale_qr(a, full && vectors, vectors ? &q : NULL, &r);
-    shale_svd(leading(r, 0, n), false, vectors ? &results[U] : NULL, &results[S],
-              vectors ? &results[VH] : NULL);
+    shale_qr(is_wide ? adjoint(a) : a, vectors == FULL_VECTORS, vectors ? &q : NULL, &r);
+    r = leading(r, 0, k);
+    svd_directly(is_wide ? adjoint(r) : r, k, k, vectors, results);
     if (!vectors)
         return;
-    results[U] = shale_matmul(leading(q, 1, n), results[U]);
-    if (full)
-        results[U] =
-            shale_concatenate(2, (shale_array[]){results[U], shale_slice_axis(q, 1, n, m, 1)}, 1);
+    shale_array side = shale_matmul(leading(q, 1, k), is_wide ? adjoint(results[VH]) : results[U]);
+    if (vectors == FULL_VECTORS)
+        side = shale_concatenate(
+            2, (shale_array[]){side, shale_slice_axis(q, 1, k, max64(m, n), 1)}, 1);
+    results[is_wide ? VH : U] = is_wide ? adjoint(side) : side;
+}
+
+static void singular_value_decomposition(shale_array a, SvdVectors vectors, shale_array *results)
+{
+    if (!array_shape(a))
+        return;
+    Shape shape = *array_shape(a);
+    int64_t m = rows_of(&shape), n = columns_of(&shape);
+    if (m != n && (dense_is_large(a.context, &shape) || dense_is_tall(a.context, &shape)))
+        svd_through_qr(a, m, n, vectors, results);
+    else
+        svd_directly(a, m, n, vectors, results);
+    if (min64(m, n) == 0 && vectors == FULL_VECTORS) { /* where LAPACK does nothing */
+        results[U] = identities(a, shape, m);
+        results[VH] = identities(a, shape, n);
+    }
 }
 
 shale_status shale_svd(shale_array a, bool full_matrices, shale_array *u, shale_array *s,
                        shale_array *vh)
 {
-    shale_context *cx = a.context;
-    shale_scope scope = record_begin(cx);
+    LinalgCall call;
     shale_array results[3] = {0};
-    Shape shape;
-    if (take_matrices(&a, (shale_array){0}, false, &shape)) {
-        int64_t m = rows_of(&shape), n = columns_of(&shape), k = min64(m, n);
-        const int64_t sizes[][2] = {
-            {k, -1}, {m, full_matrices ? m : k}, {full_matrices ? n : k, n}};
-        if (m != n && (dense_is_large(cx, &shape) || dense_is_tall(cx, &shape)))
-            svd_through_qr(a, &shape, full_matrices, u || vh, results);
-        else
-            dense_record((DenseTask){.kind = DENSE_SVD, .result_count = u || vh ? 3 : 1}, a,
-                         (shale_array){0}, sizes, results);
-        if (k == 0 && full_matrices) { /* where LAPACK does nothing */
-            results[U] = identities(a, shape, m);
-            results[VH] = identities(a, shape, n);
-        }
-    }
-    return deliver(scope, 3, results, (shale_array *[]){s, u, vh});
+    SvdVectors vectors = full_matrices ? FULL_VECTORS : REDUCED_VECTORS;
+    if (linalg_begin(&call, &a, (shale_array){0}, CAN_FAIL))
+        singular_value_decomposition(a, u || vh ? vectors : NO_VECTORS, results);
+    return linalg_end(&call, 3, results, (shale_array *[]){s, u, vh});
 }
 
 /* ---- Least squares ---- */
@@ -313,16 +375,20 @@ static void least_squares(shale_array a, const Shape *shape, shale_array b, doub
                           shale_array *results)
 {
     shale_context *cx = a.context;
-    shale_array reduced = a, projected = b, u, s, vh;
+    shale_array reduced = a, projected = b, factors[3] = {0};
     if (rows_of(shape) > columns_of(shape)) {
         shale_array q;
         shale_qr(a, false, &q, &reduced);
         projected = shale_matmul(adjoint(q), b);
     }
-    shale_svd(reduced, false, &u, &s, &vh);
+    singular_value_decomposition(reduced, REDUCED_VECTORS, factors);
+    if (!context_active(cx))
+        return;
+    shale_array u = factors[U], s = factors[S], vh = factors[VH];
     if (rcond < 0)
-        rcond = (type_part(array_type(a)) == TYPE_FLOAT32 ? FLT_EPSILON : DBL_EPSILON) *
-                (double)max64(rows_of(shape), columns_of(shape));
+        rcond = DBL_EPSILON * (double)max64(rows_of(shape), columns_of(shape));
+    else if (rcond == 0 || rcond >= 1) /* as LAPACK reads them */
+        rcond = DBL_EPSILON / 2;
     shale_array cutoff = shale_multiply(leading(s, 0, 1), shale_scalar(cx, rcond));
     shale_array counts = shale_greater(s, cutoff);
     shale_array inverse = shale_where(counts, shale_reciprocal(s), shale_scalar(cx, 0));
@@ -338,10 +404,10 @@ shale_status shale_lstsq(shale_array a, shale_array b, double rcond, shale_array
                          shale_array *residuals, shale_array *rank, shale_array *singular_values)
 {
     shale_context *cx = a.context;
-    shale_scope scope = record_begin(cx);
+    LinalgCall call;
     shale_array results[4] = {0};
-    Shape shape;
-    if (take_matrices(&a, b, false, &shape)) {
+    if (linalg_begin(&call, &a, b, CAN_FAIL)) {
+        const Shape shape = call.shape;
         const Shape *right = b.context ? array_shape(b) : NULL;
         if (!right)
             context_fail(cx, ERROR_HANDLE, "lstsq needs a right-hand side");
@@ -352,5 +418,5 @@ shale_status shale_lstsq(shale_array a, shale_array b, double rcond, shale_array
         else
             least_squares(a, &shape, as_type(b, array_type(a)), rcond, results);
     }
-    return deliver(scope, 4, results, (shale_array *[]){x, residuals, rank, singular_values});
+    return linalg_end(&call, 4, results, (shale_array *[]){x, residuals, rank, singular_values});
 }

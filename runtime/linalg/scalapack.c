@@ -29,22 +29,19 @@ typedef void Heevd(EIGEN, WORK, WORK, WORK, int *, size_t, size_t);
 typedef void RealGesvd(SINGULAR, int *, size_t, size_t);
 typedef void ComplexGesvd(SINGULAR, void *, int *, size_t, size_t);
 
-Getrf psgetrf_, pdgetrf_, pcgetrf_, pzgetrf_;
-Getrs psgetrs_, pdgetrs_, pcgetrs_, pzgetrs_;
-Trtrs pstrtrs_, pdtrtrs_, pctrtrs_, pztrtrs_;
-Potrf pspotrf_, pdpotrf_, pcpotrf_, pzpotrf_;
-Geqrf psgeqrf_, pdgeqrf_, pcgeqrf_, pzgeqrf_;
-Orgqr psorgqr_, pdorgqr_, pcungqr_, pzungqr_;
-Syev pssyev_, pdsyev_;
-Heev pssyevd_, pdsyevd_, pcheev_, pzheev_;
-Heevd pcheevd_, pzheevd_;
-RealGesvd psgesvd_, pdgesvd_;
-ComplexGesvd pcgesvd_, pzgesvd_;
+Getrf pdgetrf_, pzgetrf_;
+Getrs pdgetrs_, pzgetrs_;
+Trtrs pdtrtrs_, pztrtrs_;
+Potrf pdpotrf_, pzpotrf_;
+Geqrf pdgeqrf_, pzgeqrf_;
+Orgqr pdorgqr_, pzungqr_;
+Syev pdsyev_;
+Heev pdsyevd_, pzheev_;
+Heevd pzheevd_;
+RealGesvd pdgesvd_;
+ComplexGesvd pzgesvd_;
 
-#define PAIR(single, twice) (type_part(call->type) == TYPE_FLOAT32 ? (single) : (twice))
-#define REAL(name) PAIR(ps##name##_, pd##name##_)
-#define COMPLEX(name) PAIR(pc##name##_, pz##name##_)
-#define ANY(name) (type_is(call->type, KIND_REAL) ? REAL(name) : COMPLEX(name))
+#define ANY(name) (type_is(call->type, KIND_REAL) ? pd##name##_ : pz##name##_)
 
 static const int one = 1;
 #define WHOLE(a) (a)->data, &one, &one, (a)->descriptor
@@ -85,8 +82,7 @@ static int qr(DenseCall *call, Matrix *a, void *scales)
     Scalar answer = {0};
     void *work = &answer;
     int info = 0;
-    for (int size = -1; dense_call_ok(call);
-         work = dense_call_workspace(call, call->type, &answer, 0, &size)) {
+    for (int size = -1; dense_call_ok(call); work = dense_call_workspace(call, &answer, 0, &size)) {
         ANY(geqrf)(EXTENTS(a), WHOLE(a), scales, work, &size, &info);
         if (info || size >= 0)
             break;
@@ -96,12 +92,11 @@ static int qr(DenseCall *call, Matrix *a, void *scales)
 
 static int form_q(DenseCall *call, Matrix *a, int reflectors, void *scales)
 {
-    Orgqr *form = type_is(call->type, KIND_REAL) ? REAL(orgqr) : COMPLEX(ungqr);
+    Orgqr *form = type_is(call->type, KIND_REAL) ? pdorgqr_ : pzungqr_;
     Scalar answer = {0};
     void *work = &answer;
     int info = 0;
-    for (int size = -1; dense_call_ok(call);
-         work = dense_call_workspace(call, call->type, &answer, 0, &size)) {
+    for (int size = -1; dense_call_ok(call); work = dense_call_workspace(call, &answer, 0, &size)) {
         form(EXTENTS(a), &reflectors, WHOLE(a), scales, work, &size, &info);
         if (info || size >= 0)
             break;
@@ -122,21 +117,22 @@ static int eigh(DenseCall *call, char triangle, Matrix *a, void *values, Matrix 
     int64_t extra = 2 * (rows + columns + 2 * (int64_t)grid->block) * grid->block + 2 * (int64_t)n;
     int64_t real_count = is_real ? 1 : 1 + 9 * (int64_t)n + (vectors ? 3 * rows * columns : 0);
     int real_size = (int)real_count, integer_size = 7 * n + 8 * grid->size[COLUMNS] + 2;
-    void *reals = dense_call_allocate(call, real_count, type_size(call->type) / 2);
+    void *reals = dense_call_allocate(call, real_count, sizeof(double));
     int *integers = dense_call_allocate(call, integer_size, sizeof(int));
     Scalar answer = {0};
     void *work = &answer;
     for (int size = -1; dense_call_ok(call);
-         work = dense_call_workspace(call, call->type, &answer, extra, &size)) {
+         work = dense_call_workspace(call, &answer, extra, &size)) {
 #define PROBLEM(task, z) task, &triangle, &n, WHOLE(a), values, WHOLE(z), work, &size
         if (is_real && vectors)
-            REAL(syevd)(PROBLEM("V", vectors), integers, &integer_size, &info, 1, 1);
+            pdsyevd_(PROBLEM("V", vectors), integers, &integer_size, &info, 1, 1);
         else if (is_real)
-            REAL(syev)(PROBLEM("N", a), &info, 1, 1);
+            pdsyev_(PROBLEM("N", a), &info, 1, 1);
         else if (vectors)
-            COMPLEX(heevd)
-        (PROBLEM("V", vectors), reals, &real_size, integers, &integer_size, &info, 1, 1);
-        else COMPLEX(heev)(PROBLEM("N", a), reals, &real_size, &info, 1, 1);
+            pzheevd_(PROBLEM("V", vectors), reals, &real_size, integers, &integer_size, &info, 1,
+                     1);
+        else
+            pzheev_(PROBLEM("N", a), reals, &real_size, &info, 1, 1);
 #undef PROBLEM
         if (info || size >= 0)
             break;
@@ -149,17 +145,16 @@ static int svd(DenseCall *call, Matrix *a, void *values, Matrix *u, Matrix *vh)
     Letter task = u ? "V" : "N";
     Matrix *left = u ? u : a, *right = u ? vh : a; /* not touched if there are no vectors */
     int64_t large = max64(a->extent[ROWS], a->extent[COLUMNS]);
-    void *reals = dense_call_allocate(call, 1 + 4 * large, type_size(type_part(call->type)));
+    void *reals = dense_call_allocate(call, 1 + 4 * large, sizeof(double));
     Scalar answer = {0};
     void *work = &answer;
     int info = 0;
-    for (int size = -1; dense_call_ok(call);
-         work = dense_call_workspace(call, call->type, &answer, 0, &size)) {
+    for (int size = -1; dense_call_ok(call); work = dense_call_workspace(call, &answer, 0, &size)) {
 #define PROBLEM task, task, EXTENTS(a), WHOLE(a), values, WHOLE(left), WHOLE(right), work, &size
         if (type_is(call->type, KIND_REAL))
-            REAL(gesvd)(PROBLEM, &info, 1, 1);
+            pdgesvd_(PROBLEM, &info, 1, 1);
         else
-            COMPLEX(gesvd)(PROBLEM, reals, &info, 1, 1);
+            pzgesvd_(PROBLEM, reals, &info, 1, 1);
 #undef PROBLEM
         if (info || size >= 0)
             break;

@@ -70,6 +70,7 @@ endif
 if HAVE_LAPACKE
 if HAVE_SCALAPACK
 MPI_PYTESTS += tests/runtime/linalg/test_linalg.py
+SERIAL_PYTESTS += tests/runtime/linalg/test_lost_status.py
 if HAVE_FFTW
 MPI_PYTESTS += tests/runtime/linalg/test_spread.py
 if HAVE_HDF5

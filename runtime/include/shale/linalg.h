@@ -1,8 +1,11 @@
 /* Linear algebra, with the meanings of numpy.linalg. Include <shale.h>, not this file.
  *
  * The last two dimensions are the matrix, and any before them are a batch. Integers become float64.
- * A singular or indefinite matrix is SHALE_ERROR_LINALG when the result is evaluated. Where there
- * are several results, pass NULL for those that are not wanted: they may then cost nothing.
+ * Single precision is computed in double, and rounded. Where there are several results, pass NULL
+ * for those that are not wanted: they may then cost nothing.
+ *
+ * The functions that communicate evaluate their results, so that a singular or indefinite matrix is
+ * SHALE_ERROR_LINALG at the call. In a function given to shale_compile, it is that of a later run.
  */
 #ifndef SHALE_LINALG_H
 #define SHALE_LINALG_H
@@ -16,17 +19,18 @@ extern "C" {
 /* The half of a square matrix that is read, with the diagonal. */
 typedef enum { SHALE_LOWER, SHALE_UPPER } shale_triangle;
 
-/* Alike. x such that a @ x = b. `b` is one vector, or matrices whose batch broadcasts with a's. */
+/* Communicates. x such that a @ x = b. `b` is one vector, or matrices whose batch broadcasts with
+ * a's. */
 shale_array shale_solve(shale_array a, shale_array b);
 
-/* Alike. As shale_solve, for a triangular matrix. A unit diagonal is taken as read. */
+/* Communicates. As shale_solve, for a triangular matrix. A unit diagonal is taken as read. */
 shale_array shale_solve_triangular(shale_array a, shale_array b, shale_triangle triangle,
                                    bool unit_diagonal);
 
-/* Alike. */
+/* Communicates. */
 shale_array shale_inv(shale_array a);
 
-/* Alike. The triangular factor of a Hermitian positive definite matrix. */
+/* Communicates. The triangular factor of a Hermitian positive definite matrix. */
 shale_array shale_cholesky(shale_array a, shale_triangle triangle);
 
 /* Alike. The determinant, and the same as sign * exp(log_abs), which does not overflow. */
@@ -36,17 +40,18 @@ shale_status shale_slogdet(shale_array a, shale_array *sign, shale_array *log_ab
 /* Alike. a = q @ r. For m x n, q has min(m, n) columns, or m if `complete`. */
 shale_status shale_qr(shale_array a, bool complete, shale_array *q, shale_array *r);
 
-/* Alike. The rising eigenvalues of a Hermitian matrix, and its eigenvectors as columns. */
+/* Communicates. The rising eigenvalues of a Hermitian matrix, and its eigenvectors as columns. */
 shale_status shale_eigh(shale_array a, shale_triangle triangle, shale_array *values,
                         shale_array *vectors);
 shale_array shale_eigvalsh(shale_array a, shale_triangle triangle);
 
-/* Alike. a = (u * s) @ vh, with s falling. With `full_matrices`, u and vh are square. */
+/* Communicates. a = (u * s) @ vh, with s falling. With `full_matrices`, u and vh are square. */
 shale_status shale_svd(shale_array a, bool full_matrices, shale_array *u, shale_array *s,
                        shale_array *vh);
 
-/* Alike. The shortest x that minimises |a @ x - b|, for one matrix. Singular values up to `rcond`
- * times the largest count as zero; a negative `rcond` is the type's epsilon times max(m, n).
+/* Communicates. The shortest x that minimises |a @ x - b|, for one matrix. Singular values up to
+ * `rcond` times the largest count as zero. A negative `rcond` is float64's epsilon times max(m, n);
+ * 0, or 1 and over, is its unit roundoff, as in LAPACK.
  * `residuals` is the squared norm of each column of a @ x - b, whatever the rank. */
 shale_status shale_lstsq(shale_array a, shale_array b, double rcond, shale_array *x,
                          shale_array *residuals, shale_array *rank, shale_array *singular_values);

@@ -130,7 +130,7 @@ print("measured", max(map(int, peaks)))
         ("np.argsort(v)", "selection and all-to-all"),
         ("v[i]", "indices to owners"),
         ("np.bincount(i % 9, minlength=9)", "all-reduce of small tables"),
-        ("np.linalg.inv(m)", "block-cyclic redistribution"),
+        ("np.linalg.det(m)", "block-cyclic redistribution"),
     ],
 )
 def test_a_plan_has_a_routines_workspace_and_axes(script, expression, collective):

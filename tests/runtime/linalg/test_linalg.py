@@ -102,7 +102,7 @@ def check_qr(place, shape, dtype, mode="reduced"):
     assert not numpy.tril(r, -1).any()
     close(q @ r, a)
     orthonormal(q)
-    close(abs(fetch(linalg.qr(place(a), "r"))), abs(numpy.linalg.qr(a, "r")))
+    close(fetch(linalg.qr(place(a), "r")), numpy.linalg.qr(a, "r"))
 
 
 def check_svd(place, shape, dtype, full=False):
@@ -240,12 +240,86 @@ def test_failures_are_every_ranks_and_spoil_nothing_else(shape):
         (linalg.svd, undefined, "did not converge"),
     ]:
         with pytest.raises(linalg.LinAlgError, match=cause):
-            shale.eval(function(shale.shard(a, "x, y")))
+            function(shale.shard(a, "x, y"))
     sign, log = fetch(*linalg.slogdet(singular))
     assert (sign.flat[-1], log.flat[-1], fetch(linalg.det(singular)).flat[-1]) == (0, -np.inf, 0)
     assert numpy.isnan(fetch(linalg.solve(undefined, np.ones(n))).flat[-1])
     assert numpy.isnan(fetch(linalg.qr(undefined, "r")).flat[-1])
     close(fetch(linalg.inv(good)), good)
+
+
+def test_a_fallback_in_the_except_clause_runs():
+    gram = np.ones((LARGE, LARGE))
+    try:
+        factor = linalg.cholesky(gram)
+    except linalg.LinAlgError:
+        factor = linalg.cholesky(gram + np.eye(LARGE))
+    close(fetch(factor), numpy.linalg.cholesky(1 + numpy.eye(LARGE)))
+
+
+@pytest.mark.parametrize("n", [1, 6, LARGE])
+@pytest.mark.parametrize("dtype", ["f4", "c16"])
+def test_cholesky_passes_nan_on_whichever_lapack_it_has(n, dtype):
+    a = regular(n, n, dtype=dtype)
+    a = a @ adjoint(a)
+    clean = numpy.linalg.cholesky(a)
+    for row, column in (0, 0), (n - 1, n - 1), (n // 2, n // 3):
+        spoilt, want = a.copy(), clean.copy()
+        spoilt[row, column] = want[row, column:] = want[row:, row:] = numpy.nan
+        want = numpy.tril(want)
+        upper = linalg.cholesky(adjoint(spoilt), upper=True)
+        for got in fetch(linalg.cholesky(spoilt)), adjoint(fetch(upper)):
+            numpy.testing.assert_array_equal(numpy.isnan(got), numpy.isnan(want))
+            close(numpy.nan_to_num(got), numpy.nan_to_num(want))
+
+
+@pytest.mark.parametrize("n", [8, LARGE])
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_single_precision_is_computed_in_double(n, dtype):
+    """With a condition number of 10^6, single precision would leave about one digit."""
+    q = numpy.linalg.qr(random(n, n, dtype="c16" if dtype == "c8" else "f8")).Q
+    a, b = (q * numpy.logspace(0, -6, n) @ adjoint(q)).astype(dtype), random(n, dtype=dtype)
+    for function in [
+        lambda linalg: linalg.solve(a, b),
+        lambda linalg: linalg.inv(a),
+        lambda linalg: linalg.lstsq(a, b)[0],
+        lambda linalg: 1 / linalg.eigvalsh(a),
+        lambda linalg: 1 / linalg.svdvals(a),
+        lambda linalg: 1 / linalg.cholesky(a).diagonal(),
+        lambda linalg: 1 / linalg.qr(a, "r").diagonal(),
+    ]:
+        close(fetch(function(linalg)), function(numpy.linalg))
+
+
+def test_a_line_fit_in_single_precision():
+    t = np.linspace(0, 100, 100_000, dtype="f4")
+    fit, _, rank, _ = fetch(*linalg.lstsq(np.stack([t, np.ones_like(t)], 1), 2 * t + 5))
+    close(fit, numpy.array([2, 5], "f4"))
+    assert rank == 2
+
+
+@pytest.mark.parametrize("rcond", [-1, 0, 1e-3, 2])
+def test_lstsq_cuts_off_as_numpy_does(rcond):
+    a, b = numpy.diag([1, 1e-2, 1e-4, 1e-15, 1e-17]), numpy.ones(5)
+    got, want = fetch(*linalg.lstsq(a, b, rcond)), numpy.linalg.lstsq(a, b, rcond)
+    assert got[2] == want[2]
+    close(got[0], want[0])
+
+
+def test_a_hermitian_svd_reads_the_lower_triangle():
+    a = random(2, 5, 5, dtype="c16")
+    u, s, vh = fetch(*linalg.svd(a, hermitian=True))
+    want = numpy.linalg.svd(a, hermitian=True)
+    close(u * s[:, None] @ vh, want.U * want.S[:, None] @ want.Vh)
+    close(fetch(linalg.svd(a, compute_uv=False, hermitian=True)), want.S)
+
+
+@pytest.mark.parametrize("scale", [0, 1e-300, 1e-150, 1e300])
+def test_the_check_on_scalapacks_values_passes_any_scale(scale):
+    a = numpy.outer(*random(2, LARGE, dtype="c16")) * scale  # all but two values are 0
+    a = a + adjoint(a)
+    close(fetch(linalg.eigh(a)[0]), numpy.linalg.eigvalsh(a))
+    close(fetch(linalg.svdvals(a.real)), numpy.linalg.svdvals(a.real))
 
 
 def test_bad_shapes_are_refused_at_the_call():

@@ -60,8 +60,8 @@ def test_a_long_line_is_never_whole():
 
 def test_plans_name_the_libraries():
     a = shale.shard(np.ones((600, 600)), "x")
-    assert "solve (ScaLAPACK)" in shale.explain(linalg.inv(a))
-    assert "solve (LAPACK)" in shale.explain(linalg.inv(a[:9, :9]))
+    assert "lu (ScaLAPACK)" in shale.explain(linalg.det(a))
+    assert "lu (LAPACK)" in shale.explain(linalg.det(a[:9, :9]))
     assert "qr (tree)" in shale.explain(linalg.qr(a.reshape(-1, 6)))
     assert shale.explain(fft.fft2(a)).count("all-to-all") == 1
 

@@ -1,10 +1,9 @@
-"""The functions of `linalg` that factorise. Their LinAlgError comes when a result is evaluated."""
+"""The functions of `linalg` that factorise. Those that can raise LinAlgError evaluate."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy
 from numpy.typing import ArrayLike
 
 from shale import _core
@@ -85,10 +84,23 @@ def eigvalsh(a: ArrayLike, UPLO: str = "L") -> ndarray:
     return _core.eigvalsh(a, choice("UPLO", UPLO.upper(), _TRIANGLES))
 
 
+def _hermitian_svd(a: ArrayLike, compute_uv: bool) -> Any:
+    """The eigenvalues by falling magnitude. Their signs go to the right vectors."""
+    if not compute_uv:
+        return _core.sort(abs(eigvalsh(a)), -1, False)[..., ::-1]
+    values, vectors = eigh(a)
+    order = _core.argsort(abs(values), -1, False)[..., ::-1]
+    values = _core.take_along_axis(values, order, -1)
+    left = _core.take_along_axis(vectors, order[..., None, :], -1)
+    right = _core.where(values[..., None, :] < 0, -left, left).conj().mT
+    return SVDResult(left, abs(values), right)
+
+
 def svd(
     a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
 ) -> Any:
-    """`hermitian` is only a hint, and is not used."""
+    if hermitian:
+        return _hermitian_svd(a, compute_uv)
     return SVDResult(*_core.svd(a, full_matrices, 1, 1, 1)) if compute_uv else svdvals(a)
 
 
@@ -99,14 +111,10 @@ def svdvals(x: ArrayLike, /) -> ndarray:
 def lstsq(
     a: ArrayLike, b: ArrayLike, rcond: float | None = None
 ) -> tuple[ndarray, ndarray, ndarray, ndarray]:
-    """It evaluates, since the shape of NumPy's residuals depends on the rank."""
-    a, b = _host.asarray(a), _host.asarray(b)
-    if rcond is not None and rcond < 0:
-        rcond = float(numpy.finfo(numpy.result_type(a.dtype, b.dtype, 1.0)).eps)
-    x, residuals, rank, values = results = _core.lstsq(
-        a, b, -1 if rcond is None else rcond, 1, 1, 1, 1
-    )
-    _core.eval(results)
+    a = _host.asarray(a)
+    # In C a negative rcond is the default, and 0 is the machine's precision.
+    cutoff = -1 if rcond is None else max(rcond, 0)
+    x, residuals, rank, values = _core.lstsq(a, b, cutoff, 1, 1, 1, 1)
     rows, columns = a.shape
     if rows <= columns or int(rank) < columns:
         residuals = residuals[:0]
