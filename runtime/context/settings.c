@@ -32,6 +32,12 @@ Options *context_options(const shale_context *cx)
     return &cx->configuration->options;
 }
 
+int64_t shale_host_limit(const shale_context *cx)
+{
+    const Options *options = cx ? context_options(cx) : &(Options){0};
+    return options->strict ? min64(options->host_limit, LARGE_GATHER - 1) : options->host_limit;
+}
+
 const Settings *context_settings(const shale_context *cx)
 {
     return &cx->configuration->settings;

@@ -4,9 +4,6 @@
 #include "sharding/plan/explain.h"
 #include "sharding/plan/lifetimes.h"
 
-/* `strict` lets smaller gathers than this pass. */
-enum { LARGE_GATHER = 1 << 20 };
-
 /* Has the back end lower a stage. Equal kernels share a number. */
 static int add_kernel(Plan *plan, const Program *program, const Stage *stage, Hash *hashes)
 {

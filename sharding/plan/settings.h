@@ -5,6 +5,9 @@
 #include "ops/kernel/backend.h"
 #include "sharding/machine/machine.h"
 
+/* `strict` lets smaller gathers than this pass. */
+enum { LARGE_GATHER = 1 << 20 };
+
 typedef struct {
     const Mesh *mesh;
     Machine machine;

@@ -161,6 +161,9 @@ const shale_option *shale_option_at(int index);
 /* Communicates. Sets an option to rank 0's `value`. */
 shale_status shale_set_option(shale_context *cx, const char *name, const char *value);
 
+/* Local. The bytes of the largest array that may go whole to every rank unasked. */
+int64_t shale_host_limit(const shale_context *cx);
+
 /* Local. The name of running total `index`, or NULL past the last. */
 const char *shale_stat_name(int index);
 

@@ -193,6 +193,18 @@ def test_a_large_array_is_not_gathered_unasked():
     assert shale.stats()["peak_bytes"] == before
 
 
+@pytest.mark.parametrize(("option", "on", "off"), [("host-limit", "1K", "64M"), ("strict", 1, 0)])
+def test_the_options_say_what_is_large(option, on, off):
+    a, series = np.ones((1 << 17, 1)), pandas.Series([2.0])
+    shale.set_option(option, on)
+    try:
+        with pytest.raises(TypeError, match="host-limit"):
+            np.concatenate([a[:, 0], series])
+    finally:
+        shale.set_option(option, off)
+    assert np.concatenate([a[:, 0], series]).sum() == a.size + 2
+
+
 def test_calls_that_numpy_lacks_refuse():
     series = pandas.Series([1.0, 2])
     for call in np.erf, shale.nn.softmax, lambda x: shale.shard([x], "x"):

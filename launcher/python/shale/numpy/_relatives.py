@@ -20,10 +20,6 @@ from shale.numpy import _host, _types
 
 _Function: TypeAlias = Callable[..., Any]
 
-# The largest array that goes whole to every rank unasked: more would let a stray label fill the
-# memory, and less would refuse scripts that run well.
-HOST_LIMIT = 64 << 20
-
 _PROTOCOLS = "__array_ufunc__", "__array_function__", "__array_wrap__"
 _PLAIN_ARRAYS = numpy.ndarray, numpy.memmap
 
@@ -101,10 +97,11 @@ class _Call:
         a: Any = value
         if a._is_scalar:
             return _host.fetch(a)[()]
-        if a.nbytes > HOST_LIMIT:
+        if a.nbytes > _core.host_limit():
             raise TypeError(
                 f"{self._name} mixes a masked or labelled array with a sharded one of "
-                f"{a.nbytes >> 20} MiB, which every rank would have to hold. {_host.ADVICE}"
+                f"{a.nbytes / 2**20:.4g} MiB, which every rank would have to hold. That is past "
+                f"the host-limit. {_host.ADVICE}"
             )
         if id(a) not in self._copies:
             host = _host.fetch(a)
