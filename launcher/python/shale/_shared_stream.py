@@ -181,6 +181,18 @@ def origin_of(descriptor: int) -> Origin | None:
     return next((s.origin for s in _open_streams() if s.fileno() == descriptor), None)
 
 
+def is_private(file: Any) -> bool:
+    """Whether the ranks stand for one process, and yet each has its own copy of this open file."""
+    if not _lockstep.holds:
+        return False
+    try:
+        descriptor = file.fileno()
+    except (AttributeError, OSError, ValueError):
+        return isinstance(file, io.BytesIO | io.StringIO)
+    is_standard = descriptor <= 2
+    return not is_standard and origin_of(descriptor) is None
+
+
 def hand_over() -> None:
     for stream in _open_streams():
         stream.hand_over()

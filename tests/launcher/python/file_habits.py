@@ -4,6 +4,7 @@ import csv
 import fcntl
 import gzip
 import importlib
+import io
 import json
 import logging.handlers
 import os
@@ -187,6 +188,10 @@ def temporary_files():
         file.write("mine")
         file.seek(0)
         assert file.read() == "mine"
+    for file in tempfile.TemporaryFile("w+"), io.StringIO():
+        np.savetxt(file, np.arange(3), fmt="%d")
+        file.seek(0)
+        assert file.read() == "0\n1\n2\n"
     with tempfile.TemporaryDirectory(dir=".") as folder:
         os.mkdir(f"{folder}/inner")
         Path(folder, "inner", "pid").write_text(str(os.getpid()))

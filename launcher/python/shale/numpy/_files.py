@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 import numpy
 from numpy.typing import ArrayLike, NDArray
 
-from shale import _core, _job
+from shale import _core, _job, _shared_stream
 from shale.numpy import _host
 from shale.numpy._arguments import Shape, Type, choice
 from shale.numpy._types import host_type
@@ -75,6 +75,9 @@ def _write_on_root(
     ours = [_host.asarray(a) for a in arrays]
     _core.eval(ours)
     if _job.PLANNED_RANKS:
+        return
+    if _shared_stream.is_private(file):
+        write(file, [_host.fetch(a) for a in ours])
         return
     hosts = [_host.fetch(a, 0) for a in ours]
     if not _is_path(file):
