@@ -70,18 +70,36 @@ static PoolHeader *make_buffer(shale_context *cx, int64_t size)
     return header;
 }
 
+static bool is_within_limit(const shale_context *cx, int64_t size)
+{
+    return size <= context_settings(cx)->memory_limit - cx->pool->live_bytes;
+}
+
+/* Idle buffers go before the process grows past the most that it has needed. */
+static void make_room(shale_context *cx, int64_t size)
+{
+    Pool *pool = cx->pool;
+    int64_t room = max64(pool->peak_bytes - pool->live_bytes - size, 0) + IDLE_ALLOWANCE;
+    while (pool->idle_count && pool->idle_bytes > room)
+        free_oldest(cx);
+}
+
+static void count_live(Pool *pool, int64_t size)
+{
+    pool->live_bytes += size;
+    pool->peak_bytes = max64(pool->peak_bytes, pool->live_bytes);
+}
+
 bool pool_acquire(shale_context *cx, int64_t size, void **data)
 {
     Pool *pool = cx->pool;
     *data = NULL;
-    if (size > context_settings(cx)->memory_limit - pool->live_bytes)
+    if (!is_within_limit(cx, size))
         return false;
     if (!context_is_planning(cx)) {
         PoolHeader *header = take_idle(pool, size);
-        /* Idle buffers go before the process grows past the most that it has needed. */
-        int64_t room = max64(pool->peak_bytes - pool->live_bytes - size, 0) + IDLE_ALLOWANCE;
-        while (!header && pool->idle_count && pool->idle_bytes > room)
-            free_oldest(cx);
+        if (!header)
+            make_room(cx, size);
         if (!header && !(header = make_buffer(cx, size)))
             return false;
         header->size = size;
@@ -89,8 +107,16 @@ bool pool_acquire(shale_context *cx, int64_t size, void **data)
         if (context_options(cx)->poison)
             memset(*data, POISON, (size_t)size);
     }
-    pool->live_bytes += size;
-    pool->peak_bytes = max64(pool->peak_bytes, pool->live_bytes);
+    count_live(pool, size);
+    return true;
+}
+
+bool pool_reserve(shale_context *cx, int64_t size)
+{
+    if (!is_within_limit(cx, size))
+        return false;
+    make_room(cx, size);
+    count_live(cx->pool, size);
     return true;
 }
 

@@ -22,6 +22,9 @@ Pool *context_pool(const shale_context *cx);
 bool pool_acquire(shale_context *cx, int64_t size, void **data);
 void pool_release(shale_context *cx, void *data, int64_t size);
 
+/* Counts memory that a library is about to take by itself. Release it as NULL. */
+bool pool_reserve(shale_context *cx, int64_t size);
+
 /* Gives the idle buffers back to the system. */
 void pool_drain(shale_context *cx);
 

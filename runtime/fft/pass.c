@@ -184,6 +184,43 @@ static int64_t sweeps_buffer_bytes(const LineBatch *sweeps, int count)
     return bytes;
 }
 
+static int64_t prime_factors_sum(int64_t n)
+{
+    int64_t sum = 0;
+    for (int64_t factor = 2; factor * factor <= n; factor++)
+        for (; n % factor == 0; n /= factor)
+            sum += factor;
+    return n > 1 ? sum + n : sum;
+}
+
+/* A bound on what FFTW allocates by itself, which it has no call to tell. A plan keeps twiddle
+ * factors for the whole length, and a convolution of twice the length of each large prime factor.
+ * Running it needs room for that convolution, or for half a real line. The multiples are the most
+ * that FFTW 3.3.10 took over 250 lengths of each kind, rounded up. */
+static int64_t sweeps_fftw_bytes(const LineBatch *sweeps, int count, int threads)
+{
+    double kept = 0, running = 0;
+    for (int s = 0; s < count; s++) {
+        double size = sweeps[s].is_single ? sizeof(fftwf_complex) : sizeof(fftw_complex);
+        double line = size * (double)sweeps[s].length;
+        double primes = size * (double)prime_factors_sum(sweeps[s].length);
+        bool is_real = sweeps[s].kind != COMPLEX_TO_COMPLEX;
+        kept += is_real ? 0.8 * line + 4.2 * fmin(primes, line / 2) : 1.2 * line + 4.2 * primes;
+        running = fmax(running, (is_real ? 0.55 : 0) * line + 2.2 * primes);
+    }
+    return (int64_t)fmin(kept + threads * running, 0x1p61);
+}
+
+/* Each thread has buffers for at least two lines, and is used only if the block would fill them. */
+static int threads_at_most(const CallFrame *frame, const LineBatch *sweeps, int count)
+{
+    const Block *out = &frame->results[0];
+    int64_t least = CHUNK_BYTES / 4;
+    for (int s = 0; s < count; s++)
+        least = max64(least, 2 * sweeps[s].pitch);
+    return (int)clamp64(box_count(&out->box) * type_size(out->type) / least, 1, frame->threads);
+}
+
 /* The operand is read-only, and a real result has no room for complex steps. */
 static bool needs_room_between(const LineBatch *sweeps, int count)
 {
@@ -200,7 +237,9 @@ double pass_workspace(const CallFrame *frame)
     int count = sweeps_list(frame, pass, sweeps);
     double slab = (double)slab_count(in, __builtin_ctz(pass->dims), in->shape.ndim);
     double chunk = fmax((double)frame->threads * CHUNK_BYTES, slab * type_size(in->type));
-    return (double)sweeps_buffer_bytes(sweeps, count) * frame->threads +
+    int threads = threads_at_most(frame, sweeps, count);
+    return (double)sweeps_buffer_bytes(sweeps, count) * threads +
+           (double)sweeps_fftw_bytes(sweeps, count, threads) +
            (needs_room_between(sweeps, count) ? chunk : 0);
 }
 
@@ -241,9 +280,11 @@ void pass_run(const CallFrame *frame)
     LineBatch sweeps[MAX_DIMS] = {0};
     int count = sweeps_list(frame, pass, sweeps);
     int64_t bytes = sweeps_buffer_bytes(sweeps, count);
-    int64_t enough = box_count(&out->box) * type_size(out->type) / max64(bytes, CHUNK_BYTES / 4);
-    int threads = (int)clamp64(enough, 1, frame->threads);
-    char *buffers = context_allocate(frame->context, bytes * threads);
+    int64_t enough = box_count(&out->box) * type_size(out->type) / bytes;
+    int threads = (int)clamp64(enough, 1, threads_at_most(frame, sweeps, count));
+    int64_t fftw_bytes = sweeps_fftw_bytes(sweeps, count, threads);
+    bool is_reserved = pool_reserve(frame->context, fftw_bytes);
+    char *buffers = is_reserved ? context_allocate(frame->context, bytes * threads) : NULL;
     if (!buffers)
         error_set(frame->error, ERROR_MEMORY, "out of memory for an FFT's buffers");
 
@@ -260,4 +301,6 @@ void pass_run(const CallFrame *frame)
     for (int s = 0; s < count && sweeps[s].plan; s++)
         FFTW_DO(&sweeps[s], destroy_plan, sweeps[s].plan);
     context_free(frame->context, buffers);
+    if (is_reserved)
+        pool_release(frame->context, NULL, fftw_bytes);
 }

@@ -66,6 +66,7 @@ MPI_PYTESTS += tests/runtime/io/test_hdf5.py
 endif
 if HAVE_FFTW
 MPI_PYTESTS += tests/runtime/fft/test_fft.py
+SERIAL_PYTESTS += tests/runtime/fft/test_fft_memory.py
 endif
 if HAVE_LAPACKE
 if HAVE_SCALAPACK

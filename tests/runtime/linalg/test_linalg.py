@@ -322,6 +322,14 @@ def test_the_check_on_scalapacks_values_passes_any_scale(scale):
     close(fetch(linalg.svdvals(a.real)), numpy.linalg.svdvals(a.real))
 
 
+def test_errstate_does_not_see_the_steps_inside():
+    singular = numpy.diag([1.0, 0])
+    with np.errstate(all="raise"):
+        assert fetch(linalg.det(singular)) == 0
+        assert fetch(linalg.slogdet(singular)[1]) == -np.inf
+        close(fetch(linalg.lstsq(singular, np.ones(2))[0]), numpy.array([1.0, 0]))
+
+
 def test_bad_shapes_are_refused_at_the_call():
     for call, kind in [
         (lambda: linalg.inv(np.ones(3)), linalg.LinAlgError),
