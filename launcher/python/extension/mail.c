@@ -87,7 +87,9 @@ static PyObject *mail_collect(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(n
 {
     int found = 0, size;
     MPI_Status status;
-    MPI_Iprobe(MPI_ANY_SOURCE, 0, comm, &found, &status);
+    /* A probe that finds nothing only then takes in what the network holds. */
+    for (int attempt = 0; attempt < 2 && !found; attempt++)
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, comm, &found, &status);
     if (!found)
         Py_RETURN_NONE;
     MPI_Get_count(&status, MPI_BYTE, &size);

@@ -141,14 +141,15 @@ with open("log", "a") as log:
 
 
 LATE = """
-time.sleep(2 * (unseen_rank == {}))
+while unseen_rank == {} and not (os.path.exists("log") and os.path.getsize("log")):
+    time.sleep(0.2)
 with open("log", "a") as log:
     log.write("line\\n")
 """
 
 
 def test_a_late_follower_finds_the_change_made(job, tmp_path):
-    job(UNSEEN + LATE.format(2))
+    job(UNSEEN + "shale._meeting.FOLLOWERS_FACTOR = 1000" + LATE.format(2))
     assert (tmp_path / "log").read_text() == "line\n"
 
 
