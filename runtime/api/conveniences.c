@@ -79,6 +79,8 @@ shale_array shale_digitize(shale_array a, shale_array edges, bool right)
         return failed_array(scope.context);
     if (shapes[1].ndim != 1)
         return composition_refuse(scope, "digitize: the bins must be a vector");
+    if (type_is(array_type(a), KIND_COMPLEX))
+        context_fail(a.context, ERROR_TYPE, "digitize: the values must be real");
     shale_array earlier = array_range(edges, 0, 0, -1);
     shale_array later = array_range(edges, 0, 1, SHALE_OMITTED);
     shale_array rising = shale_all(shale_less_equal(earlier, later), NULL);

@@ -167,6 +167,7 @@ shale_array shale_histogram(shale_array a, shale_array edges, shale_array weight
                     record_int64(cx, -1));
     shale_array sums = tally(numbers, bins, weights, weights.context ? shale_dtype(weights) : 0);
     if (density) {
+        record_expose_steps(scope);
         shale_array widths = record_cast(shale_subtract(rights, lefts), TYPE_FLOAT64);
         sums = shale_divide(shale_divide(sums, widths), shale_sum(sums, NULL));
     }

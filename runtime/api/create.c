@@ -1,4 +1,5 @@
 /* New arrays, as formulas in scalars and coordinates. */
+#include "runtime/api/float_errors.h"
 #include "runtime/api/formula.h"
 
 #include <math.h>
@@ -42,8 +43,10 @@ shale_array shale_full(shale_array value, shale_type type, int ndim, const int64
     Shape checked;
     if (!shape_from(cx, ndim, shape, &checked))
         return failed_array(cx);
+    Type result = type_from(cx, type, array_type(value));
+    float_check_cast(value, result);
     shale_scope scope = record_begin(cx);
-    return record_end(scope, filled(value, type_from(cx, type, array_type(value)), &checked));
+    return record_end(scope, filled(value, result, &checked));
 }
 
 /* `value` may be omitted, and then `fallback` stands for it. */
@@ -52,8 +55,9 @@ static shale_array filled_like(shale_array a, shale_array value, double fallback
     shale_context *cx = a.context;
     if (!operands_ready("full_like", 1, &a))
         return failed_array(cx);
-    shale_scope scope = record_begin(cx);
     Type type = type_from(cx, given, array_type(a));
+    float_check_cast(value, type);
+    shale_scope scope = record_begin(cx);
     value = value.context ? value : record_constant(cx, type, fallback);
     MaskSelection selection = shale_ndim(value) == 0 ? selection_lift(1, &a) : (MaskSelection){0};
     const Shape *shape = array_shape(a);
@@ -175,6 +179,7 @@ shale_array shale_linspace(shale_array start, shale_array stop, int64_t count, b
     working = type_is(working, KIND_EXACT) ? TYPE_FLOAT64 : working;
     Type result = type_from(cx, type, working);
     shale_scope scope = record_begin(cx);
+    record_expose_steps(scope);
     start = operand_convert(start, working);
     stop = operand_convert(stop, working);
     int64_t gaps = max64(count - endpoint, 1);

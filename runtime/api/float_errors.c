@@ -146,16 +146,30 @@ static shale_array underflows(const shale_ufunc *ufunc, shale_array a, shale_arr
     return both(is_tiny(result), shale_logical_or(is_zero(result), differs));
 }
 
-static shale_array integer_errors(const shale_ufunc *ufunc, shale_array a, shale_array b)
+/* A result that wrapped is off by at least 2^bits, which the rounding of float64 cannot hide. */
+static shale_array has_wrapped(Op op, shale_array a, shale_array b, shale_array result, int bits)
+{
+    shale_array rounded = record_map(op, TYPE_FLOAT64, op_info[op].arity, (shale_array[]){a, b});
+    shale_array gap = shale_absolute(shale_subtract(rounded, result));
+    return shale_greater(gap, constant_like(gap, ldexp(1, bits - 1)));
+}
+
+static shale_array integer_errors(const shale_ufunc *ufunc, shale_array a, shale_array b,
+                                  shale_array result)
 {
     shale_integer_info info = {0};
     shale_iinfo(shale_dtype(a), &info);
+    Op op = ufunc->op;
+    /* As in NumPy, arrays wrap and scalars overflow. */
+    if (shale_ndim(result) == 0 &&
+        (op == OP_add || op == OP_subtract || op == OP_multiply || op == OP_negative))
+        return error_if(has_wrapped(op, a, b, result, info.bits), SHALE_FLOAT_OVER);
     if (ufunc->formula == formula_reciprocal)
         return error_if(is_zero(a), SHALE_FLOAT_DIVIDE);
-    if (!divides(ufunc->op))
+    if (!divides(op))
         return (shale_array){0};
     shale_array errors = error_if(is_zero(b), SHALE_FLOAT_DIVIDE);
-    if (info.min == 0 || ufunc->op == OP_remainder || ufunc->op == OP_fmod)
+    if (info.min == 0 || op == OP_remainder || op == OP_fmod)
         return errors;
     shale_array wraps = both(array_equals(a, (double)info.min), array_equals(b, -1));
     return shale_bitwise_or(errors, error_if(wraps, SHALE_FLOAT_OVER));
@@ -169,7 +183,7 @@ shale_array float_errors_of_ufunc(const shale_ufunc *ufunc, Type type, const sha
     shale_array last = operands[ufunc->arity - 1];
     shale_array a = operand_convert(operands[0], type), b = operand_convert(last, type);
     if (type_is(array_type(result), KIND_INTEGER))
-        return integer_errors(ufunc, a, b);
+        return integer_errors(ufunc, a, b, result);
     shale_array errors = classify(result, sources_joined(sources_of(a), sources_of(b)),
                                   poles(ufunc, a, b), underflows(ufunc, a, b, result));
     for (int i = 0; i < ufunc->arity; i++) {

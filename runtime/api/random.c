@@ -5,6 +5,7 @@
 #include "runtime/api/formula.h"
 #include "runtime/context/ranks.h"
 #include "runtime/record/call.h"
+#include "runtime/record/range.h"
 #include "runtime/record/vertex.h"
 
 #include <Random123/philox.h>
@@ -401,5 +402,8 @@ shale_array shale_integers(shale_generator *generator, shale_array low, shale_ar
         shale_add(shale_subtract(wrap_unsigned(last), first), constant_like(first, 1));
     bool narrow = type_size(result) <= 2 || (known && ends[1] - ends[0] < 1 << 24);
     shale_array drawn = shale_add(draw_below(generator, &checked, span, narrow), first);
-    return end_draw(generator, scope, record_cast(drawn, result));
+    drawn = record_cast(drawn, result);
+    if (known)
+        array_note_range(drawn, (ValueRange){ends[0], ends[1]});
+    return end_draw(generator, scope, drawn);
 }

@@ -139,13 +139,12 @@ shale_array shale_trapezoid(shale_array f, shale_array spacing, int axis)
     if (!axis_resolve(f.context, shape.ndim, &axis))
         return record_end(scope, failed_array(f.context));
     record_expose_steps(scope);
-    f = array_inexact(f);
     shale_array steps = spacing_prepare(f.context, &spacing, &shape, axis)
                             ? shale_diff(spacing, 1, axis - shape.ndim)
                             : spacing;
     shale_array sides = shale_add(array_range(f, axis, 1, END), array_range(f, axis, 0, -1));
-    return record_end(scope, shale_sum(array_scaled(shale_multiply(steps, sides), 0.5),
-                                       SHALE_AXIS(axis - shape.ndim)));
+    shale_array areas = shale_multiply(shale_multiply(steps, sides), shale_scalar(f.context, 0.5));
+    return record_end(scope, shale_sum(areas, SHALE_AXIS(axis - shape.ndim)));
 }
 
 /* Where an infinity makes NaN of the line from one end, NumPy tries the other, and then a level. */
@@ -171,6 +170,8 @@ shale_array shale_interp(shale_array x, shale_array xp, shale_array fp, shale_ar
                                   "interp: xp and fp must be vectors of one length, and not "
                                   "empty, but have the shapes %s and %s",
                                   shape_text(&shapes[1]).text, shape_text(&shapes[2]).text);
+    if (type_is(array_type(x), KIND_COMPLEX) || type_is(array_type(xp), KIND_COMPLEX))
+        context_fail(x.context, ERROR_TYPE, "interp: x and xp must be real");
     x = operand_convert(x, TYPE_FLOAT64);
     xp = operand_convert(xp, TYPE_FLOAT64);
     fp = operand_convert(fp, type_promote(array_type(fp), TYPE_FLOAT64));

@@ -115,7 +115,16 @@ static PyObject *slot_matrix_multiply(PyObject *left, PyObject *right)
 
 static PyObject *slot_compare(PyObject *self, PyObject *other, int comparison)
 {
-    return binary(ufuncs.comparisons[comparison], self, other, NULL);
+    bool is_no_number = other == Py_None || PyUnicode_Check(other);
+    if (!is_no_number || (comparison != Py_EQ && comparison != Py_NE))
+        return binary(ufuncs.comparisons[comparison], self, other, NULL);
+    /* As in NumPy, each element is unequal to it. */
+    if (!session_begin())
+        return NULL;
+    shale_array a = array_handle(self);
+    return array_wrap(comparison == Py_EQ ? shale_zeros_like(a, SHALE_BOOL)
+                                          : shale_ones_like(a, SHALE_BOOL),
+                      AS_VALUE);
 }
 
 #define UNARY_SLOT(name) {Py_nb_##name, slot_##name},

@@ -27,7 +27,7 @@ typedef struct {
 
     /* What the package registers. */
     PyTypeObject *array_type;
-    PyObject *convert;      /* makes an array of a list or a NumPy array, or None */
+    PyObject *convert;      /* see _host.convert */
     PyObject *type_code;    /* makes a shale_type of whatever may name a dtype */
     PyObject *dtypes;       /* a tuple, by shale_type */
     PyObject *scalar_codes; /* a dict from NumPy's scalar classes to shale_type */

@@ -1,5 +1,6 @@
 /* a[key] and a[key] = value. */
 #include "launcher/python/extension/array.h"
+#include "launcher/python/extension/relatives.h"
 
 static bool range_read(shale_subscript *entry, PyObject *slice)
 {
@@ -112,6 +113,22 @@ PyObject *array_get_item(PyObject *self, PyObject *key)
     return result;
 }
 
+/* A list's numbers are converted straight to the array's type, so that each must fit it. */
+static bool assigned_value_read(CallOperand *operand, PyObject *value, shale_type type)
+{
+    bool is_list = PyList_Check(value) || PyTuple_Check(value);
+    int relatives = is_list ? relatives_find(value) : 0;
+    if (relatives < 0)
+        return false;
+    if (!is_list || relatives)
+        return operand_require(operand_try_values(operand, value, NUMBERS_WEAK), value);
+    PyObject *dtype = PyTuple_GetItem(session.dtypes, type);
+    operand->holder = PyObject_CallFunctionObjArgs(session.convert, value, dtype, NULL);
+    if (operand->holder)
+        operand->handle = array_handle(operand->holder);
+    return operand->holder != NULL;
+}
+
 int array_set_item(PyObject *self, PyObject *key, PyObject *value)
 {
     if (!session_begin())
@@ -127,7 +144,7 @@ int array_set_item(PyObject *self, PyObject *key, PyObject *value)
     SubscriptList subscripts;
     CallOperand operand = {0};
     bool done = subscripts_read(&subscripts, key) &&
-                operand_require(operand_try_values(&operand, value, NUMBERS_WEAK), value);
+                assigned_value_read(&operand, value, shale_dtype(array_handle(self)));
     if (done) {
         shale_assign_index(array_handle(self), subscripts.count, subscripts.entries,
                            operand.handle);

@@ -23,6 +23,14 @@ v * 0 / 0
 i // (i - 5)
 i % (i - 5)
 np.log(i)
+i[0] * 2**62
+i[0] * 2**61, i * 2**62, u[0] + u[1], -i[0], i[0] - 2**62 - 2**62
+u[1] + u[2]
+-u[0]
+np.full_like(i, np.nan)
+np.full(3, 1e300, "f4")
+np.linspace(0, np.inf, 3)
+np.histogram(v, [5, 6], density=True)
 np.sqrt(v)
 np.exp(w * 900)
 np.exp(-w * 900)

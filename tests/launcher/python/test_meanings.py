@@ -2,6 +2,7 @@
 
 # Ranks: 1 3
 
+import ast
 import warnings
 
 import numpy
@@ -45,6 +46,14 @@ u[0] = 300
 u[0] = -1.5
 v[0] = 1j
 v.fill(w)
+u[:] = [1, 2, 300]
+u[[0, 1]] = 1, -1.5
+i[:2] = [1, np.nan]
+v[:2] = [1j, 2]
+m.imag[0] = 1
+np.putmask(i, i > 0, v)
+np.interp(z, np.sort(v), w)
+np.digitize(z, np.sort(v))
 np.dot(q, q, out=np.zeros((4, 4), int))
 np.dot(q, q, out=np.zeros((4, 4), "f4"))
 np.matmul(q, q, out=np.zeros((4, 4), int))
@@ -94,6 +103,11 @@ v + 2**70, i < 2**70, u == -(2**70), np.clip(i, 0, 2**70)
 [np.array([-1.5, 300, -300, 7e4]).astype(t) for t in "i1 u1 i2 u2 i4 u4 i8 u8".split()]
 u[:] = np.array([-1.0, 256, 300]); u
 np.nanargmax(np.array([np.nan, -np.inf])), np.nanargmin(np.array([np.nan, 2, 1]))
+v == None, m != "a", v[v != None]
+np.trapezoid(u), np.trapezoid(i > 0), np.trapezoid(f, dx=2), np.trapezoid(i, i)
+np.apply_along_axis(lambda row: row[0] if row[0] > 0 else 0, 1, q - q[0])
+np.meshgrid(v, u, i[:2], copy=False), np.meshgrid(m, u, copy=False, sparse=True, indexing="ij")
+np.ix_(i, [], v > 0), np.imag(m)
 np.bincount(i[:0], i[:0], 1)
 np.signbit(np.sort(np.array([0.0, -0.0, -1, 0.0, -0.0]), kind="stable"))
 np.sort(m, None, stable=True)
@@ -132,6 +146,9 @@ np.einsum("i->i", i)[0] = 7
 np.einsum("ii->i", q)[:] = 0
 np.einsum("ijk->kji", t)[0] += 1
 np.einsum("...ii->...i", t[:, :, :3])[:] *= 2
+np.ix_(i, u)[0][0] = 9
+np.meshgrid(v, w, copy=False, sparse=True)[0][0, 0] = 9
+np.putmask(v, v > 0, []); np.putmask(i, i > 2, [7, 8.5]); np.putmask(w, i, 1); u[:2] = [i[0], 2.5]
 m[np.array(1)][0] = 7
 m[i[1]][0] = 7
 m.flat[7] = 1; m.T.flat[-3] = 2; t.flat[i] = [1, 2, 3, 3, 3, 4, 4]
@@ -172,9 +189,8 @@ def outcome(snippet, module):
     try:
         with warnings.catch_warnings(action="ignore"):
             exec("\n".join(statements), variables)
-            result = (
-                exec(last, variables) if "= " in last.replace("== ", "") else eval(last, variables)
-            )
+            is_expression = isinstance(ast.parse(last).body[0], ast.Expr)
+            result = eval(last, variables) if is_expression else exec(last, variables)
     except Exception as error:
         result = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
     return result, [variables[name] for name in "vwmqtfziu"]

@@ -218,7 +218,8 @@ def test_indices_that_cannot_be_bad_are_not_evaluated():
     before = shale.stats()["evaluations"]
     ramp, reals = np.arange(11), np.sin(data)
     for i in (ramp, 10 - ramp, data, data[1:] * 2, data**2 % 11, reals.argsort(),
-              np.clip((reals * 99).astype(int), 0, 10), np.where(reals > 0, 3, -4)):  # fmt: skip
+              np.clip((reals * 99).astype(int), 0, 10), np.where(reals > 0, 3, -4),
+              np.random.default_rng(0).integers(-11, 11, 5)):  # fmt: skip
         a[i] += 1
     assert shale.stats()["evaluations"] == before
 

@@ -96,8 +96,12 @@ def choose(a: ArrayLike, choices: Sequence[ArrayLike]) -> ndarray:
 
 
 def putmask(a: ndarray, /, mask: ArrayLike, values: ArrayLike) -> None:
-    repeated = _core.resize(values, a.shape) if _shapes.ndim(values) else values
-    _indexing.copyto(a, repeated, "unsafe", _core.reshape(mask, a.shape))
+    if isinstance(values, _core.Array | numpy.ndarray) and not _shapes.isscalar(values):
+        check_cast("the values", values.dtype, a.dtype, "safe")
+    source = _host.asarray(values, a.dtype)
+    if source.size:
+        repeated = _core.resize(source, a.shape) if source.ndim else source
+        _indexing.copyto(a, repeated, where=_core.reshape(mask, a.shape))
 
 
 def piecewise(
@@ -325,7 +329,10 @@ def apply_along_axis(
 ) -> ndarray:
     lines = _core.moveaxis(arr, axis, -1)
     outer, first = lines.shape[:-1], axis % lines.ndim
-    results = _host.asarray([func1d(lines[at], *args, **kwargs) for at in numpy.ndindex(outer)])
+    each = [func1d(lines[at], *args, **kwargs) for at in numpy.ndindex(outer)]
+    if not each:
+        raise ValueError("cannot apply_along_axis when any other axis has no elements")
+    results = _host.asarray(each, _host.asarray(each[0]).dtype)
     inner = results.shape[1:]
     places = range(first, first + len(inner))
     return _core.moveaxis(results.reshape(outer + inner), range(-len(inner), 0), places)

@@ -21,6 +21,7 @@ from shale.numpy._arguments import (
     choice,
     order_code,
 )
+from shale.numpy._shapes import along_axis, broadcast_arrays
 from shale.numpy._types import canonical
 
 if TYPE_CHECKING:
@@ -255,7 +256,11 @@ def meshgrid(
     *xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy"
 ) -> tuple[ndarray, ...]:
     cartesian = choice("indexing", indexing, {"ij": False, "xy": True})
-    return _core.meshgrid(xi, bool(cartesian), sparse, len(xi)) if xi else ()
+    if copy and xi:
+        return _core.meshgrid(xi, bool(cartesian), sparse, len(xi))
+    axes = [1, 0, *range(2, len(xi))] if cartesian and len(xi) > 1 else range(len(xi))
+    views = tuple(along_axis(x, axis, len(xi)) for x, axis in zip(xi, axes, strict=True))
+    return views if sparse else broadcast_arrays(*views)
 
 
 def vector_of(key: slice) -> ndarray:

@@ -210,7 +210,11 @@ def real(val: ArrayLike) -> ndarray:
 
 def imag(val: ArrayLike) -> ndarray:
     a = _host.asarray(val)
-    return _core.complex_part(a, True) if a.dtype.kind == "c" and a.ndim else _imag(a)
+    if not a.ndim:
+        return _imag(a)
+    if a.dtype.kind == "c":
+        return _core.complex_part(a, True)
+    return _core.broadcast_to(_imag(a), a.shape)  # which is read-only
 
 
 def angle(z: ArrayLike, deg: bool = False) -> ndarray:

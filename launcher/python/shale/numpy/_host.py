@@ -93,14 +93,14 @@ def cast_all(values: Sequence[Any], dtype: Type, casting: str) -> Sequence[Any]:
     return [asarray(a, dtype) for a in arrays]
 
 
-def convert(value: object) -> ndarray | None:
+def convert(value: object, dtype: Type = None) -> ndarray | None:
     """What the extension calls for an operand that is no number. None if it is no array either."""
-    if not _holds_arrays(value):
+    if dtype is None and not _holds_arrays(value):
         _refuse_relatives(value)
         value = values_of(value)
         if value.dtype.kind in "OSUT":
             return None
-    return asarray(value)
+    return asarray(value, dtype)
 
 
 def scatter(value: Any, root: int) -> ndarray:

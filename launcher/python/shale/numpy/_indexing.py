@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from shale import _core
 from shale.numpy import _host
 from shale.numpy._arguments import Out, check_cast, choice, deliver
-from shale.numpy._shapes import ndim
+from shale.numpy._shapes import along_axis, ndim
 
 if TYPE_CHECKING:
     from shale.numpy._array import ndarray
@@ -103,7 +103,7 @@ def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
     if any(vector.ndim != 1 for vector in vectors):
         raise ValueError("a cross index must be 1-dimensional")
     vectors = [flatnonzero(v) if v.dtype.kind == "b" else v for v in vectors]
-    return _core.meshgrid(vectors, False, True, len(vectors))
+    return tuple(along_axis(v, axis, len(vectors)) for axis, v in enumerate(vectors))
 
 
 def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> ndarray:

@@ -116,6 +116,11 @@ def expand_dims(a: ArrayLike, axis: Shape = 0) -> ndarray:
     return _core.expand_dims(a, axis)
 
 
+def along_axis(a: ArrayLike, axis: int, count: int) -> ndarray:
+    """a's elements along one of `count` axes: a view, if reshape can give one."""
+    return _core.reshape(a, [-1 if d == axis else 1 for d in range(count)])
+
+
 def _atleast(count: int, arrays: tuple[ArrayLike, ...]) -> Any:
     results = tuple(_core.atleast(a, count) for a in arrays)
     return results[0] if len(results) == 1 else results
