@@ -1,11 +1,24 @@
 # Array files and checkpoints.
 libcore_la_SOURCES += runtime/io/checkpoint.c
-libcore_la_SOURCES += runtime/io/hdf5.c
+libcore_la_SOURCES += runtime/io/edges.c
 libcore_la_SOURCES += runtime/io/input.c
 libcore_la_SOURCES += runtime/io/load.c
+libcore_la_SOURCES += runtime/io/lock.c
+libcore_la_SOURCES += runtime/io/manifest.c
 libcore_la_SOURCES += runtime/io/npy.c
 libcore_la_SOURCES += runtime/io/output.c
+libcore_la_SOURCES += runtime/io/path.c
 libcore_la_SOURCES += runtime/io/read.c
 libcore_la_SOURCES += runtime/io/save.c
 libcore_la_SOURCES += runtime/io/share.c
 libcore_la_SOURCES += runtime/io/write.c
+
+if HAVE_HDF5
+libcore_la_SOURCES += runtime/io/hdf5_library.c
+libcore_la_SOURCES += runtime/io/hdf5_load.c
+libcore_la_SOURCES += runtime/io/hdf5_save.c
+libcore_la_SOURCES += runtime/io/hdf5_sources.c
+libcore_la_SOURCES += runtime/io/netcdf.c
+else
+libcore_la_SOURCES += runtime/io/hdf5_absent.c
+endif

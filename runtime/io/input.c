@@ -1,46 +1,92 @@
 #include "runtime/io/input.h"
 
+#include "collectives/control.h"
+#include "runtime/context/ranks.h"
 #include "runtime/evaluate/agree.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum {
     /* Smaller files are copied, which takes memory, and not held open, which takes a descriptor. */
     MAX_COPIED_BYTES = 256 << 10,
+    /* More samples tell more files apart, and each takes every rank a read. */
+    SAMPLES = 3,
+    SAMPLE_BYTES = 1024,
     CLOCK_TICK_NANOSECONDS = 10000000 /* of files' modification times */
 };
 
-static void drop_descriptor(Input *input)
+/* ---- Stamps ---- */
+
+void stamp_hash(const FileStamp *stamp, Hash *hash)
 {
-    if (input->descriptor >= 0)
-        close(input->descriptor);
-    input->descriptor = -1;
+    hash_word(hash, (uint64_t)stamp->size);
+    hash_word(hash, stamp->inode);
+    hash_word(hash, (uint64_t)stamp->modified.tv_sec);
+    hash_word(hash, (uint64_t)stamp->modified.tv_nsec);
+    hash_hash(hash, stamp->samples);
+}
+
+static bool same_time(struct timespec a, struct timespec b)
+{
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+static bool may_be_copies(const FileStamp *a, const FileStamp *b)
+{
+    return a->size == b->size && hash_equal(a->samples, b->samples);
+}
+
+static bool stamp_equal(const FileStamp *a, const FileStamp *b)
+{
+    return may_be_copies(a, b) && a->inode == b->inode && same_time(a->modified, b->modified);
+}
+
+static bool hash_range(const Input *input, int64_t offset, int64_t size, Hash *hash, Error *error)
+{
+    char buffer[64 << 10];
+    for (int64_t done = 0; done < size; done += sizeof buffer) {
+        int64_t count = min64(size - done, sizeof buffer);
+        if (!input_read(input, buffer, count, offset + done, error))
+            return false;
+        hash_bytes(hash, buffer, (size_t)count);
+    }
+    return true;
+}
+
+/* FUSE's file systems number their files afresh on each host. */
+static bool has_shared_inodes(int descriptor)
+{
+    struct statfs system;
+    return fstatfs(descriptor, &system) == 0 && system.f_type != FUSE_SUPER_MAGIC;
 }
 
 /* `name` is how the user wrote the path. O_NONBLOCK keeps a pipe from hanging the job. */
-static bool open_descriptor(Input *input, const char *name, Error *error)
-{
-    input->descriptor = open(input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return input->descriptor >= 0 || path_system_error(error, name, "open");
-}
-
 static bool open_and_stamp(Input *input, const char *name, Error *error)
 {
     struct stat status;
-    if (!open_descriptor(input, name, error))
-        return false;
+    input->descriptor = open(input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (input->descriptor < 0)
+        return path_system_error(error, name, "open");
     if (fstat(input->descriptor, &status) != 0)
         return path_system_error(error, name, "read");
     if (!S_ISREG(status.st_mode))
         return path_error(error, ERROR_IO, name, "this is %s",
                           S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
-    input->size = status.st_size;
-    input->modified = status.st_mtim;
+    input->stamp = (FileStamp){.size = status.st_size,
+                               .inode = has_shared_inodes(input->descriptor) ? status.st_ino : 0,
+                               .modified = status.st_mtim};
+    int64_t size = min64(status.st_size, SAMPLE_BYTES);
+    for (int s = 0; s < SAMPLES; s++)
+        if (!hash_range(input, even_cut(status.st_size - size, SAMPLES - 1, s), size,
+                        &input->stamp.samples, error))
+            return false;
     return true;
 }
 
@@ -55,6 +101,25 @@ static void wait_out_tick(struct timespec modified)
         nanosleep(&(struct timespec){.tv_nsec = CLOCK_TICK_NANOSECONDS + ahead}, NULL);
 }
 
+/* ---- Opening ---- */
+
+static void drop_descriptor(Input *input)
+{
+    if (input->descriptor >= 0)
+        close(input->descriptor);
+    input->descriptor = -1;
+}
+
+static bool set_path(Input *input, const char *path, Error *error)
+{
+    char absolute[PATH_MAX];
+    *input = (Input){.descriptor = -1};
+    if (!path_absolute(path, absolute, error))
+        return false;
+    input->path = strdup(absolute);
+    return input->path || error_set(error, ERROR_MEMORY, "out of memory");
+}
+
 /* Half of the process's descriptors are left for the program. */
 static bool can_spare(int descriptor)
 {
@@ -64,52 +129,87 @@ static bool can_spare(int descriptor)
 
 static bool take_hold(Input *input, InputHold hold, Error *error)
 {
-    if (hold == INPUT_HOLD_OPEN || input->size > MAX_COPIED_BYTES) {
+    int64_t size = input->stamp.size;
+    if (hold == INPUT_HOLD_OPEN || size > MAX_COPIED_BYTES) {
         input->is_held = can_spare(input->descriptor);
         return true;
     }
-    char *contents = malloc((size_t)input->size + 1);
+    char *contents = malloc((size_t)size + 1);
     if (!contents)
         return error_set(error, ERROR_MEMORY, "out of memory");
-    bool ok = input_read(input, contents, input->size, 0, error) && input_end(input, error);
+    bool ok = input_read(input, contents, size, 0, error) && input_end(input, error);
     input->contents = contents;
     return ok;
+}
+
+/* Whether all ranks have opened one file. By name, the others take the leader's word for now. */
+static bool open_together(shale_context *cx, Input *input, const char *name, InputHold hold,
+                          FileStamp *leaders, Error *error)
+{
+    bool opens = hold != INPUT_BY_NAME || io_is_leader(cx);
+    if (opens)
+        open_and_stamp(input, name, error);
+    *leaders = input->stamp;
+    io_share(cx, leaders, sizeof *leaders);
+    if (!opens)
+        input->stamp = *leaders;
+    return !control_any(context_network(cx), error->code || !stamp_equal(&input->stamp, leaders));
+}
+
+static void compare_contents(shale_context *cx, const Input *input, const char *name, Error *error)
+{
+    Hash own = {0};
+    if (!error->code)
+        hash_range(input, 0, input->stamp.size, &own, error);
+    Hash leaders = own;
+    io_share(cx, &leaders, sizeof leaders);
+    if (!hash_equal(own, leaders))
+        io_different_files(cx, name, input->path, error);
 }
 
 bool input_open(shale_context *cx, Input *input, const char *path, InputHold hold)
 {
     Error error = {0};
-    struct {
-        char path[PATH_MAX];
-        int64_t size;
-        struct timespec modified;
-    } found = {0};
-    *input = (Input){.descriptor = -1, .path = found.path};
-    if (io_is_leader(cx) && path_absolute(path, found.path, &error) &&
-        open_and_stamp(input, path, &error)) {
-        found.size = input->size;
-        found.modified = input->modified;
-    }
-    io_share(cx, &found, sizeof found);
-    input->size = found.size;
-    input->modified = found.modified;
-    input->path = strdup(found.path);
-    if (!input->path)
-        error_set(&error, ERROR_MEMORY, "out of memory");
+    FileStamp leaders;
+    set_path(input, path, &error);
     if (!context_agree(cx, &error) || !input->path)
         return false;
 
-    if (hold != INPUT_BY_NAME && !io_is_leader(cx) &&
-        (!open_and_stamp(input, path, &(Error){0}) || input->size != found.size))
-        path_error(&error, ERROR_IO, path, "rank %d cannot open the file that rank 0 sees",
-                   shale_rank(cx));
-    if (hold != INPUT_BY_NAME && !error.code)
+    bool is_one_file = open_together(cx, input, path, hold, &leaders, &error);
+    if (!is_one_file) {
+        error = (Error){0};
+        drop_descriptor(input);
+        path_refresh(input->path);
+        is_one_file = open_together(cx, input, path, hold, &leaders, &error);
+    }
+    bool is_absent = error.code == ERROR_NOT_FOUND;
+    if (!io_is_leader(cx) && (is_absent || !may_be_copies(&input->stamp, &leaders))) {
+        error = is_absent ? (Error){0} : error;
+        io_different_files(cx, path, input->path, &error);
+    }
+    if (!context_agree(cx, &error))
+        return false;
+
+    /* Copies on the nodes' own disks will do. Where it costs little, nothing is taken on trust. */
+    if (hold != INPUT_BY_NAME) {
         take_hold(input, hold, &error);
+        if (!is_one_file || (leaders.size <= MAX_COPIED_BYTES && shale_size(cx) > 1))
+            compare_contents(cx, input, path, &error);
+    }
     if (!input->is_held)
         drop_descriptor(input);
     if (!input->contents)
-        wait_out_tick(input->modified);
+        wait_out_tick(input->stamp.modified);
     return context_agree(cx, &error);
+}
+
+bool input_open_alone(Input *input, const char *path, Error *error)
+{
+    if (!set_path(input, path, error) || !open_and_stamp(input, path, error))
+        return false;
+    input->is_held = true;
+    wait_out_tick(input->stamp.modified);
+    return true;
 }
 
 void input_close(Input *input)
@@ -120,25 +220,47 @@ void input_close(Input *input)
     *input = (Input){.descriptor = -1};
 }
 
+/* ---- Reading ---- */
+
+static bool input_changed(const char *path, Error *error)
+{
+    return path_error(error, ERROR_IO, path,
+                      "the file changed after it was loaded and before it was read, or the ranks "
+                      "see different files by this path; evaluate the array before rewriting its "
+                      "file");
+}
+
 static bool check_unchanged(const Input *input, Error *error)
 {
     struct stat status;
     if (fstat(input->descriptor, &status) != 0)
         return path_system_error(error, input->path, "read");
-    if (status.st_size != input->size || status.st_mtim.tv_sec != input->modified.tv_sec ||
-        status.st_mtim.tv_nsec != input->modified.tv_nsec)
-        return path_error(error, ERROR_IO, input->path,
-                          "the file changed after it was loaded and before it was read; "
-                          "evaluate the array before rewriting its file");
-    return true;
+    return (status.st_size == input->stamp.size &&
+            same_time(status.st_mtim, input->stamp.modified)) ||
+           input_changed(input->path, error);
+}
+
+static bool open_again(Input *input, Error *error)
+{
+    Input found = {.path = input->path};
+    if (open_and_stamp(&found, input->path, error) && stamp_equal(&found.stamp, &input->stamp)) {
+        input->descriptor = found.descriptor;
+        return true;
+    }
+    drop_descriptor(&found);
+    return input_changed(input->path, error);
 }
 
 bool input_begin(Input *input, Error *error)
 {
     if (input->contents)
         return true;
-    return (input->is_held || open_descriptor(input, input->path, error)) &&
-           check_unchanged(input, error);
+    if (input->is_held)
+        return check_unchanged(input, error);
+    if (open_again(input, &(Error){0}))
+        return true;
+    path_refresh(input->path);
+    return open_again(input, error);
 }
 
 bool input_end(Input *input, Error *error)

@@ -88,7 +88,7 @@ static const Routine load_routine = {.name = "load",
 static bool describe_npy(Piece *piece, Error *error)
 {
     char header[NPY_MAX_HEADER];
-    int64_t size = min64(piece->input.size, NPY_MAX_HEADER);
+    int64_t size = min64(piece->input.stamp.size, NPY_MAX_HEADER);
     Error cause = {0};
     if (input_begin(&piece->input, error))
         input_read(&piece->input, header, size, 0, error);
@@ -106,7 +106,7 @@ static bool describe_raw(Piece *piece, const shale_raw_format *format, Error *er
         return path_error(error, ERROR_TYPE, path, "a raw file needs an element type");
     if (format->ndim < 0 || format->ndim > MAX_DIMS || (format->ndim > 0 && !format->shape))
         return path_error(error, ERROR_VALUE, path, "a shape has 0 to %d extents", MAX_DIMS);
-    if (format->offset < 0 || format->offset > piece->input.size)
+    if (format->offset < 0 || format->offset > piece->input.stamp.size)
         return path_error(error, ERROR_VALUE, path, "offset %" PRId64 " is outside the file",
                           format->offset);
 
@@ -123,7 +123,7 @@ static bool describe_raw(Piece *piece, const shale_raw_format *format, Error *er
         open_dim = format->shape[d] < 0 ? d : open_dim;
         stored->shape.extent[d] = abs64(format->shape[d]);
     }
-    int64_t unit = stored_bytes(stored), rest = piece->input.size - format->offset;
+    int64_t unit = stored_bytes(stored), rest = piece->input.stamp.size - format->offset;
     if (unit == INT64_MAX)
         return path_error(error, ERROR_VALUE, path, "the shape is too large");
     if (open_dim < 0)
@@ -143,12 +143,12 @@ static bool piece_open(shale_context *cx, Piece *piece, const char *path,
 {
     Error error = {0};
     *piece = (Piece){.input.descriptor = -1};
-    if (!io_begin(cx, path, NULL) || !input_open(cx, &piece->input, path, hold))
+    if (!input_open(cx, &piece->input, path, hold))
         return false;
     if (io_is_leader(cx) &&
         (raw ? describe_raw(piece, raw, &error) : describe_npy(piece, &error))) {
         const StoredArray *stored = &piece->stored;
-        int64_t present = piece->input.size - stored->offset;
+        int64_t present = piece->input.stamp.size - stored->offset;
         if (present < stored_bytes(stored))
             path_error(&error, ERROR_VALUE, path,
                        "the file is cut short: %s of shape %s takes %" PRId64
@@ -206,12 +206,13 @@ static bool files_open(shale_context *cx, Files *files, int count, const char *c
     return context_agree(cx, &error);
 }
 
+/* The ranks have agreed on all arguments but the spec. */
 static shale_array load_files(shale_context *cx, int count, const char *const *paths,
                               const shale_raw_format *raw, const int *axis, const char *spec)
 {
     Error error = {0};
     StoredArray joined;
-    if (!shale_ok(cx))
+    if (!io_agree_on_text(cx, "the spec", spec))
         return failed_array(cx);
     Files *files = malloc(sizeof *files + (size_t)count * sizeof(Piece));
     if (files)
@@ -230,15 +231,36 @@ static shale_array load_files(shale_context *cx, int count, const char *const *p
 
 shale_array shale_load(shale_context *cx, const char *path, const char *spec)
 {
+    if (!io_begin(cx, "load", path))
+        return failed_array(cx);
     return load_files(cx, 1, &path, NULL, NULL, spec);
 }
 
 shale_array shale_load_joined(shale_context *cx, int count, const char *const *paths, int axis,
                               const char *spec)
 {
+    shale_same_argument(cx, "the function", "load_joined");
+    io_agree_on_number(cx, "the number of paths", paths ? count : 0);
+    io_agree_on_number(cx, "the axis", axis);
     if (count < 1 || !paths)
         return context_fail(cx, ERROR_VALUE, "need at least one file to join");
+    for (int p = 0; p < count; p++)
+        if (!io_agree_on_path(cx, paths[p]))
+            return failed_array(cx);
     return load_files(cx, count, paths, NULL, &axis, spec);
+}
+
+static void agree_on_format(shale_context *cx, const shale_raw_format *format)
+{
+    Shape shape = {.ndim = format->shape ? (int)clamp64(format->ndim, 0, MAX_DIMS) : 0};
+    for (int d = 0; d < shape.ndim; d++)
+        shape.extent[d] = format->shape[d];
+    bool has_type = format->type >= 0 && (int)format->type < TYPE_COUNT;
+    io_agree_on_text(cx, "the type", has_type ? type_info[format->type].name : NULL);
+    io_agree_on_text(cx, "the shape", shape_text(&shape).text);
+    io_agree_on_number(cx, "the offset", format->offset);
+    io_agree_on_text(cx, "the order", format->fortran_order ? "F" : "C");
+    io_agree_on_text(cx, "the byte order", format->swap_bytes ? "swapped" : "native");
 }
 
 shale_array shale_load_raw(shale_context *cx, const char *path, const shale_raw_format *format,
@@ -246,5 +268,8 @@ shale_array shale_load_raw(shale_context *cx, const char *path, const shale_raw_
 {
     if (!format)
         return context_fail(cx, ERROR_VALUE, "a raw file needs a format");
+    if (!io_begin(cx, "load_raw", path))
+        return failed_array(cx);
+    agree_on_format(cx, format);
     return load_files(cx, 1, &path, format, NULL, spec);
 }

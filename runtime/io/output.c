@@ -1,9 +1,11 @@
 #include "runtime/io/output.h"
 
+#include "collectives/control.h"
 #include "runtime/context/ranks.h"
 #include "runtime/context/timing.h"
 #include "runtime/evaluate/agree.h"
 #include "runtime/evaluate/host.h"
+#include "runtime/io/lock.h"
 #include "runtime/record/record.h"
 
 #include <errno.h>
@@ -14,25 +16,6 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* The directory of an absolute path. The root is the empty string, as path_join wants it. */
-static void path_directory(const char *path, char directory[PATH_MAX])
-{
-    snprintf(directory, PATH_MAX, "%.*s", (int)(strrchr(path, '/') - path), path);
-}
-
-bool path_sync_entry(const char *path, Error *error)
-{
-    char directory[PATH_MAX];
-    path_directory(path, directory);
-    int descriptor = open(directory[0] ? directory : "/", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    /* Some directories cannot be read, and some file systems cannot sync one. */
-    if (descriptor < 0)
-        return true;
-    bool ok = fsync(descriptor) == 0 || errno == EINVAL || path_system_error(error, path, "sync");
-    close(descriptor);
-    return ok;
-}
 
 /* A rename would replace a link or a device, and ignore permissions. Writing would not. */
 static bool find_target(Output *output, struct stat *old)
@@ -51,18 +34,33 @@ static bool find_target(Output *output, struct stat *old)
     return true;
 }
 
+/* Removes what a killed save to the same target left, so that its room is free for this one. */
+static bool clear_abandoned(Output *output)
+{
+    char name[NAME_MAX + 1] = {0}, left[PATH_MAX];
+    Hash hash = {0};
+    hash_bytes(&hash, path_base(output->target), strlen(path_base(output->target)));
+    snprintf(left, sizeof left, OUTPUT_MARKER_PREFIX "%016" PRIx64, hash.low);
+    if (!path_beside(output->target, left, output->marker, &output->error))
+        return false;
+    if (readlink(output->marker, name, NAME_MAX) > 0 &&
+        starts_with(name, OUTPUT_TEMPORARY_PREFIX) && !strchr(name, '/') &&
+        path_beside(output->target, name, left, &(Error){0}) && lock_remove_abandoned(left))
+        unlink(output->marker);
+    return true;
+}
+
 static bool create_temporary(Output *output)
 {
     struct stat old;
-    char directory[PATH_MAX], name[64];
+    char name[64];
     uint64_t random;
-    if (!find_target(output, &old))
+    if (!find_target(output, &old) || !clear_abandoned(output))
         return false;
     if (getentropy(&random, sizeof random) != 0)
         return path_system_error(&output->error, output->name, "choose a temporary name");
     snprintf(name, sizeof name, OUTPUT_TEMPORARY_PREFIX "%016" PRIx64, random);
-    path_directory(output->target, directory);
-    if (!path_join(directory, name, output->temporary, &output->error))
+    if (!path_beside(output->target, name, output->temporary, &output->error))
         return false;
     mode_t mode = old.st_mode ? (old.st_mode & 0777) | S_IWUSR : 0666;
     output->descriptor = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
@@ -73,35 +71,88 @@ static bool create_temporary(Output *output)
     return true;
 }
 
-static void discard(Output *output)
-{
-    if (output->descriptor >= 0)
-        close(output->descriptor);
-    if (io_is_leader(output->context))
-        unlink(output->temporary);
-}
-
-bool output_start(shale_context *cx, Output *output, const char *path)
+void output_create(shale_context *cx, Output *output, const char *path)
 {
     *output = (Output){.context = cx, .name = path, .descriptor = -1};
-    bool created = io_is_leader(cx) && create_temporary(output);
-    io_share(cx, output->temporary, sizeof output->temporary);
-    if (context_agree(cx, &output->error))
-        return true;
-    if (created)
-        discard(output);
+    if (io_is_leader(cx))
+        create_temporary(output);
+}
+
+static void unmark(Output *output)
+{
+    if (output->marker[0])
+        unlink(output->marker);
+}
+
+static void discard(Output *output)
+{
+    if (output->descriptor < 0)
+        return;
+    close(output->descriptor);
+    if (io_is_leader(output->context)) {
+        unlink(output->temporary);
+        unmark(output);
+    }
+}
+
+static void claim_and_size(Output *output, int64_t size)
+{
+    lock_in_use(output->descriptor);
+    if (symlink(path_base(output->temporary), output->marker) != 0)
+        output->marker[0] = 0; /* another job's, or there are no links here */
+    if (!output->error.code && ftruncate(output->descriptor, size) != 0)
+        path_system_error(&output->error, output->name, "write");
+}
+
+static bool open_beside_target(Output *output, const char *temporary)
+{
+    if (path_beside(output->target, temporary, output->temporary, &output->error))
+        output->descriptor = open(output->temporary, O_WRONLY | O_CLOEXEC);
+    return output->descriptor >= 0;
+}
+
+/* The name is random, so a rank that finds it by its own path shares the leader's directory. */
+static void join_leader(Output *output, const char *temporary)
+{
+    char resolved[PATH_MAX];
+    if (!path_absolute(output->name, output->target, &output->error) ||
+        open_beside_target(output, temporary))
+        return;
+    path_refresh(output->target);
+    if (realpath(output->target, resolved))
+        memcpy(output->target, resolved, sizeof resolved);
+    if (open_beside_target(output, temporary))
+        return;
+    if (errno == ENOENT || errno == ENOTDIR)
+        io_different_files(output->context, output->name, output->target, &output->error);
+    else
+        path_system_error(&output->error, output->name, "write");
+}
+
+bool output_open(Output *output, int64_t size)
+{
+    shale_context *cx = output->context;
+    char temporary[NAME_MAX + 1] = {0};
+    if (output->descriptor >= 0) {
+        claim_and_size(output, size);
+        snprintf(temporary, sizeof temporary, "%.*s", NAME_MAX, path_base(output->temporary));
+    }
+    if (context_agree(cx, &output->error)) {
+        output->page_size = sysconf(_SC_PAGESIZE);
+        control_reduce(context_network(cx), MAX_OF_INT64, &output->page_size, 1);
+        io_share(cx, temporary, sizeof temporary);
+        if (!io_is_leader(cx))
+            join_leader(output, temporary);
+        if (context_agree(cx, &output->error))
+            return true;
+    }
+    discard(output);
     return false;
 }
 
 void output_write(Output *output, const void *data, int64_t size, int64_t offset)
 {
-    if (size > 0 && output->descriptor < 0 && !output->error.code) {
-        output->descriptor = open(output->temporary, O_WRONLY | O_CLOEXEC);
-        if (output->descriptor < 0)
-            path_error(&output->error, ERROR_IO, output->name,
-                       "rank %d cannot open the file that rank 0 made: %s",
-                       shale_rank(output->context), strerror(errno));
-    }
+    output->has_written |= size > 0;
     for (int64_t done = 0; done < size && !output->error.code;) {
         ssize_t count = pwrite(output->descriptor, (const char *)data + done, (size_t)(size - done),
                                offset + done);
@@ -111,28 +162,42 @@ void output_write(Output *output, const void *data, int64_t size, int64_t offset
     }
 }
 
+/* A network file system may first report a full disk here. The leader's descriptor holds the lock,
+ * so it stays open until the rename. */
+static void flush(Output *output)
+{
+    bool is_leader = io_is_leader(output->context);
+    if ((is_leader || output->has_written) && !output->error.code && fsync(output->descriptor) != 0)
+        path_system_error(&output->error, output->name, "write");
+    if (is_leader)
+        return;
+    if (close(output->descriptor) != 0)
+        path_system_error(&output->error, output->name, "write");
+    output->descriptor = -1;
+}
+
+static bool rename_to_target(Output *output)
+{
+    if (rename(output->temporary, output->target) != 0)
+        return path_system_error(&output->error, output->name, "write");
+    close(output->descriptor);
+    output->descriptor = -1;
+    unmark(output);
+    return path_sync_entry(output->target, &output->error);
+}
+
 static bool put_in_place(Output *output)
 {
     shale_context *cx = output->context;
-    Error *error = &output->error;
-    if (output->descriptor >= 0) {
-        /* A network file system may first report a full disk in either call. */
-        if (!error->code && fsync(output->descriptor) != 0)
-            path_system_error(error, output->name, "write");
-        if (close(output->descriptor) != 0)
-            path_system_error(error, output->name, "write");
-        output->descriptor = -1;
+    flush(output);
+    if (context_agree(cx, &output->error) && io_is_leader(cx))
+        rename_to_target(output);
+    if (!context_agree(cx, &output->error)) {
+        discard(output);
+        return false;
     }
-    if (shale_ok(cx) && context_agree(cx, error)) {
-        if (io_is_leader(cx) && rename(output->temporary, output->target) != 0)
-            path_system_error(error, output->name, "write");
-        else if (io_is_leader(cx))
-            path_sync_entry(output->target, error);
-        if (context_agree(cx, error))
-            return true;
-    }
-    discard(output);
-    return false;
+    path_refresh_entry(output->target); /* the program may open it next, on any host */
+    return true;
 }
 
 bool output_finish(Output *output)

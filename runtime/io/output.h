@@ -1,5 +1,9 @@
 /* A file that replaces another all at once: a temporary name, checked writes, sync, agreement and
  * a rename. Failures collect in `error`, and later steps do nothing, so that no rank leaves early.
+ *
+ * An NFS client may write back a whole page for a few bytes of it, with zeros for what it takes to
+ * be past the end. So a file has its full size before the other ranks open it, and no page has two
+ * writers. Whatever is not an array's elements is the leader's to write.
  */
 #ifndef RUNTIME_IO_OUTPUT_H
 #define RUNTIME_IO_OUTPUT_H
@@ -8,28 +12,36 @@
 #include "runtime/record/call.h"
 
 #define OUTPUT_TEMPORARY_PREFIX ".shale-unfinished-"
+#define OUTPUT_MARKER_PREFIX ".shale-saving-"
 
 typedef struct {
     shale_context *context;
     const char *name; /* as the user wrote it */
     char target[PATH_MAX], temporary[PATH_MAX];
-    int descriptor; /* opened at this rank's first write */
+    /* A link to the temporary, named after the target, by which the next save finds what a killed
+     * one left without listing the directory. Empty if this save has none. */
+    char marker[PATH_MAX];
+    int descriptor;
+    bool has_written;
+    int64_t page_size; /* the largest of any rank */
     Error error;
 } Output;
 
-/* Communicates. If it succeeds, which it does on all ranks or none, call output_finish. */
-bool output_start(shale_context *cx, Output *output, const char *path);
+/* Makes the leader's temporary file, which it may then lay out. Call output_open next. */
+void output_create(shale_context *cx, Output *output, const char *path);
+
+/* Communicates. Gives the file the leader's `size`, and opens it on every rank. If it succeeds,
+ * which it does on all ranks or none, call output_finish. */
+bool output_open(Output *output, int64_t size);
 
 void output_write(Output *output, const void *data, int64_t size, int64_t offset);
 
-/* Communicates. Writes the elements of the array that `block` is a part of, in C order. */
+/* Communicates. Writes the elements of the array that `block` is a part of, in C order. The pages
+ * that they share with the rest of the file are written by the leader. */
 void output_write_array(Output *output, const Block *block, int64_t offset);
 
 /* Communicates. Puts the file in place if no rank failed, and otherwise removes it. */
 bool output_finish(Output *output);
-
-/* Makes the entry of `path` in its directory survive a power cut. */
-bool path_sync_entry(const char *path, Error *error);
 
 /* Communicates. Evaluates `a` for writing, as float32 if it is bfloat16 and `widen` is set. It
  * returns false, with no error, in a planning context. Handles go to the innermost scope. */

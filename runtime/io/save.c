@@ -10,14 +10,16 @@ static shale_status save_array(shale_array a, const char *path, bool is_npy)
     shale_scope scope = record_begin(cx);
     Block block;
     Output output;
-    if (io_begin(cx, path, NULL) && output_prepare(a, is_npy, &block) &&
-        output_start(cx, &output, path)) {
+    if (io_begin(cx, is_npy ? "save" : "save_raw", path) && output_prepare(a, is_npy, &block)) {
         char header[NPY_MAX_WRITTEN_HEADER];
         int size = is_npy ? npy_format(block.type, &block.shape, header) : 0;
-        if (io_is_leader(cx))
-            output_write(&output, header, size, 0);
-        output_write_array(&output, &block, size);
-        output_finish(&output);
+        output_create(cx, &output, path);
+        if (output_open(&output, size + shape_count(&block.shape) * type_size(block.type))) {
+            if (io_is_leader(cx))
+                output_write(&output, header, size, 0);
+            output_write_array(&output, &block, size);
+            output_finish(&output);
+        }
     }
     return record_end_many(scope, 0, NULL);
 }

@@ -2,13 +2,17 @@
 
 #include "collectives/control.h"
 #include "runtime/context/ranks.h"
+#include "runtime/context/texts.h"
 #include "runtime/evaluate/agree.h"
 #include "runtime/record/call.h"
+#include "runtime/record/digest.h"
 #include "runtime/record/record.h"
 
-#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
+
+/* Bytes of a text that an error shows, so that three of them fit. */
+enum { MAX_SHOWN = 240 };
 
 bool io_is_leader(shale_context *cx)
 {
@@ -20,26 +24,90 @@ void io_share(shale_context *cx, void *data, int size)
     control_broadcast(context_network(cx), data, size, 0);
 }
 
-bool io_begin(shale_context *cx, const char *path, const char *name)
+/* Sets a divergence that names the caller's line. */
+static bool diverged(shale_context *cx, const Error *cause, Error *error)
 {
-    Error error = {0};
+    const Location *at = context_location(cx);
+    if (!at->file)
+        return error_set(error, ERROR_DIVERGED, "%s", cause->message);
+    return error_set(error, ERROR_DIVERGED, "at %s:%d, %s", text_tail(at->file, MAX_SHOWN),
+                     at->line, cause->message);
+}
+
+bool io_different_files(shale_context *cx, const char *name, const char *resolved, Error *error)
+{
+    Error cause = {0};
+    error_set(&cause, ERROR_DIVERGED,
+              "the ranks see different files by the path '%s': rank %d looks for %s, and does not "
+              "find there what rank 0 does. Check the working directories, and that all hosts "
+              "share this file system",
+              text_tail(name, MAX_SHOWN), shale_rank(cx), text_tail(resolved, MAX_SHOWN));
+    return diverged(cx, &cause, error);
+}
+
+bool io_agree_on_text(shale_context *cx, const char *what, const char *text)
+{
+    Error error = {0}, cause = {0};
+    struct {
+        Hash hash;
+        char shown[MAX_SHOWN + sizeof "'...'"];
+    } own = {.shown = "none"}, leaders;
     if (!shale_ok(cx))
         return false;
-    if (!path || !path[0])
-        error_set(&error, ERROR_VALUE, "the path is empty");
-    if (!context_agree(cx, &error) || !path)
-        return false;
-
-    Hash own = {0};
-    hash_bytes(&own, path, strlen(path));
-    hash_bytes(&own, name, name ? strlen(name) : 0);
-    Hash leaders = own;
+    hash_bytes(&own.hash, what, strlen(what));
+    if (text) {
+        const char *tail = text_tail(text, MAX_SHOWN);
+        hash_bytes(&own.hash, text, strlen(text));
+        snprintf(own.shown, sizeof own.shown, "'%s%s'", tail > text ? "..." : "", tail);
+    }
+    leaders = own;
     io_share(cx, &leaders, sizeof leaders);
-    if (!hash_equal(own, leaders))
-        path_error(&error, ERROR_DIVERGED, path,
-                   "rank %d and rank 0 gave different names, but all ranks share one file",
-                   shale_rank(cx));
+    if (!hash_equal(own.hash, leaders.hash)) {
+        error_set(&cause, ERROR_DIVERGED,
+                  "%s differs between the ranks: rank 0 gave %s, but rank %d gave %s. All ranks "
+                  "load and save together, so they cannot give different names or values",
+                  what, leaders.shown, shale_rank(cx), own.shown);
+        diverged(cx, &cause, &error);
+    }
     return context_agree(cx, &error);
+}
+
+bool io_agree_on_number(shale_context *cx, const char *what, int64_t number)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, number);
+    return io_agree_on_text(cx, what, text);
+}
+
+bool io_agree_on_names(shale_context *cx, int count, const char *const *names)
+{
+    bool ok = io_agree_on_number(cx, "the number of entries", count);
+    for (int i = 0; ok && i < count; i++)
+        ok = io_agree_on_text(cx, "the name of an entry", names[i]);
+    return ok;
+}
+
+bool io_agree_on_path(shale_context *cx, const char *path)
+{
+    if (io_agree_on_text(cx, "the path", path) && (!path || !path[0]))
+        context_fail(cx, ERROR_VALUE, "the path is empty");
+    return shale_ok(cx);
+}
+
+bool io_begin(shale_context *cx, const char *function, const char *path)
+{
+    return shale_same_argument(cx, "the function", function) == SHALE_OK &&
+           io_agree_on_path(cx, path);
+}
+
+shale_status shale_same_argument(shale_context *cx, const char *what, const char *text)
+{
+    what = what ? what : "an argument";
+    /* Without this, ranks that came for a barrier would agree with us, and leave us waiting. */
+    record_agree_on(cx, DIGEST_PATH, what, strlen(what));
+    if (context_agree(cx, NULL))
+        io_agree_on_text(cx, what, text);
+    return shale_error(cx);
 }
 
 shale_array io_record_source(shale_context *cx, const Routine *routine, const void *payload,
@@ -62,42 +130,4 @@ bool shale_any_rank(shale_context *cx, bool condition)
     if (!shale_ok(cx) || !context_agree(cx, &(Error){0}))
         return false;
     return control_any(context_network(cx), condition);
-}
-
-bool path_join(const char *directory, const char *name, char joined[PATH_MAX], Error *error)
-{
-    if (snprintf(joined, PATH_MAX, "%s/%s", directory, name) >= PATH_MAX)
-        return path_error(error, ERROR_IO, name, "the path is over %d bytes long", PATH_MAX - 1);
-    return true;
-}
-
-bool path_absolute(const char *path, char absolute[PATH_MAX], Error *error)
-{
-    char directory[PATH_MAX];
-    if (path[0] == '/')
-        return path_join("", path + 1, absolute, error);
-    if (!getcwd(directory, sizeof directory))
-        return path_system_error(error, path, "find the working directory");
-    return path_join(directory, path, absolute, error);
-}
-
-bool path_error(Error *error, ErrorCode code, const char *path, const char *format, ...)
-{
-    enum { MAX_SHOWN = 512 };
-    Error cause = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    error_set_list(&cause, code, format, arguments);
-    va_end(arguments);
-
-    const char *shown = path + max64(0, (int64_t)strlen(path) - MAX_SHOWN);
-    while (shown > path && (*shown & 0xc0) == 0x80) /* not in the middle of a character */
-        shown++;
-    return error_set(error, code, "%s%s: %s", shown > path ? "..." : "", shown, cause.message);
-}
-
-bool path_system_error(Error *error, const char *path, const char *verb)
-{
-    return path_error(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_IO, path, "cannot %s: %s",
-                      verb, strerror(errno));
 }

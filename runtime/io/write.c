@@ -3,12 +3,13 @@
  * A row is what the trailing dimensions span: as many of them as fit a buffer. The ranks that hold
  * pieces of the same rows deal those rows out among themselves, a bufferful at a time, and write
  * them whole. Where rows are not split there is nothing to deal, and blocks are written in place.
+ * Either way, the pages that runs share go through edges.h.
  */
 #include "collectives/control.h"
 #include "runtime/context/pool.h"
 #include "runtime/context/ranks.h"
 #include "runtime/context/timing.h"
-#include "runtime/io/output.h"
+#include "runtime/io/edges.h"
 
 #include <stdlib.h>
 
@@ -22,31 +23,45 @@ typedef struct {
     int leading;       /* the dimensions before a row's */
     int64_t row_bytes; /* of a whole row */
     int64_t rows;      /* that this rank holds pieces of */
+    Edges edges;
 } Writer;
 
-/* Writes whole rows, numbered among this rank's. */
-static void write_rows(const Writer *writer, const char *data, int64_t first, int64_t count)
+/* Where a row lies in the file, and how many of the `count` from there on follow one another. */
+static int64_t find_run(const Writer *writer, int64_t first, int64_t count, int64_t *offset)
 {
     const Block *block = writer->block;
-    while (count > 0 && !writer->output->error.code) {
-        int64_t position = 0, stride = 1, rest = first, run = count;
-        bool is_cut = false;
-        for (int d = writer->leading - 1; d >= 0; d--) {
-            int64_t extent = box_extent(&block->box, d);
-            position += (block->box.start[d] + rest % extent) * stride;
-            /* Rows follow one another in the file up to the end of the last split dimension. */
-            if (!is_cut && extent < block->shape.extent[d]) {
-                run = min64(run, extent * stride - first % (extent * stride));
-                is_cut = true;
-            }
-            rest /= extent;
-            stride *= block->shape.extent[d];
+    int64_t position = 0, stride = 1, rest = first, run = count;
+    bool is_cut = false;
+    for (int d = writer->leading - 1; d >= 0; d--) {
+        int64_t extent = box_extent(&block->box, d);
+        position += (block->box.start[d] + rest % extent) * stride;
+        /* Rows follow one another in the file up to the end of the last split dimension. */
+        if (!is_cut && extent < block->shape.extent[d]) {
+            run = min64(run, extent * stride - first % (extent * stride));
+            is_cut = true;
         }
-        output_write(writer->output, data, run * writer->row_bytes,
-                     writer->offset + position * writer->row_bytes);
-        data += run * writer->row_bytes;
-        first += run;
-        count -= run;
+        rest /= extent;
+        stride *= block->shape.extent[d];
+    }
+    *offset = writer->offset + position * writer->row_bytes;
+    return run;
+}
+
+/* Communicates, among all ranks. Writes whole rows, numbered among this rank's. */
+static void write_rows(Writer *writer, const char *data, int64_t first, int64_t count)
+{
+    for (;;) {
+        while (count > 0 && !writer->output->error.code) {
+            int64_t offset, run = find_run(writer, first, count, &offset);
+            if (!edges_write(&writer->edges, data, run * writer->row_bytes, offset))
+                break;
+            data += run * writer->row_bytes;
+            first += run;
+            count -= run;
+        }
+        if (!control_any(writer->edges.group.network, count > 0 && !writer->output->error.code))
+            return;
+        edges_deliver(&writer->edges);
     }
 }
 
@@ -68,7 +83,7 @@ static Box member_piece(const Writer *writer, const Group *group, int member, in
     return rows_of(writer, layout_box(block->layout, network->mesh, &block->shape, rank), count);
 }
 
-static void deal_and_write(const Writer *writer, const Group *group, char *buffers, int64_t *sizes)
+static void deal_and_write(Writer *writer, const Group *group, char *buffers, int64_t *sizes)
 {
     const Block *block = writer->block;
     int size = type_size(block->type);
@@ -78,7 +93,11 @@ static void deal_and_write(const Writer *writer, const Group *group, char *buffe
     Box own_row = rows_of(writer, block->box, 1);
     int64_t piece_bytes = box_count(&own_row) * size;
 
-    for (int64_t first = 0; first < writer->rows; first += hand * group->size) {
+    /* Other groups may have more rows, and writing takes all ranks. */
+    int64_t rounds = hand > 0 ? ceil_div(writer->rows, hand * group->size) : 0;
+    control_reduce(group->network, MAX_OF_INT64, &rounds, 1);
+    for (int64_t round = 0; round < rounds; round++) {
+        int64_t first = min64(round * hand * group->size, writer->rows);
         int64_t mine = clamp64(writer->rows - first - group->index * hand, 0, hand);
         for (int m = 0; m < group->size; m++) {
             Box piece = member_piece(writer, group, m, mine);
@@ -99,13 +118,28 @@ static void deal_and_write(const Writer *writer, const Group *group, char *buffe
     }
 }
 
+static void write_shared_rows(Writer *writer, FactorSet sharing)
+{
+    Output *output = writer->output;
+    Group group = network_group(context_network(output->context), sharing);
+    int64_t buffer_bytes = min64(BUFFER_BYTES, writer->rows * writer->row_bytes);
+    char *buffers = context_allocate(output->context, 2 * buffer_bytes + 1);
+    int64_t *sizes = malloc(2 * (size_t)group.size * sizeof *sizes);
+    if (!buffers || !sizes)
+        error_set(&output->error, ERROR_MEMORY, "out of memory for a file buffer");
+    if (control_agree(group.network, &output->error) && buffers && sizes)
+        deal_and_write(writer, &group, buffers, sizes);
+    context_free(output->context, buffers);
+    free(sizes);
+}
+
 static void write_array(Output *output, const Block *block, int64_t offset)
 {
-    shale_context *cx = output->context;
-    Network *network = context_network(cx);
-    if (shape_count(&block->shape) == 0)
+    Network *network = context_network(output->context);
+    int64_t bytes = shape_count(&block->shape) * type_size(block->type);
+    if (bytes == 0)
         return;
-    Writer writer = {output, block, offset, block->shape.ndim, type_size(block->type), 1};
+    Writer writer = {output, block, offset, block->shape.ndim, type_size(block->type), .rows = 1};
     while (writer.leading > 0 &&
            writer.row_bytes * block->shape.extent[writer.leading - 1] <= BUFFER_BYTES)
         writer.row_bytes *= block->shape.extent[--writer.leading];
@@ -115,21 +149,21 @@ static void write_array(Output *output, const Block *block, int64_t offset)
     if (mesh_group_index(network->mesh, copies, network->rank) != 0)
         writer.rows = 0;
 
-    FactorSet sharing = layout_factors_of(block->layout, ALL_DIMS & ~0U << writer.leading);
-    if (!sharing) {
-        write_rows(&writer, block->data, 0, writer.rows);
+    /* The leader has all of an array that is not split, and so is the only writer. */
+    if (!layout_factors(block->layout)) {
+        output_write(output, block->data, writer.rows > 0 ? bytes : 0, offset);
         return;
     }
-    Group group = network_group(network, sharing);
-    char *buffers =
-        context_allocate(cx, 2 * min64(BUFFER_BYTES, writer.rows * writer.row_bytes) + 1);
-    int64_t *sizes = malloc(2 * (size_t)group.size * sizeof *sizes);
-    if (!buffers || !sizes)
-        error_set(&output->error, ERROR_MEMORY, "out of memory for a file buffer");
-    if (control_agree(network, &output->error) && buffers && sizes)
-        deal_and_write(&writer, &group, buffers, sizes);
-    context_free(cx, buffers);
-    free(sizes);
+    FactorSet sharing = layout_factors_of(block->layout, ALL_DIMS & ~0U << writer.leading);
+    edges_start(&writer.edges, output, offset, offset + bytes);
+    if (control_agree(network, &output->error)) {
+        if (sharing)
+            write_shared_rows(&writer, sharing);
+        else
+            write_rows(&writer, block->data, 0, writer.rows);
+        edges_deliver(&writer.edges);
+    }
+    edges_free(&writer.edges);
 }
 
 void output_write_array(Output *output, const Block *block, int64_t offset)

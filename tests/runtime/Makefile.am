@@ -60,9 +60,14 @@ MPI_PYTESTS += tests/runtime/api/test_draws.py
 MPI_PYTESTS += tests/runtime/api/test_reduce.py
 
 # Files, linear algebra and FFT. Their tests need the optional libraries that they use.
+EXTRA_DIST += tests/runtime/io/released
+MPI_PYTESTS += tests/runtime/io/test_agreement.py
+MPI_PYTESTS += tests/runtime/io/test_checkpoint.py
 MPI_PYTESTS += tests/runtime/io/test_files.py
+MPI_SUITES += tests/runtime/io/test_write_pattern
 if HAVE_HDF5
 MPI_PYTESTS += tests/runtime/io/test_hdf5.py
+MPI_PYTESTS += tests/runtime/io/test_netcdf.py
 endif
 if HAVE_FFTW
 MPI_PYTESTS += tests/runtime/fft/test_fft.py

@@ -17,6 +17,14 @@ static void entry_append(const char *name, bool is_scalar, void *user)
     Py_XDECREF(entry);
 }
 
+static shale_status checkpoint_save(const char *path, int count, const char *const *names,
+                                    const shale_array *arrays, const int *kinds)
+{
+    _Static_assert(sizeof(shale_entry_kind) == sizeof(int), "the kinds are read as ints");
+    return shale_checkpoint_save_as(session.context, path, count, names, arrays,
+                                    (const shale_entry_kind *)kinds);
+}
+
 static PyObject *checkpoint_list(const char *path)
 {
     PyObject *list = PyList_New(0);
@@ -26,5 +34,7 @@ static PyObject *checkpoint_list(const char *path)
 
 BIND(ARRAY, load_raw, load_raw, PATH, TYPE, INT64S, INT64, BOOL, BOOL, TEXT)
 BIND(OBJECT, checkpoint_list, checkpoint_list, PATH)
+BIND(STATUS, checkpoint_save, checkpoint_save, PATH, TEXTS, BARE_OPERANDS, BARE_INTS)
 
-PyMethodDef file_methods[] = {METHOD(load_raw), METHOD(checkpoint_list), {0}};
+PyMethodDef file_methods[] = {
+    METHOD(load_raw), METHOD(checkpoint_list), METHOD(checkpoint_save), {0}};

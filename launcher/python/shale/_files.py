@@ -19,9 +19,12 @@ def load_joined(paths: Iterable[Path], axis: int = 0, *, spec: str | None = None
     return _core.load_joined(paths, axis, spec)
 
 
-def load_hdf5(path: Path, name: str, *, spec: str | None = None) -> ndarray:
-    """An HDF5 dataset or a netCDF-4 variable, such as "fields/pressure"."""
-    return _core.load_hdf5(path, name, spec)
+def load_hdf5(path: Path, name: str, *, spec: str | None = None, decode: bool = True) -> ndarray:
+    """An HDF5 dataset or a netCDF-4 variable, such as "fields/pressure".
+
+    netCDF's packed values are unpacked and its missing ones are NaN, unless `decode` is false.
+    """
+    return (_core.load_hdf5 if decode else _core.load_hdf5_stored)(path, name, spec)
 
 
 def save_hdf5(

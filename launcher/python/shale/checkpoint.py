@@ -1,15 +1,14 @@
-"""Named arrays and scalars, saved all or nothing and restored on any number of ranks."""
+"""Named arrays, numbers and generators, saved all or nothing and restored on any rank count."""
 
 from __future__ import annotations
 
+import os
 import signal
 import threading
 from collections.abc import Mapping
 from typing import Any
 
-from numpy.typing import ArrayLike
-
-from shale import _core
+from shale import _core, _entries
 from shale.numpy._files import Path
 
 __all__ = ["exists", "load", "requested", "save"]
@@ -17,10 +16,11 @@ __all__ = ["exists", "load", "requested", "save"]
 _signalled = False
 
 
-def save(path: Path, entries: Mapping[str, ArrayLike] | None = None, /, **more: ArrayLike) -> None:
+def save(path: Path, entries: Mapping[str, Any] | None = None, /, **more: Any) -> None:
     """Replace the checkpoint in the directory `path`. If this fails, the old one stays whole."""
     named = {**(entries or {}), **more}
-    _core.checkpoint_save(path, list(named), list(named.values()))
+    encoded = [_entries.encode(name, value) for name, value in named.items()]
+    _core.checkpoint_save(path, list(named), [a for _, a in encoded], [kind for kind, _ in encoded])
 
 
 def exists(path: Path) -> bool:
@@ -29,13 +29,20 @@ def exists(path: Path) -> bool:
 
 
 def load(path: Path, specs: Mapping[str, str] | None = None) -> dict[str, Any]:
-    """Every entry, sharded as `specs` says. Python's numbers come back as they were."""
+    """Every entry, sharded as `specs` says. Numbers and generators come back as they were."""
     specs = specs or {}
+    _core.same_argument("the specs", ascii(sorted(specs.items())))
+    generation = _core.checkpoint_generation(path)
     is_scalar = dict(_core.checkpoint_list(path))
     if unknown := sorted(specs.keys() - is_scalar.keys()):
         raise ValueError(f"the checkpoint has no entry {unknown[0]!r}, only {list(is_scalar)}")
-    arrays = {name: _core.checkpoint_load(path, name, specs.get(name)) for name in is_scalar}
-    return {name: a.item() if is_scalar[name] else a for name, a in arrays.items()}
+    try:
+        state = {name: _core.checkpoint_load(path, name, specs.get(name)) for name in is_scalar}
+        kinds = {name: _core.checkpoint_kind(path, name) for name in state if is_scalar[name]}
+    finally:
+        if _core.checkpoint_generation(path) != generation:
+            raise OSError(f"{os.fsdecode(path)}: another job saved there during this load")
+    return state | {name: _entries.decode(kind, state[name]) for name, kind in kinds.items()}
 
 
 def requested(also: bool = False) -> bool:

@@ -6,12 +6,16 @@
  * error.
  *
  * Saving is all or nothing: until it succeeds, an earlier file of that name stays whole. A planning
- * context reads headers only, and writes nothing. All ranks must see the same files.
+ * context reads headers only, and writes nothing.
+ *
+ * Arguments that differ between the ranks, or a path by which they see different files, are
+ * SHALE_ERROR_DIVERGED.
  */
 #ifndef SHALE_IO_H
 #define SHALE_IO_H
 
 #include "shale/core.h"
+#include "shale/random.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -49,9 +53,14 @@ shale_status shale_save_raw(shale_array a, const char *path);
 
 /* ---- HDF5, and so netCDF-4 ---- */
 
-/* Communicates. The dataset or variable `name`, such as "fields/pressure", in its own type. */
+/* Communicates. The dataset or variable `name`, such as "fields/pressure". In a netCDF-4 file,
+ * packed values are unpacked and missing ones are NaN, so integers may come as floats. */
 shale_array shale_load_hdf5(shale_context *cx, const char *path, const char *name,
                             const char *spec);
+
+/* Communicates. The same with no unpacking: the stored type, and fill values as they are. */
+shale_array shale_load_hdf5_stored(shale_context *cx, const char *path, const char *name,
+                                   const char *spec);
 
 /* Communicates. Replaces the file by one that holds these datasets, and the groups they name. */
 shale_status shale_save_hdf5(shale_context *cx, const char *path, int count,
@@ -59,18 +68,48 @@ shale_status shale_save_hdf5(shale_context *cx, const char *path, int count,
 
 /* ---- Checkpoints ---- */
 
-/* Communicates. Replaces the checkpoint in the directory `path` by these arrays and scalars. */
+/* Communicates. Replaces the checkpoint in the directory `path` by these arrays and scalars. It
+ * is SHALE_ERROR_IO if another job is saving there. */
 shale_status shale_checkpoint_save(shale_context *cx, const char *path, int count,
                                    const char *const *names, const shale_array *arrays);
 
+/* What an entry's array stands for. */
+typedef enum {
+    SHALE_ENTRY_ARRAY,
+    SHALE_ENTRY_SCALAR,    /* 0-d, and loaded as a weak scalar */
+    SHALE_ENTRY_INTEGER,   /* of any size: uint8, two's complement, the lowest byte first */
+    SHALE_ENTRY_GENERATOR, /* from shale_generator_state */
+    SHALE_ENTRY_JSON       /* uint8: UTF-8 text */
+} shale_entry_kind;
+
+/* Communicates. As shale_checkpoint_save, with a kind for each entry, so that Python too gets back
+ * what the array stands for. A weak scalar needs no kind of its own. */
+shale_status shale_checkpoint_save_as(shale_context *cx, const char *path, int count,
+                                      const char *const *names, const shale_array *arrays,
+                                      const shale_entry_kind *kinds);
+
+/* Alike. A generator's whole state, as two uint64. */
+shale_array shale_generator_state(const shale_generator *generator);
+
+/* Communicates. Makes a generator go on from where the one that had `state` was. */
+shale_status shale_generator_resume(shale_generator *generator, shale_array state);
+
 /* Communicates. Whether a checkpoint has been completed at `path`. */
 bool shale_checkpoint_exists(shale_context *cx, const char *path);
+
+/* Communicates. The number of the last completed save, or 0. If it is the same before and after
+ * some loads, no other job saved between them. */
+int64_t shale_checkpoint_generation(shale_context *cx, const char *path);
+
+/* Communicates. */
+shale_entry_kind shale_checkpoint_kind(shale_context *cx, const char *path, const char *name);
 
 /* Communicates. One entry, on any rank count or mesh. What was a weak scalar is one again. */
 shale_array shale_checkpoint_load(shale_context *cx, const char *path, const char *name,
                                   const char *spec);
 
-/* Communicates. Calls `visit` for each entry, in the order of saving. It may load the entry. */
+/* Communicates. Calls `visit` for each entry, in the order of saving. It may load the entry.
+ * `is_scalar` is true of every kind but an array. */
 typedef void shale_checkpoint_visitor(const char *name, bool is_scalar, void *user);
 shale_status shale_checkpoint_list(shale_context *cx, const char *path,
                                    shale_checkpoint_visitor *visit, void *user);
@@ -78,6 +117,10 @@ shale_status shale_checkpoint_list(shale_context *cx, const char *path,
 /* Communicates. Whether `condition` holds on any rank. It turns what ranks notice at different
  * times, such as a signal or a deadline, into one decision. Pending work stays pending. */
 bool shale_any_rank(shale_context *cx, bool condition);
+
+/* Communicates. SHALE_ERROR_DIVERGED unless all ranks give the same `text`, which may be NULL. It
+ * is for loads and saves of your own; the message starts with `what`, such as "the path". */
+shale_status shale_same_argument(shale_context *cx, const char *what, const char *text);
 
 #ifdef __cplusplus
 }

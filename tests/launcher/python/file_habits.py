@@ -45,6 +45,9 @@ def table_between_header_and_footer():
             drift()
             file.write("# footer\n")
         assert float(np.loadtxt(name).sum()) == numpy.loadtxt(name).sum() == 4498500
+    with open("a", "r+") as file:
+        assert np.loadtxt(file, skiprows=1, max_rows=len(table)).shape == table.shape
+        assert file.read() == "# footer\n"
 
 
 def formats():

@@ -11,7 +11,6 @@ import pytest
 import shale
 import shale.numpy as np
 from every_spec import assert_same, numbers, specs
-from shale import checkpoint
 from shared_folder import bytes_read, folder, once  # noqa: F401
 
 # ruff: noqa: F811
@@ -306,6 +305,19 @@ def test_text_tables(folder):
         np.loadtxt(folder / "absent.csv")
 
 
+def test_every_rank_reads_on_after_an_array(folder):
+    once((folder / "a.txt").write_text, "größe\n1 2\n3 4\nend\n", "utf-8")
+    with open(folder / "a.txt", encoding="utf-8") as file:
+        file.readline()
+        assert np.loadtxt(file, max_rows=2).tolist() == [[1, 2], [3, 4]]
+        assert file.readline() == "end\n"
+    once((folder / "a.bin").write_bytes, b"\1\2" + GOOD + b"end")
+    with open(folder / "a.bin", "rb") as file:
+        assert np.fromfile(file, "u1", 2).tolist() == [1, 2]
+        assert np.load(file).shape == (4, 5)
+        assert file.read() == b"end"
+
+
 def test_archives_and_open_files(folder):
     a = counting(4, 3)
     np.savez_compressed(folder / "a", shale.shard(a, "x, y"), flag=True)
@@ -318,61 +330,3 @@ def test_archives_and_open_files(folder):
     np.save(memory, np.asarray(a))
     memory.seek(0)
     assert_equal(np.load(memory), a)
-
-
-def test_a_checkpoint_gives_back_arrays_and_numbers(folder):
-    path, a = folder / "state", counting(7, 5)
-    numbers = {"step": 2**62 + 1, "time t": 0.1, "größe": 1 - 2j}
-    assert not checkpoint.exists(path)
-    checkpoint.save(path, numbers, u=shale.shard(a, "x, y"), half=np.ones(3, np.bfloat16))
-    assert checkpoint.exists(path)
-    state = checkpoint.load(path, {"u": "-, y*x"})
-    assert [(state[name], type(state[name])) for name in numbers] == [
-        (value, type(value)) for value in numbers.values()
-    ]
-    assert state["half"].dtype == np.bfloat16
-    assert state["u"].sharding == shale.shard(a, "-, y*x").sharding
-    assert_equal(state["u"], a)
-    assert numpy.array_equal(numpy.load(path / "generation-1" / "u.npy"), a)
-
-
-def test_a_checkpoint_replaces_the_last_and_only_its_own_files(folder):
-    a = counting(100_000)
-    once((folder / "notes.npy").write_text, "mine")
-    checkpoint.save(folder, u=a, old=1)
-    pending = checkpoint.load(folder)["u"]
-    checkpoint.save(folder, u=-a)
-    assert sorted(os.listdir(folder)) == ["MANIFEST", "generation-2", "notes.npy"]
-    assert list(checkpoint.load(folder)) == ["u"]
-    assert_equal(pending, a)
-
-
-def test_bad_checkpoints_are_refused(folder):
-    with pytest.raises(FileNotFoundError, match="MANIFEST"):
-        checkpoint.load(folder)
-    checkpoint.save(folder, u=1)
-    for name in "", "../up", "a\nb", "n" * 201:
-        with pytest.raises(ValueError, match="cannot name an entry"):
-            checkpoint.save(folder, {name: 2})
-    with pytest.raises(numpy.linalg.LinAlgError):
-        checkpoint.save(folder, u=2, v=np.linalg.inv(np.zeros((2, 2))))
-    with pytest.raises(ValueError, match="no entry 'w'"):
-        checkpoint.load(folder, {"w": "x"})
-    assert checkpoint.load(folder) == {"u": 1}
-    good = (folder / "MANIFEST").read_text()
-    for text, kind, cause in [
-        (good.replace("checkpoint 1", "checkpoint 2"), NotImplementedError, "version 2"),
-        (good.removesuffix("end\n"), ValueError, "cut short"),
-        (good.replace(" u", " ../u"), ValueError, "entry 1 is malformed"),
-        ("include *.txt\n", ValueError, "not a checkpoint's manifest"),
-    ]:
-        once((folder / "MANIFEST").write_text, text)
-        for call in checkpoint.load, checkpoint.save:
-            with pytest.raises(kind, match=cause):
-                call(folder)
-
-
-def test_one_ranks_request_is_everyones():
-    assert not checkpoint.requested()
-    assert checkpoint.requested(shale.rank() == shale.size() - 1)
-    assert not checkpoint.requested()

@@ -1,4 +1,4 @@
-"""HDF5 and netCDF-4 files, against h5py and netCDF4."""
+"""HDF5 files, against h5py."""
 
 # Ranks: 3
 
@@ -80,20 +80,6 @@ def test_several_datasets_replace_a_file_that_is_being_read(folder):
             numpy.testing.assert_array_equal(file[name][...], numpy.asarray(value), strict=True)
 
 
-def test_a_netcdf_variable(folder):
-    netcdf = pytest.importorskip("netCDF4")
-    a = numbers(6, 9, dtype="f4")
-
-    def work():
-        with netcdf.Dataset(folder / "a.nc", "w") as file:
-            file.createDimension("time", None)
-            file.createDimension("x", 9)
-            file.createVariable("t", "f4", ("time", "x"), zlib=True)[:] = a
-
-    once(work)
-    assert_same(shale.load_hdf5(folder / "a.nc", "t", spec="x, y"), a)
-
-
 def test_refusals_name_the_cause(folder):
     path = folder / "a.h5"
     for data, options, kind, cause in [
@@ -116,3 +102,134 @@ def test_refusals_name_the_cause(folder):
         shale.load_hdf5(path, "a")
     with pytest.raises(FileNotFoundError):
         shale.load_hdf5(folder / "absent.h5", "a")
+
+
+def test_netcdfs_attributes_mean_nothing_in_other_files(folder):
+    def work():
+        with h5py.File(folder / "a.h5", "w") as file:
+            file["a"] = numpy.arange(5)
+            file["a"].attrs.update(scale_factor=0.5, missing_value=2)
+
+    once(work)
+    assert_same(shale.load_hdf5(folder / "a.h5", "a"), numpy.arange(5))
+
+
+# ---- Files that change, or are not all there ----
+
+
+@pytest.mark.parametrize("options", [{}, {"chunks": (100,), "compression": "gzip"}])
+def test_a_rewritten_file_is_read_afresh(folder, options):
+    path, loads = folder / "a.h5", []
+
+    def overwrite(value):
+        with h5py.File(path, "r+") as file:
+            file["a"][...] = value
+
+    for value in 1.0, 2.0, 3.0:
+        if value < 3:
+            write(path, "a", numpy.full(1000, value), **options)
+        else:
+            once(overwrite, value)
+        loads.append(shale.load_hdf5(path, "a"))
+        assert float(loads[-1][:10].mean()) == value
+    with pytest.raises(OSError, match="changed after it was loaded"):
+        shale.eval(loads[1])
+
+
+@pytest.mark.parametrize("fill_time", ["never", "ifset"])
+@pytest.mark.parametrize("chunks", [None, (10, 10)])
+def test_what_was_never_written_reads_as_in_h5py(folder, fill_time, chunks):
+    options = {"fillvalue": 4} if fill_time == "ifset" else {}
+
+    def work():
+        with h5py.File(folder / "a.h5", "w") as file:
+            a = file.create_dataset(
+                "a", (300, 200), "f8", chunks=chunks, fill_time=fill_time, **options
+            )
+            if chunks:
+                a[:10, :15] = 1
+
+    once(work)
+    with h5py.File(folder / "a.h5") as file:
+        want = file["a"][...]
+    for view in lambda a: a, lambda a: a[::-1].T:
+        shale.eval(np.full((300, 200), 55.0) + np.arange(200))  # for the pool to give out again
+        assert_same(view(shale.load_hdf5(folder / "a.h5", "a")), view(want))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"libver": "latest"}, {"locking": False}, {"userblock_size": 1024}]
+)
+def test_a_file_that_is_still_being_written(folder, options):
+    path = folder / "a.h5"
+    if shale.rank() == 0:
+        file = h5py.File(path, "w", **options)
+        file.create_dataset("a", (1000,), "f8")
+        file.flush()
+    with pytest.raises(OSError, match="still open for writing"):
+        shale.load_hdf5(path, "a")
+    if shale.rank() == 0:
+        file["a"][...] = 1
+        file.close()
+    assert_same(shale.load_hdf5(path, "a"), numpy.ones(1000))
+
+
+def write_virtual(path, sources):
+    """Row i is the dataset "a" of source i. The last row has none."""
+
+    def work():
+        layout = h5py.VirtualLayout((len(sources) + 1, 50), "f8")
+        for row, source in enumerate(sources):
+            layout[row] = h5py.VirtualSource(source, "a", (50,))
+        with h5py.File(path, "w") as file:
+            file.create_virtual_dataset("a", layout, fillvalue=-1)
+
+    once(work)
+    return path
+
+
+def test_a_virtual_dataset_and_its_sources(folder):
+    rows = numbers(3, 50, dtype="f8")
+    for i, row in enumerate(rows):
+        write(folder / f"{i}.h5", "a", row)
+    path = write_virtual(folder / "all.h5", ["0.h5", str(folder / "1.h5"), "2.h5"])
+    assert_same(shale.load_hdf5(path, "a", spec="x, y"), numpy.vstack([rows, -numpy.ones(50)]))
+
+    pending = shale.load_hdf5(path, "a")
+    write(folder / "2.h5", "a", -rows[2])
+    assert_same(pending[0], rows[0])
+    with pytest.raises(OSError, match="changed after it was loaded"):
+        shale.eval(pending)
+
+    for name, size, cause in ("a", 40, "smaller than"), ("b", 50, "virtual dataset's source 'a'"):
+        write(folder / "2.h5", name, numpy.ones(size))
+        with pytest.raises(ValueError, match=cause):
+            shale.load_hdf5(path, "a")
+
+    write(folder / "2.h5", "a", rows[2])
+    pending = shale.load_hdf5(path, "a")
+    once(os.remove, folder / "2.h5")
+    for call in lambda: shale.eval(pending), lambda: shale.load_hdf5(path, "a"):
+        with pytest.raises(FileNotFoundError, match="source 2.h5 of a virtual dataset is missing"):
+            call()
+
+
+def test_external_links_and_storage(folder):
+    a, raw = numbers(50, dtype="f8"), folder / "a.bin"
+
+    def work():
+        with h5py.File(folder / "a.h5", "w") as file:
+            file["linked"] = h5py.ExternalLink("b.h5", "b")
+            file.create_dataset("raw", data=a, external=[(str(raw), 0, a.nbytes)])
+
+    once(work)
+    for sign in 1, -1:
+        write(folder / "b.h5", "b", sign * a)
+        assert_same(shale.load_hdf5(folder / "a.h5", "linked"), sign * a)
+    assert_same(shale.load_hdf5(folder / "a.h5", "raw"), a)
+    once(os.truncate, raw, 80)
+    with pytest.raises(ValueError, match="a.bin is cut short"):
+        shale.load_hdf5(folder / "a.h5", "raw")
+    once(os.remove, folder / "b.h5")
+    with pytest.raises(ValueError, match="'linked'.*b.h5"):
+        shale.load_hdf5(folder / "a.h5", "linked")

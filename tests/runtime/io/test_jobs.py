@@ -136,6 +136,48 @@ def test_a_rank_killed_during_a_checkpoint_and_a_restart_on_other_ranks(tmp_path
     assert len(list(state.rglob("*"))) == 4  # the manifest, and one generation of two files
 
 
+def test_a_second_job_cannot_save_where_one_is_saving(tmp_path, start):
+    job = start(1, tmp_path, "--size", 601, "--every", 0, "--steps", 10**9)
+    (rank,) = ranks_of(job.pid)
+
+    def stopped_in_a_checkpoint():
+        os.kill(rank, signal.SIGSTOP)
+        time.sleep(0.01)
+        unfinished = list(tmp_path.glob("generation-*/.shale-unfinished-*"))
+        if not unfinished:
+            os.kill(rank, signal.SIGCONT)
+        return unfinished
+
+    (unfinished,) = wait_for(stopped_in_a_checkpoint, job)
+    (script := tmp_path / "second.py").write_text(
+        f"import shale.checkpoint\nshale.checkpoint.save({str(tmp_path)!r}, step=0)\n"
+    )
+    try:
+        assert "another job is saving" in shale("run", script, status=1).stderr
+        assert unfinished.exists()
+    finally:
+        os.kill(rank, signal.SIGCONT)
+
+
+KILLED_SAVE = """
+import resource, signal, sys, shale.numpy as np
+
+if sys.argv[1] == "die":
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+np.save("a.npy", np.asarray(range(200_000)))
+"""
+
+
+def test_a_save_clears_what_a_killed_one_left(tmp_path):
+    (script := tmp_path / "save.py").write_text(KILLED_SAVE)
+    shale("run", script, "die", cwd=tmp_path, status=-signal.SIGXFSZ)
+    assert len(list(tmp_path.glob(".shale-unfinished-*"))) == 1
+    shale("run", script, "live", cwd=tmp_path, ranks=3)
+    assert sorted(os.listdir(tmp_path)) == ["a.npy", "save.py"]
+
+
 @pytest.mark.parametrize("to_launcher", [True, False])
 def test_sigusr1_asks_for_a_checkpoint(tmp_path, start, to_launcher):
     job = start(3, tmp_path, "--size", 64, "--steps", 10**9, "--every", 10**9)

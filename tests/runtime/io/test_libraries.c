@@ -85,14 +85,38 @@ static void files_round_trip(shale_context *cx)
     shale_clear(cx);
 }
 
+static void generator_round_trip(shale_context *cx)
+{
+    const int64_t shape[] = {9};
+    shale_generator saved = shale_default_rng(cx, UINT64_MAX), resumed = shale_default_rng(cx, 0);
+    shale_random(&saved, SHALE_AUTO, 1, shape);
+    const char *name = "rng";
+    shale_array state = shale_generator_state(&saved);
+    shale_checkpoint_save_as(cx, "draws", 1, &name, &state,
+                             (shale_entry_kind[]){SHALE_ENTRY_GENERATOR});
+    CHECK_INT(shale_checkpoint_generation(cx, "draws"), 1);
+    CHECK_INT(shale_checkpoint_kind(cx, "draws", name), SHALE_ENTRY_GENERATOR);
+    shale_generator_resume(&resumed, shale_checkpoint_load(cx, "draws", name, NULL));
+    CHECK(distance(shale_random(&saved, SHALE_AUTO, 1, shape),
+                   shale_random(&resumed, SHALE_AUTO, 1, shape)) == 0);
+    CHECK_THAT(shale_ok(cx), "%s", shale_message(cx));
+
+    shale_checkpoint_save_as(cx, "draws", 1, &name, &state,
+                             (shale_entry_kind[]){SHALE_ENTRY_INTEGER});
+    CHECK_CONTAINS(shale_message(cx), "'rng' is no integer");
+    shale_clear(cx);
+}
+
 static void test_files(void)
 {
     shale_context *cx = context_open();
     char folder[] = "/tmp/shale-test-XXXXXX", *home = getcwd(NULL, 0);
     CHECK(shale_rank(cx) > 0 || mkdtemp(folder));
     MPI_Bcast(folder, sizeof folder, MPI_CHAR, 0, MPI_COMM_WORLD);
-    if (!shale_any_rank(cx, !CHECK(chdir(folder) == 0)))
+    if (!shale_any_rank(cx, !CHECK(chdir(folder) == 0))) {
         files_round_trip(cx);
+        generator_round_trip(cx);
+    }
     shale_barrier(cx);
     CHECK(home && chdir(home) == 0);
     CHECK(shale_rank(cx) > 0 || nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS) == 0);

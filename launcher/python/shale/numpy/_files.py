@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import pickle
@@ -39,6 +40,32 @@ def _with_suffix(path: Path, suffix: str) -> str:
 # ---- Work that rank 0 does alone ----
 
 
+def _describe(value: object) -> str:
+    """Plain data in full. Of anything else only the class, since addresses differ between ranks."""
+    if isinstance(value, dict):
+        return _describe(list(value.items()))
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_describe, value))}]"
+    if isinstance(value, numpy.ndarray):
+        return _describe(value.tolist())
+    plain = str | bytes | int | float | range | type | numpy.dtype | numpy.generic | None
+    return ascii(value) if isinstance(value, plain) else type(value).__name__
+
+
+def _agree(function: str, file: Any, *arguments: object, **options: object) -> None:
+    """Only rank 0's arguments are used, so the others' must be the same."""
+    _core.same_argument("the function", function)
+    path = os.fsdecode(file).encode(errors="backslashreplace").decode() if _is_path(file) else ""
+    _core.same_argument("the path", path)
+    _core.same_argument("an argument", _describe([*arguments, *sorted(options.items())]))
+
+
+def _check_one_file(file: Any) -> None:
+    """If all ranks have a file by this path, it must be one file. Loading none of it tells."""
+    if not _core.any_rank(not (_is_path(file) and os.path.isfile(file))):
+        _core.load_raw(file, numpy.uint8, 0, 0, False, False, None)
+
+
 def _tell(value: _T) -> _T:
     """Rank 0's `value`, on every rank."""
     if _job.PLANNED_RANKS:
@@ -64,8 +91,21 @@ def _on_root(work: Callable[[], _T]) -> _T | None:
     return result
 
 
-def _read_on_root(read: Callable[[], Any], spec: str | None) -> ndarray:
+def _follow_root(file: Any) -> None:
+    """Move an open file to where rank 0's is, since the program may read on from there."""
+    if not isinstance(file, io.IOBase):
+        return
+    position = None
+    with contextlib.suppress(OSError):  # a pipe, or a file that the program is iterating over
+        position = file.tell()
+    if (position := _tell(position)) is not None and file.seekable():
+        file.seek(position)  # on rank 0 too, since the ranks may have the file open as one
+
+
+def _read_on_root(read: Callable[[], Any], spec: str | None, file: Any = None) -> ndarray:
+    _core.same_argument("the spec", str(spec))
     a = _host.scatter(_on_root(read), 0)
+    _follow_root(file)
     return a if spec is None else _core.shard(a, spec)
 
 
@@ -100,6 +140,7 @@ class NpzFile(Mapping[str, "ndarray"]):
         self.files: list[str] = _tell([] if archive is None else archive.files)
 
     def __getitem__(self, name: str) -> ndarray:
+        _core.same_argument("the name of an entry", _describe(name))
         return _read_on_root(lambda: self._archive[name], self._spec)
 
     def __contains__(self, name: object) -> bool:
@@ -138,16 +179,19 @@ def load(
     """
     if mmap_mode not in (None, "r", "c"):
         raise NotImplementedError(f"mmap_mode {mmap_mode!r}: changes reach a file only by save")
+    _agree("load", file)
     if _is_path(file) and not _is_archive(file):
         return _core.load(file, spec)
+    _check_one_file(file)
     loaded = _on_root(lambda: numpy.load(file))
     if _tell(isinstance(loaded, numpy.ndarray)):
-        return _read_on_root(lambda: loaded, spec)
+        return _read_on_root(lambda: loaded, spec, file)
     return NpzFile(loaded, spec)
 
 
 def save(file: Any, arr: ArrayLike, allow_pickle: bool = True) -> None:
     """Write a .npy file, all or nothing."""
+    _agree("save", file)
     if _is_path(file):
         _core.save(arr, _with_suffix(file, ".npy"))
     else:
@@ -157,6 +201,7 @@ def save(file: Any, arr: ArrayLike, allow_pickle: bool = True) -> None:
 def _save_archive(
     write: Callable[..., None], file: Any, args: tuple[ArrayLike, ...], named: dict[str, ArrayLike]
 ) -> None:
+    _agree(write.__name__, file, len(args), *named)
     _write_on_root(
         _with_suffix(file, ".npz") if _is_path(file) else file,
         [*args, *named.values()],
@@ -191,6 +236,7 @@ def fromfile(
     spec: str | None = None,
 ) -> ndarray:
     """As NumPy's. With `shape`, which may have a -1, each rank reads its part of that array."""
+    _agree("fromfile", file)
     is_fortran = bool(choice("order", order, {"C": 0, "F": 1}))
     if shape is not None and count >= 0:
         raise ValueError("give fromfile a count or a shape, not both")
@@ -199,33 +245,49 @@ def fromfile(
     if _is_path(file) and not sep:
         native = dtype if host.isnative else host.newbyteorder("=")
         return _core.load_raw(file, native, extents, offset, is_fortran, not host.isnative, spec)
+    _agree("fromfile", file, host, count, sep, offset, extents, order)
+    _check_one_file(file)
     return _read_on_root(
         lambda: numpy.fromfile(file, host, count, sep, offset).reshape(
             extents, order="F" if is_fortran else "C"
         ),
         spec,
+        file,
     )
 
 
 def tofile(a: ndarray, file: Any) -> None:
+    _agree("tofile", file)
     if _is_path(file):
         _core.save_raw(a, file)
     else:
         _write_on_root(file, [a], lambda to, hosts: hosts[0].tofile(to))
 
 
+def _read_text(
+    read: Callable[..., Any],
+    file: Any,
+    args: tuple[Any, ...],
+    options: dict[str, Any],
+    spec: str | None,
+) -> ndarray:
+    options.setdefault("encoding", "utf-8-sig")
+    lines = file if isinstance(file, list | tuple) else None
+    _agree(read.__name__, file, lines, *args, **options)
+    _check_one_file(file)
+    return _read_on_root(lambda: read(file, *args, **options), spec, file)
+
+
 def loadtxt(fname: Any, *args: Any, spec: str | None = None, **options: Any) -> ndarray:
     """NumPy's, on rank 0. Text is UTF-8 unless `encoding` says otherwise."""
-    options.setdefault("encoding", "utf-8-sig")
-    return _read_on_root(lambda: numpy.loadtxt(fname, *args, **options), spec)
+    return _read_text(numpy.loadtxt, fname, args, options, spec)
 
 
 def genfromtxt(fname: Any, *args: Any, spec: str | None = None, **options: Any) -> ndarray:
     """As loadtxt. Missing values are filled in, since there are no masked arrays."""
     if options.get("usemask"):
         raise NotImplementedError("genfromtxt: there are no masked arrays")
-    options.setdefault("encoding", "utf-8-sig")
-    return _read_on_root(lambda: numpy.genfromtxt(fname, *args, **options), spec)
+    return _read_text(numpy.genfromtxt, fname, args, options, spec)
 
 
 def savetxt(fname: Any, X: ArrayLike, *args: Any, **options: Any) -> None:
@@ -233,4 +295,5 @@ def savetxt(fname: Any, X: ArrayLike, *args: Any, **options: Any) -> None:
     if _is_path(fname) and os.fsdecode(fname).endswith((".gz", ".bz2", ".xz", ".lzma")):
         raise NotImplementedError("savetxt does not compress; give it an open gzip file")
     options.setdefault("encoding", "utf-8")
+    _agree("savetxt", fname, *args, **options)
     _write_on_root(fname, [X], lambda to, hosts: numpy.savetxt(to, hosts[0], *args, **options))
