@@ -305,6 +305,29 @@ def test_text_tables(folder):
         np.loadtxt(folder / "absent.csv")
 
 
+def test_a_spreadsheets_error_is_no_comment(folder):
+    once((path := folder / "a.csv").write_text, "#N/A,title\n1,2\n#DIV/0!,4\n#5,6\n")
+    with pytest.raises(ValueError, match="line 3 starts with the spreadsheet error #DIV/0!"):
+        np.loadtxt(path, delimiter=",", skiprows=1)
+    with pytest.raises(ValueError, match="line 1 .* #N/A"):
+        np.genfromtxt(path, delimiter=",")
+    assert np.loadtxt(path, int, "#", ",").tolist() == [1, 2]
+    assert np.genfromtxt(path, int, None, ",", 1, 1).tolist() == [[1, 2], [-1, 4]]
+
+
+@pytest.mark.parametrize("options", [{}, {"dtype": int}, {"filling_values": 0}])
+def test_genfromtxt_loses_no_number_to_its_spelling(options):
+    minus, wide = "\N{MINUS SIGN}2", "\N{FULLWIDTH DIGIT TWO}\N{FULLWIDTH FULL STOP}5"
+    for cell in minus, wide, "(2.5)", "2.5-", '"2.5"', "2,5", "1 200", "1\t-2e3\t.5":
+        with pytest.raises(ValueError, match="would be read as missing") as caught:
+            np.genfromtxt([f"1; {cell}", "3;4"], delimiter=";", **options)
+        assert repr(cell) in str(caught.value)
+    labelled = ["id;day;t", '"1";2024-01-02;-5e1', '"2";12:30;n/a', "3;01.02.2024;"]
+    for lines, more in (labelled, {}), (["1;(2)"], {"loose": True}), (["1;(2)"], {"usecols": 0}):
+        want = numpy.genfromtxt(lines, delimiter=";", **options, **more)
+        assert_same(np.genfromtxt(lines, delimiter=";", **options, **more), want)
+
+
 def test_every_rank_reads_on_after_an_array(folder):
     once((folder / "a.txt").write_text, "größe\n1 2\n3 4\nend\n", "utf-8")
     with open(folder / "a.txt", encoding="utf-8") as file:

@@ -14,7 +14,7 @@ import numpy
 from numpy.typing import ArrayLike, NDArray
 
 from shale import _core, _job, _shared_stream
-from shale.numpy import _host
+from shale.numpy import _host, _tables
 from shale.numpy._arguments import Shape, Type, choice
 from shale.numpy._types import host_type
 
@@ -271,7 +271,6 @@ def _read_text(
     options: dict[str, Any],
     spec: str | None,
 ) -> ndarray:
-    options.setdefault("encoding", "utf-8-sig")
     lines = file if isinstance(file, list | tuple) else None
     _agree(read.__name__, file, lines, *args, **options)
     _check_one_file(file)
@@ -280,14 +279,14 @@ def _read_text(
 
 def loadtxt(fname: Any, *args: Any, spec: str | None = None, **options: Any) -> ndarray:
     """NumPy's, on rank 0. Text is UTF-8 unless `encoding` says otherwise."""
-    return _read_text(numpy.loadtxt, fname, args, options, spec)
+    return _read_text(_tables.loadtxt, fname, args, options, spec)
 
 
 def genfromtxt(fname: Any, *args: Any, spec: str | None = None, **options: Any) -> ndarray:
     """As loadtxt. Missing values are filled in, since there are no masked arrays."""
     if options.get("usemask"):
         raise NotImplementedError("genfromtxt: there are no masked arrays")
-    return _read_text(numpy.genfromtxt, fname, args, options, spec)
+    return _read_text(_tables.genfromtxt, fname, args, options, spec)
 
 
 def savetxt(fname: Any, X: ArrayLike, *args: Any, **options: Any) -> None:
