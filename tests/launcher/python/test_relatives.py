@@ -114,7 +114,7 @@ MIXED = """
     np.ma.filled(masked, v.sum()), np.ma.sqrt(v - 3), isinstance(masked, np.ma.MaskedArray)
 """
 
-IN_PANDAS = """
+IN_THEIR_CALLS = """
     k = v > 2; series.iloc[k], series.loc[k], series.index[k], frame.iloc[:, q[0] > 1], series[~k]
     k = v > 2; series.iloc[k] = 7; frame.loc[q[0] > 1, "a"] = v[0]; series, frame
     i = np.argmax(v); series[i], series.iloc[i], series.iloc[:i], frame.columns[np.argsort(-q[0])]
@@ -122,6 +122,9 @@ IN_PANDAS = """
     s = v.mean(); frame *= s; frame["c"] = s; frame, frame.dtypes, pd.Series([s, s])
     pd.DataFrame({"v": v, "m": masked}), pd.DataFrame([{"s": v.sum()}]).dtypes, pd.Index(v)
     pd.cut(series, np.linspace(0, 5, 3)), series.groupby(v > 2).sum(), (series > 1) & (v > 2)
+    labelled[np.argmin(v)], labelled.isel(x=q[0] > 1), labelled[:, np.arange(1)]
+    t = labelled.assign_coords(x=v[:2]); t.sel(x=v[1]), t.loc[v[0]], t.reindex(x=v)
+    labelled[q[0] > 1] = q[0]; labelled
     series.pipe(lambda _, w: w.fill(1), v); v
 """
 
@@ -141,7 +144,7 @@ REFUSED = """
 """
 
 
-@pytest.mark.parametrize("snippet", lines(ALONE + MIXED + IN_PANDAS))
+@pytest.mark.parametrize("snippet", lines(ALONE + MIXED + IN_THEIR_CALLS))
 def test_the_answer_is_numpys(snippet):
     assert described(run(snippet, np)) == described(run(snippet, numpy))
 

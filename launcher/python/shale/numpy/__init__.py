@@ -37,7 +37,7 @@ from numpy import signedinteger as signedinteger
 from numpy import unsignedinteger as unsignedinteger
 
 from shale import _core, _errors
-from shale.numpy import _errstate, _pandas, _relatives
+from shale.numpy import _errstate, _labelled, _relatives
 from shale.numpy import fft as fft
 from shale.numpy import lib as lib
 from shale.numpy import linalg as linalg
@@ -64,7 +64,7 @@ __version__ = _core.version
 __array_api_version__ = "2024.12"
 
 _relatives.install(_sys.modules[__name__])
-_pandas.install()
+_labelled.install()
 
 
 def __getattr__(name: str) -> _Any:
