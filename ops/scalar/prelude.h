@@ -71,7 +71,7 @@ typedef double _Complex c128;
  * gives on x86-64: it goes through i32 or i64, whose least value stands for all that they lack. */
 #define TRUNCATE_TO(Signed, limit, x) ((x) >= -(limit) && (x) < (limit) ? (Signed)(x) : (Signed)-(limit))
 #define TRUNCATE(To, x) (sizeof(To) + ((To)-1 > 0) <= 4 ? (To)TRUNCATE_TO(i32, 0x1p31, x) \
-    : (To)-1 > 0 && (x) >= 0x1p63 ? (To)((u64)TRUNCATE_TO(i64, 0x1p63, (x) - 0x1p63) ^ (u64)1 << 63) \
+    : sizeof(To) == 8 && (To)-1 > 0 && (x) >= 0x1p63 ? (To)((u64)TRUNCATE_TO(i64, 0x1p63, (x) - 0x1p63) ^ (u64)1 << 63) \
     : (To)TRUNCATE_TO(i64, 0x1p63, x))
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */

@@ -73,6 +73,19 @@ def test_astype_between_all_types(agree):
         agree("astype", abs(sample(source, 3, 4)).astype(source), target)
 
 
+def test_floats_that_no_integer_type_holds(backend):
+    floats = np.asarray([-1.5, 300, 5e9, 1e19, numpy.inf, numpy.nan] * 5)
+    expected = {
+        "uint8": [255, 44, 0, 0, 0, 0],
+        "int32": [-1, 300] + [-(2**31)] * 4,
+        "uint32": [2**32 - 1, 300, 5 * 10**9 % 2**32, 0, 0, 0],
+        "int64": [-1, 300, 5 * 10**9] + [-(2**63)] * 3,
+        "uint64": [2**64 - 1, 300, 5 * 10**9, 10**19, 0, 2**63],
+    }
+    for dtype, values in expected.items():
+        assert floats.astype(dtype).tolist() == values * 5
+
+
 def test_bfloat16_rounds_after_each_operation(backend):
     x = np.asarray([1.0, 256.0, -3.0]).astype(np.bfloat16)
     assert (x + 1 + 1).tolist() == [3, 256, -1]
