@@ -64,8 +64,9 @@ def test_bad_checkpoints_are_refused(folder):
     for name in "", "../up", "a\nb", "n" * 201:
         with pytest.raises(ValueError, match="cannot name an entry"):
             checkpoint.save(folder, {name: 2})
-    with pytest.raises(numpy.linalg.LinAlgError):
-        checkpoint.save(folder, u=2, v=np.linalg.inv(np.zeros((2, 2))))
+    failing = shale.custom_blocks(lambda block: 1 / 0, np.zeros(2))
+    with pytest.raises(ValueError, match="ZeroDivisionError"):
+        checkpoint.save(folder, u=2, v=failing)
     with pytest.raises(ValueError, match="no entry 'w'"):
         checkpoint.load(folder, {"w": "x"})
     assert checkpoint.load(folder) == {"u": 1}
