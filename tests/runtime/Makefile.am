@@ -1,7 +1,7 @@
 # Some suites play a host program, and count what the library asks of malloc and of MPI.
 watched = tests/support/libhost.la $(LDADD)
 watch_flags = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=strdup \
-              -Wl,--wrap=free,--wrap=mmap,--wrap=munmap
+              -Wl,--wrap=free,--wrap=mmap,--wrap=munmap,--wrap=getline,--wrap=__getdelim
 if HAVE_CUNIT
 check_LTLIBRARIES += tests/support/libhost.la
 tests_support_libhost_la_SOURCES = tests/runtime/embed/field.c tests/support/host.c \

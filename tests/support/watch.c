@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <mpi.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
 Watch watch;
@@ -46,6 +47,20 @@ WRAP(void *, realloc, (void *block, size_t size))
 {
     return is_refused() ? NULL : count_block(__real_realloc(count_block(block, -1), size), 1);
 }
+
+/* They allocate inside the C library, unseen, what the caller frees. Optimised code calls the
+ * second for the first. */
+#define READS_LINE(name, parameters, arguments)   \
+    WRAP(ssize_t, name, parameters)               \
+    {                                             \
+        count_block(*line, -1);                   \
+        ssize_t length = __real_##name arguments; \
+        count_block(*line, 1);                    \
+        return length;                            \
+    }
+
+READS_LINE(getline, (char **line, size_t *room, FILE *file), (line, room, file))
+READS_LINE(__getdelim, (char **line, size_t *room, int end, FILE *file), (line, room, end, file))
 
 WRAP(void, free, (void *block))
 {
