@@ -42,6 +42,7 @@ libcore_la_SOURCES += runtime/evaluate/scope.c
 libcore_la_SOURCES += runtime/evaluate/subgraph.c
 
 libcore_la_SOURCES += runtime/embed/adopt.c
+libcore_la_SOURCES += runtime/embed/draws.c
 libcore_la_SOURCES += runtime/embed/function.c
 libcore_la_SOURCES += runtime/embed/halo.c
 libcore_la_SOURCES += runtime/embed/map.c

@@ -24,6 +24,7 @@ typedef struct {
     const char *collective; /* what plans call its communication across its ports */
     bool can_fail;          /* only then may it set frame->error */
     bool is_source;         /* it has no operands, and need not run until its result is used */
+    bool is_random;         /* its payload begins with a DrawId */
     void (*run)(const CallFrame *frame);
     /* The most bytes that `run` takes from the pool, whatever the data; NULL if it takes none. The
      * frame's blocks have no data, and are as large as any rank's. It must not communicate. */

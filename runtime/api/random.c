@@ -4,6 +4,7 @@
 
 #include "runtime/api/formula.h"
 #include "runtime/context/ranks.h"
+#include "runtime/embed/draws.h"
 #include "runtime/record/call.h"
 #include "runtime/record/range.h"
 #include "runtime/record/vertex.h"
@@ -19,7 +20,7 @@ typedef union {
 } CipherOutput;
 
 typedef struct {
-    uint64_t seed, draw;
+    DrawId id;
     uint64_t stream; /* a draw may need more than one word for each element */
     bool normal;
     uint64_t population; /* if not 0, the elements are distinct integers below it */
@@ -43,8 +44,8 @@ static void make_normal(double pair[2])
 
 static philox4x64_ctr_t encipher(const Draw *draw, uint64_t number, uint64_t stream)
 {
-    philox4x64_ctr_t counter = {{number, draw->draw, stream}};
-    philox4x64_key_t key = {{draw->seed}};
+    philox4x64_ctr_t counter = {{number, draw->id.number, stream}};
+    philox4x64_key_t key = {{draw->id.seed}};
     return philox4x64(counter, key);
 }
 
@@ -144,14 +145,13 @@ static void fill_block(const CallFrame *frame)
     }
 }
 
-static shale_array record_draw(const shale_generator *generator, Type type, const Shape *shape,
-                               Draw kind)
+static shale_array record_draw(shale_generator *generator, Type type, const Shape *shape, Draw kind)
 {
-    static const Routine routine = {.name = "random", .is_source = true, .run = fill_block};
+    static const Routine routine = {
+        .name = "random", .is_source = true, .is_random = true, .run = fill_block};
     Draw draw;
     memset(&draw, 0, sizeof draw); /* the padding is copied, and may be hashed */
-    draw.seed = generator->seed;
-    draw.draw = generator->draws;
+    draw.id = draws_next(generator);
     draw.stream = kind.stream;
     draw.normal = kind.normal;
     draw.population = kind.population;
@@ -170,7 +170,9 @@ static shale_array record_draw(const shale_generator *generator, Type type, cons
 
 shale_generator shale_default_rng(shale_context *cx, uint64_t seed)
 {
-    return (shale_generator){.context = cx, .seed = seed};
+    shale_generator generator = {.context = cx, .seed = seed};
+    draws_begin(&generator);
+    return generator;
 }
 
 static shale_context *generator_context(const shale_generator *generator)
@@ -329,8 +331,8 @@ static shale_array multiply_high(shale_array a, shale_array b)
 
 /* floor(span * u) for a random fraction u, where a span of 0 stands for 2^64. Nothing is rejected,
  * so u has enough bits to keep the bias under 2^-40: 64 for a narrow span, else 128. */
-static shale_array draw_below(const shale_generator *generator, const Shape *shape,
-                              shale_array span, bool narrow)
+static shale_array draw_below(shale_generator *generator, const Shape *shape, shale_array span,
+                              bool narrow)
 {
     shale_array upper = record_draw(generator, TYPE_UINT64, shape, (Draw){.stream = 0});
     shale_array result = multiply_high(upper, span);

@@ -32,7 +32,7 @@ const char *shale_message(const shale_context *cx)
 
 void shale_clear(shale_context *cx)
 {
-    if (cx && !cx->errors->is_broken)
+    if (cx)
         cx->errors->agreed.code = ERROR_NONE;
 }
 

@@ -11,9 +11,6 @@ typedef struct Errors {
 
     Error agreed; /* all ranks know it */
     Error local;  /* this rank's alone, until the next agreement */
-    /* A compiled function had to write over shared data. Ranks learn it at the next agreement... */
-    bool is_damaged;
-    bool is_broken; /* ...and then the error cannot be cleared */
 } Errors;
 
 Errors *context_errors(const shale_context *cx);

@@ -9,6 +9,7 @@
 #include "runtime/evaluate/agree.h"
 #include "runtime/evaluate/execute.h"
 #include "runtime/evaluate/plan_cache.h"
+#include "runtime/evaluate/run_routine.h"
 #include "runtime/evaluate/subgraph.h"
 #include "runtime/jit/compile_kernels.h"
 #include "sharding/plan/explain.h"
@@ -79,10 +80,10 @@ static void run_trace(FunctionTrace *trace, const shale_array *examples, shale_t
 {
     shale_function *function = trace->function;
     shale_context *cx = function->cx;
-    int arguments = function->array_count + function->scalar_count;
+    int arguments = function_argument_count(function);
     shale_array results[SHALE_MAX_ARGUMENTS] = {{0}};
     shale_scope scope = record_begin(cx);
-    context_recording(cx)->traced_from = context_recording(cx)->serial + 1;
+    function->id = context_recording(cx)->traced_from = ++context_recording(cx)->serial;
     for (int p = 0; p < arguments && context_active(cx); p++)
         add_placeholder(trace, p, p < function->array_count ? array_get(examples[p]) : NULL);
     int count = context_active(cx)
@@ -101,19 +102,16 @@ static void run_trace(FunctionTrace *trace, const shale_array *examples, shale_t
     for (; function->result_count < count && context_active(cx); function->result_count++)
         add_result(trace, arguments + function->result_count, results[function->result_count]);
     record_end_many(scope, 0, NULL);
+    for (int p = 0; p < arguments && context_active(cx); p++)
+        function->parameters[p].is_read = trace->before[p]->references > 1;
     context_recording(cx)->traced_from = 0;
-}
-
-static int parameter_count(const shale_function *function)
-{
-    return function->array_count + function->scalar_count + function->result_count;
 }
 
 static void select_outputs(FunctionTrace *trace)
 {
     shale_context *cx = trace->function->cx;
     Vertex *asked[3 * SHALE_MAX_ARGUMENTS];
-    int count = 0, parameters = parameter_count(trace->function);
+    int count = 0, parameters = function_parameter_count(trace->function);
     for (int p = 0; p < parameters; p++)
         if (trace->after[p])
             asked[count++] = trace->after[p];
@@ -141,14 +139,16 @@ static bool keep_graph(void *user)
         (Graph){.nodes = ARENA_NEW(arena, Node *, graph->count), .count = graph->count};
     for (int n = 0; n < graph->count; n++) {
         const Node *node = graph->nodes[n];
-        Node copy = {.location = node->location,
-                     .payload = node->signature
-                                    ? arena_copy(arena, node->payload, node->payload_size)
-                                    : NULL};
+        void *payload =
+            node->signature ? arena_copy(arena, node->payload, node->payload_size) : NULL;
+        if (payload && node->signature->routine->is_random)
+            *LIST_PUSH(arena, function->streams.draws) = payload;
+        Node copy = {.location = node->location, .payload = payload};
         function->graph.nodes[n] = arena_copy(arena, &copy, sizeof copy);
     }
     prepared->graph = &function->graph;
     prepared->plan.scratch = arena;
+    function->workspace = routines_workspace(function->cx, &prepared->plan, graph);
     Text text = {.arena = arena};
     plan_print(&prepared->plan, graph, schedule_bytes(&prepared->schedule), &text);
     function->plan = text.data;
@@ -167,7 +167,7 @@ static void bind_slot(FunctionTrace *trace, int s)
     int value = slot->input != NONE ? slot->input : slot->output, p = 0;
     Vertex *vertex =
         value == NONE ? NULL : subgraph_vertex(context_subgraph(cx), &prepared->plan, value);
-    while (vertex && p < parameter_count(function) &&
+    while (vertex && p < function_parameter_count(function) &&
            (slot->input != NONE ? trace->before : trace->after)[p] != vertex)
         p++;
     void *data = NULL;
@@ -175,7 +175,7 @@ static void bind_slot(FunctionTrace *trace, int s)
         function->is_owned[s] = pool_acquire(cx, slot->size, &data);
         if (!function->is_owned[s])
             context_out_of_memory(cx);
-    } else if (p == parameter_count(function)) {
+    } else if (p == function_parameter_count(function)) {
         function->captured[s] = vertex_retain(vertex);
         vertex->names++;
         data = vertex_data(vertex);
@@ -278,13 +278,18 @@ void shale_function_free(shale_function *function)
             function->captured[s]->names--;
         vertex_release(cx, function->captured[s]);
     }
-    for (int p = 0; p < parameter_count(function); p++)
+    for (int p = 0; p < function_parameter_count(function); p++)
         if (function->parameters[p].cell) {
             function->parameters[p].cell->children--;
             cell_collect(cx, function->parameters[p].cell);
         }
     prepared_free(prepared);
     free(function);
+}
+
+shale_function *function_being_traced(const shale_context *cx)
+{
+    return context_recording(cx)->traced_from ? cx->functions->first : NULL;
 }
 
 void functions_free(shale_context *cx)

@@ -2,6 +2,7 @@
 #ifndef RUNTIME_EMBED_FUNCTION_H
 #define RUNTIME_EMBED_FUNCTION_H
 
+#include "runtime/embed/draws.h"
 #include "runtime/evaluate/prepared.h"
 #include "runtime/record/handle.h"
 
@@ -10,7 +11,7 @@ typedef struct {
     Type type;
     View view;
     Shape shape; /* of the cell */
-    bool is_weak, is_external, is_written;
+    bool is_weak, is_external, is_read, is_written;
     Hash external;
     const Placement *placement;
     int slot;   /* or NONE if the function does not use it */
@@ -20,6 +21,7 @@ typedef struct {
 struct shale_function {
     shale_function *next;
     shale_context *cx;
+    uint64_t id;       /* the same on all ranks */
     int configuration; /* the context's, when it was compiled */
     int array_count, scalar_count, result_count;
     Parameter parameters[3 * SHALE_MAX_ARGUMENTS]; /* in that order */
@@ -27,12 +29,27 @@ struct shale_function {
     Graph graph;       /* copies of the nodes, for their payloads and locations */
     Vertex **captured; /* by slot: the other arrays that it reads */
     bool *is_owned;    /* by slot: a buffer for temporaries */
+    int64_t workspace; /* bytes that its routines take during a run */
+    DrawStreams streams;
     const char *plan;
 };
 
 typedef struct Functions {
     shale_function *first;
 } Functions;
+
+static inline int function_argument_count(const shale_function *function)
+{
+    return function->array_count + function->scalar_count;
+}
+
+static inline int function_parameter_count(const shale_function *function)
+{
+    return function_argument_count(function) + function->result_count;
+}
+
+/* The function that is being traced, or NULL. */
+shale_function *function_being_traced(const shale_context *cx);
 
 void functions_free(shale_context *cx);
 

@@ -4,30 +4,33 @@
 #include "runtime/evaluate/agree.h"
 #include "runtime/record/external.h"
 
-bool cell_own_block(shale_context *cx, Cell *cell, bool keeps)
+Vertex *cell_reserve_block(shale_context *cx, const Cell *cell)
 {
     Vertex *old = cell->value;
-    /* Whether it is shared may differ between ranks, so either way leaves the same trace. */
-    Recording before = *context_recording(cx);
-    if (!old->storage || (old->references > 1 && !old->storage->is_external)) {
-        Vertex *fresh = vertex_new_stored(cx, old->node.type, &old->node.shape, vertex_layout(old));
-        if (!fresh)
-            return false;
+    if (old->storage && (old->references == 1 || old->storage->is_external))
+        return vertex_retain(old);
+    Recording *recording = context_recording(cx), before = *recording;
+    Vertex *fresh = vertex_new_stored(cx, old->node.type, &old->node.shape, vertex_layout(old));
+    recording->digest = before.digest;
+    recording->is_dirty = before.is_dirty;
+    recording->serial = before.serial;
+    return fresh;
+}
+
+void cell_own_block(shale_context *cx, Cell *cell, Vertex *reserved, bool keeps)
+{
+    Vertex *old = cell->value;
+    if (reserved == old) {
+        vertex_drop_cached_gather(cx, old);
+    } else if (keeps && !context_is_planning(cx)) {
         Box box = layout_box(vertex_layout(old), context_mesh(cx), &old->node.shape,
                              context_network(cx)->rank);
-        if (keeps && !context_is_planning(cx))
-            box_copy(&box, type_size(old->node.type), vertex_data(fresh), &box, vertex_data(old),
-                     &box);
-        cell_bind(cx, cell, fresh);
-    } else {
-        cell->version++;
-        vertex_drop_cached_gather(cx, old);
+        box_copy(&box, type_size(old->node.type), vertex_data(reserved), &box, vertex_data(old),
+                 &box);
     }
-    context_recording(cx)->digest = before.digest;
-    context_recording(cx)->is_dirty = before.is_dirty;
-    cell->value->serial = context_recording(cx)->serial = before.serial + 1;
-    cell->value->from_host = false;
-    return true;
+    cell_bind(cx, cell, reserved);
+    reserved->serial = ++context_recording(cx)->serial;
+    reserved->from_host = false;
 }
 
 static void describe_block(const shale_context *cx, const Array *array, shale_buffer *buffer)
@@ -63,6 +66,7 @@ shale_status shale_map(shale_array a, bool read_only, shale_buffer *buffer)
     const Array *array = array_get(a);
     if (!array)
         return shale_error(cx);
+    Vertex *reserved = NULL;
     if (context_is_planning(cx))
         context_fail(cx, ERROR_NEEDS_DATA, "a planning context has no values");
     else if (array->cell->reshaped || !view_is_permutation(&array->view, cell_shape(array->cell)))
@@ -70,17 +74,21 @@ shale_status shale_map(shale_array a, bool read_only, shale_buffer *buffer)
     else if (array->is_read_only && !read_only)
         context_fail(cx, ERROR_VALUE, "a read-only array cannot be mapped for writing");
     else if (!read_only)
-        cell_own_block(cx, array->cell, true);
-    if (context_agree(cx, NULL)) {
-        const ExternalBuffer *adopted = external_of(cx, array->cell);
-        describe_block(cx, array, buffer);
-        for (int t = 0; adopted && t < array->view.map.term_count; t++)
-            buffer->ghosts[array->view.map.from[t]] =
-                adopted->buffer.ghosts[adopted->order[array->view.map.to[t]]];
-        buffer->read_only = read_only;
-        array->cell->is_mapped = true;
+        reserved = cell_reserve_block(cx, array->cell);
+    if (!context_agree(cx, NULL)) {
+        vertex_release(cx, reserved);
+        return shale_error(cx);
     }
-    return shale_error(cx);
+    if (reserved)
+        cell_own_block(cx, array->cell, reserved, true);
+    const ExternalBuffer *adopted = external_of(cx, array->cell);
+    describe_block(cx, array, buffer);
+    for (int t = 0; adopted && t < array->view.map.term_count; t++)
+        buffer->ghosts[array->view.map.from[t]] =
+            adopted->buffer.ghosts[adopted->order[array->view.map.to[t]]];
+    buffer->read_only = read_only;
+    array->cell->is_mapped = true;
+    return SHALE_OK;
 }
 
 shale_status shale_unmap(shale_array a)

@@ -16,7 +16,6 @@
 /* The ballot is reduced by its maximum, so a word and its complement show whether ranks differ. */
 enum {
     FAILED,
-    DAMAGED,
     COMPILES,
     STAYS,
     LIVE_BYTES,
@@ -56,13 +55,6 @@ static int64_t calls_word(const shale_context *cx, uint64_t purpose)
 static void vote(shale_context *cx, uint64_t purpose, bool wants_compiling, int64_t *ballot)
 {
     Errors *errors = context_errors(cx);
-
-    if (errors->is_damaged)
-        error_set(&errors->local, ERROR_MEMORY,
-                  "rank %d ran out of memory in a compiled function, and arrays were overwritten; "
-                  "the context can only be closed",
-                  shale_rank(cx));
-    ballot[DAMAGED] = errors->is_damaged;
     ballot[FAILED] = errors->local.code != ERROR_NONE;
     ballot[COMPILES] = wants_compiling;
     ballot[STAYS] = purpose != CLOSING;
@@ -91,7 +83,6 @@ static void fail_together(shale_context *cx, uint64_t purpose, const int64_t *ba
     Errors *errors = context_errors(cx);
     Recording *recording = context_recording(cx);
     Error error = errors->local;
-    errors->is_broken = ballot[DAMAGED];
     if (ballot[FAILED])
         control_agree(context_network(cx), &error);
     else

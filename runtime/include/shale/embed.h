@@ -62,7 +62,10 @@ typedef struct shale_function shale_function;
 
 /* Records a function's work on placeholders. It may assign to `arrays` and to `scalars`, which are
  * weak float64s. It stores up to SHALE_MAX_ARGUMENTS arrays in `results` and returns their number.
- * It may read other arrays, but neither assign to them nor ask for any value. */
+ * It may read other arrays, but neither assign to them nor ask for any value.
+ *
+ * Its draws advance: each call draws what running it once more would have. The function takes over
+ * the next 2^40 draws of each generator, which skips them and need not outlive the trace. */
 typedef int shale_traced(const shale_array *arrays, const shale_array *scalars,
                          shale_array *results, void *user);
 
@@ -72,11 +75,11 @@ shale_function *shale_compile(shale_context *cx, int array_count, const shale_ar
                               int scalar_count, shale_traced *trace, void *user);
 
 /* Communicates. Runs the function on arrays that have the examples' types and shapes; adopted ones
- * need their blocks and strides too. `scalars` must be the same on all ranks, and those that the
- * function assigns to are written back. `results` gets new handles, and may be NULL.
+ * need their blocks and strides too. The `scalars` that the function assigns to are written
+ * back. `results` gets new handles, and may be NULL.
  *
- * If nothing has been recorded since the last evaluation, it plans nothing and makes no agreement,
- * so it does not notice ranks that diverge. A function that can fail on its data agrees after. */
+ * The ranks first agree on the function, the arrays and the scalars that it reads. If they differ,
+ * or a rank is short of memory, all get the error and no array has changed. */
 shale_status shale_call(shale_function *function, const shale_array *arrays, double *scalars,
                         shale_array *results);
 

@@ -14,7 +14,7 @@ extern "C" {
 typedef struct {
     shale_context *context;
     uint64_t seed;
-    uint64_t draws; /* how many arrays it has made */
+    uint64_t draws; /* how many arrays it has made, or has left to compiled functions */
 } shale_generator;
 
 /* Local. All ranks must give the same seed. */

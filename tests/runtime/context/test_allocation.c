@@ -46,7 +46,6 @@ static int smooth(const shale_array *arrays, const shale_array *scalars, shale_a
     return 0;
 }
 
-/* These calls allocate nothing. One that does has no way to tell the other ranks of a failure. */
 static double adopted_and_replayed(shale_context *cx, shale_array kept)
 {
     static double memory[4];
@@ -62,6 +61,25 @@ static double adopted_and_replayed(shale_context *cx, shale_array kept)
     shale_halo_start(arrays[0], (bool[]){true});
     shale_halo_finish(arrays[0]);
     return host_sum(arrays[0]);
+}
+
+static int double_and_negate(const shale_array *arrays, const shale_array *scalars,
+                             shale_array *results, void *user)
+{
+    (void)scalars, (void)user;
+    shale_assign(arrays[0], shale_add(arrays[0], arrays[0]));
+    results[0] = shale_negative(arrays[0]);
+    return 1;
+}
+
+/* Each call allocates: the first argument shares its block with `kept`, and results are held. */
+static double replayed_on_shared_blocks(shale_context *cx, shale_array kept)
+{
+    shale_array a = shale_copy(kept), results[3] = {a, a, a};
+    shale_function *function = shale_compile(cx, 1, &a, 0, double_and_negate, NULL);
+    for (int i = 0; i < 3; i++)
+        shale_call(function, &a, NULL, &results[i]);
+    return host_sum(shale_add(shale_add(a, kept), shale_subtract(results[0], results[2])));
 }
 
 static double run_in_scope(Program *program, shale_context *cx, shale_array kept)
@@ -135,6 +153,11 @@ static void test_adopted_and_replayed(void)
     fail_each_allocation(adopted_and_replayed);
 }
 
+static void test_replayed_on_shared_blocks(void)
+{
+    fail_each_allocation(replayed_on_shared_blocks);
+}
+
 static void test_opening(void)
 {
     int64_t k = 0;
@@ -154,4 +177,5 @@ static void test_opening(void)
 }
 
 MPI_SUITE(CASE(test_opening), CASE(test_stencil_and_product), CASE(test_sort_and_select),
-          CASE(test_large_and_compiled), CASE(test_adopted_and_replayed))
+          CASE(test_large_and_compiled), CASE(test_adopted_and_replayed),
+          CASE(test_replayed_on_shared_blocks))
