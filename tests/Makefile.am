@@ -12,6 +12,7 @@ SERIAL_SUITES += tests/ops/scalar/test_blocks
 SERIAL_SUITES += tests/ops/graph/test_graph
 SERIAL_SUITES += tests/ops/kernel/test_fuse
 SERIAL_SUITES += tests/ops/kernel/test_loops
+MPI_PYTESTS += tests/ops/cpu/test_casts.py
 SERIAL_PYTESTS += tests/ops/cpu/test_vector_code.py
 SERIAL_SUITES += tests/sharding/layout/test_layout
 SERIAL_SUITES += tests/sharding/machine/test_machine

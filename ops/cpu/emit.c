@@ -91,14 +91,20 @@ static void emit_lanes(const Emitter *e, const char *before, const char *after)
     text_add(e->text, "}");
 }
 
-/* Opens a block that declares what the table's expressions use, with the operands as a, b, c. */
-static void open_operands(const Emitter *e, const Statement *statement, Type type, bool vector,
-                          const char *lane)
+/* Opens a block that declares what the prelude's expressions use. */
+static void open_types(const Emitter *e, Type type, bool vector)
 {
     Type bits = vector && type == TYPE_BOOL ? e->mask : type_part(type);
     text_add(e->text, "{ typedef %s T; typedef %su%d U; enum { BITS = %d, TRUTH = %d }; ",
              type_name(e, type, vector).text, vector ? "v" : "", 8 * type_size(bits),
              8 * type_size(bits), vector ? -1 : 1);
+}
+
+/* The same, with the operands as a, b and c. */
+static void open_operands(const Emitter *e, const Statement *statement, Type type, bool vector,
+                          const char *lane)
+{
+    open_types(e, type, vector);
     int first = statement->op == OP_select ? 1 : 0; /* a condition has another type */
     for (int k = first; k < op_info[statement->op].arity; k++)
         text_add(e->text, "T %c = %s%s; ", 'a' + k, name(e, statement->in[k]).text, lane);
@@ -124,16 +130,45 @@ static void emit_math(const Emitter *e, int at)
              info->arity == 2 ? ", b.whole" : "", name(e, at).text);
 }
 
-/* A cast of `a` that C's own would get wrong, or else an empty word. */
-static Word special_cast(Type to, Type from)
+/* Prints a cast that C's own would get wrong, and says whether it was one. */
+static bool emit_special_cast(const Emitter *e, int at, Type from)
 {
-    if (type_is(from, KIND_HALF))
-        return word("half_unpack(a, FRACTION_%s)", type_info[from].name);
-    if (type_is(to, KIND_HALF))
-        return word("half_pack(a, FRACTION_%s)", type_info[to].name);
-    if (!type_is(from, KIND_REAL) || !type_is(to, KIND_INTEGER))
-        return word("%s", "");
-    return word("TRUNCATE(%s, a)", type_info[to].c_name);
+    const Statement *statement = statement_at(e, at);
+    Type to = statement->type;
+    bool vector = is_vector(e, statement);
+    Word result = name(e, at), operand = name(e, statement->in[0]), type = type_of(e, statement);
+    if (type_is(from, KIND_HALF)) {
+        open_types(e, to, vector);
+        text_add(e->text, vector ? "U a = __builtin_convertvector(%s, U); " : "U a = %s; ",
+                 operand.text);
+        text_add(e->text, "%s = HALF_UNPACK(a, FRACTION_%s); }\n", result.text,
+                 type_info[from].name);
+    } else if (type_is(to, KIND_HALF)) {
+        open_operands(e, statement, from, vector, "");
+        text_add(e->text, "U x = HALF_PACK(a, FRACTION_%s); ", type_info[to].name);
+        text_add(e->text, vector ? "%s = __builtin_convertvector(x, %s); }\n" : "%s = (%s)x; }\n",
+                 result.text, type.text);
+    } else if (type_is(from, KIND_REAL) && type_is(to, KIND_INTEGER)) {
+        bool fits_int32 = type_size(to) + type_is(to, KIND_UNSIGNED) <= 4;
+        const char *route = fits_int32 ? "i32" : to == TYPE_UINT64 ? "u64" : "i64";
+        open_operands(e, statement, from, vector, "");
+        if (vector)
+            text_add(e->text, "%s = __builtin_convertvector(LANES_TO_%s(a), %s); }\n", result.text,
+                     route, type.text);
+        else
+            text_add(e->text, "%s = TRUNCATE(%s, a); }\n", result.text, type.text);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* Whether the compiler may make one instruction of the operation's lanes, if it sees them side by
+ * side. Others have branches or calls, whose copies would only keep it busy. */
+static bool may_pack_lanes(Op op)
+{
+    return op == OP_sqrt || op == OP_floor || op == OP_ceil || op == OP_trunc || op == OP_rint ||
+           op == OP_popcount || op == OP_custom;
 }
 
 static void emit_select(const Emitter *e, int at)
@@ -161,7 +196,7 @@ static void emit_operation(const Emitter *e, int at)
     }
     Type from = statement_at(e, statement->in[0])->type;
     bool vector = is_vector(e, statement), whole = info->form == FORM_WHOLE;
-    Word cast = special_cast(statement->type, from);
+    Word bitcast = word("PUN(%s, T, a)", type.text);
     const char *expression = type_is(from, KIND_COMPLEX) ? info->on_complex
                              : type_is(from, KIND_REAL)  ? info->on_reals
                                                          : info->on_integers;
@@ -173,18 +208,20 @@ static void emit_operation(const Emitter *e, int at)
         emit_math(e, at);
         return;
     }
+    if (statement->op == OP_cast && emit_special_cast(e, at, from))
+        return;
     if (statement->op == OP_custom) {
         expression = statement->immediate.expression;
         whole = false;
     } else if (statement->op == OP_bitcast) {
-        cast = word("PUN(%s, T, a)", type.text);
-        expression = cast.text;
+        expression = bitcast.text;
     } else if (statement->op == OP_cast) {
-        whole = !cast.text[0];
-        expression = whole ? "a" : cast.text;
+        expression = "a";
+        whole = true;
     }
     if (vector && !whole) {
-        text_add(e->text, "UNROLLED for (int l = 0; l < %d; l++) ", e->lanes);
+        text_add(e->text, "%s for (int l = 0; l < %d; l++) ",
+                 may_pack_lanes(statement->op) ? "UNROLLED" : "ROLLED", e->lanes);
         open_operands(e, statement, from, false, "[l]");
         text_add(e->text, "%s[l] = (%s\n); }\n", result.text, expression);
         return;
@@ -192,6 +229,15 @@ static void emit_operation(const Emitter *e, int at)
     open_operands(e, statement, from, vector, "");
     text_add(e->text, vector ? "%s = __builtin_convertvector(%s\n, %s); }\n" : "%s = (%s\n); }\n",
              result.text, expression, type.text);
+}
+
+/* A tail's spare lanes go to its last element too, before that element's own lane does. */
+static void emit_lane_stores(const Emitter *e)
+{
+    for (int i = 0; i < e->lanes; i++) {
+        int lane = e->in_tail ? e->lanes - 1 - i : i;
+        text_add(e->text, "p[step * %s%d] = x[%d]; ", e->in_tail ? "tail" : "", lane, lane);
+    }
 }
 
 static void emit_access(const Emitter *e, int at)
@@ -207,7 +253,7 @@ static void emit_access(const Emitter *e, int at)
     if (statement->kind == DO_IOTA) {
         text_add(e->text, "%s = at + %s; }\n", result.text,
                  !vector      ? "0"
-                 : e->in_tail ? "step * (lane - ((lane >= left) & (lane - left + 1)))"
+                 : e->in_tail ? "step * tail"
                               : "step * lane");
         return;
     }
@@ -222,7 +268,7 @@ static void emit_access(const Emitter *e, int at)
         if (whole)
             text_add(e->text, "*(v%s *)p", stored);
         else
-            emit_lanes(e, e->in_tail ? "p[step * LAST(" : "p[step * (", ")]");
+            emit_lanes(e, e->in_tail ? "p[step * tail" : "p[step * ", "]");
         text_add(e->text, is_bool ? "; %s = __builtin_convertvector(x != 0, %s);" : "; %s = x;",
                  result.text, type_of(e, statement).text);
     } else if (!vector) {
@@ -233,8 +279,7 @@ static void emit_access(const Emitter *e, int at)
         if (whole)
             text_add(e->text, "*(v%s *)p = x;", stored);
         else
-            text_add(e->text, "UNROLLED for (int l = 0; l < %d; l++) if (%s) p[step * l] = x[l];",
-                     e->lanes, e->in_tail ? "l < left" : "1");
+            emit_lane_stores(e);
     }
     text_add(e->text, " }\n");
 }
@@ -267,9 +312,14 @@ static void emit_set(const Emitter *e, const Statement *statement)
         return;
     }
     text_add(e->text, "{ %s next = %s; ", type_of(e, statement).text, value.text);
-    if (e->in_tail)
-        text_add(e->text, "UNROLLED for (int l = 1; l < %d; l++) if (l >= left) next[l] = %s[l]; ",
-                 e->lanes, name(e, variable).text);
+    if (e->in_tail) {
+        int bits = 8 * type_size(statement->type == TYPE_BOOL ? e->mask : statement->type);
+        open_types(e, statement->type, true);
+        text_add(e->text, "vi%d number = ", bits);
+        emit_lanes(e, "", "");
+        text_add(e->text, "; next = PICK(number < (i%d)left, next, %s); } ", bits,
+                 name(e, variable).text);
+    }
     for (int copy = 0; copy + 1 < e->copies; copy++)
         text_add(e->text, "%s = %s; ", name_copy(e, variable, copy).text,
                  name_copy(e, variable, copy + 1).text);
@@ -347,6 +397,23 @@ static void emit_whole_vectors(Emitter *e, int at, int end, int unroll)
     text_add(e->text, "}\n");
 }
 
+/* Each lane's element is worked out once, and hidden. A compiler that saw the tests on `left` would
+ * copy the body for each of their outcomes. */
+static void emit_tail(Emitter *e, int at, int end, bool repeats)
+{
+    text_add(e->text, repeats ? "for (; i < stop; i += %d) {\n" : "if (i < stop) {\n", e->lanes);
+    text_add(e->text, "const i64 left = stop - i, tail0 = 0");
+    for (int lane = 1; lane < e->lanes; lane++)
+        text_add(e->text, ", tail%d = OPAQUE(left > %d ? %d : left - 1)", lane, lane, lane);
+    text_add(e->text, ";\nconst vi64 tail = ");
+    emit_lanes(e, "tail", "");
+    text_add(e->text, ";\n");
+    e->in_tail = true;
+    e->unroll = 1;
+    emit_block(e, at + 1, end);
+    text_add(e->text, "}\n");
+}
+
 static void emit_vector_loop(Emitter *e, int at, int end)
 {
     const Statement *loop = statement_at(e, at);
@@ -363,13 +430,8 @@ static void emit_vector_loop(Emitter *e, int at, int end)
         emit_whole_vectors(e, at, end, unroll);
     if (unroll == 1 || !is_long || e->lanes == 1)
         emit_whole_vectors(e, at, end, 1);
-    if (e->lanes > 1) {
-        text_add(e->text, "for (; i < stop; i += %d) { i64 left = stop - i;\n", e->lanes);
-        e->in_tail = true;
-        e->unroll = 1;
-        emit_block(e, at + 1, end);
-        text_add(e->text, "}\n");
-    }
+    if (e->lanes > 1)
+        emit_tail(e, at, end, unroll > 1 && is_long);
     e->in_vector = e->in_tail = false;
     e->unroll = e->copies;
     text_add(e->text, "}\n");
@@ -452,7 +514,7 @@ void emit_unit(const Kernel *const *kernels, int count, const Target *target, Te
     text_add(text, "/* flags: %s %s */\n", emit_flags, target->flags);
     text_add(text, "%s%s", has_custom ? "#include <stdint.h>\n#include <tgmath.h>\n" : "", prelude);
     text_add(text, "#define UNROLLED _Pragma(\"GCC unroll 64\")\n"
-                   "#define LAST(lane) (lane < left ? lane : left - 1)\n");
+                   "#define ROLLED _Pragma(\"GCC unroll 1\")\n");
     for (int k = 0; k < count; k++)
         emit_kernel(kernels[k], target, text);
 }

@@ -14,6 +14,20 @@ enum { CHUNK = 128 };
         ((To *)out)[i] = (To)(expression); \
     }
 
+#define DEFINE_HALF(name) \
+    static inline u16 pack_##name(f64 x) \
+    { \
+        typedef f64 T; typedef u64 U; enum { BITS = 64, TRUTH = 1 }; \
+        return (u16)HALF_PACK(x, FRACTION_##name); \
+    } \
+    static inline f64 unpack_##name(u64 x) \
+    { \
+        typedef f64 T; typedef u64 U; enum { BITS = 64, TRUTH = 1 }; \
+        return HALF_UNPACK(x, FRACTION_##name); \
+    }
+DEFINE_HALF(float16)
+DEFINE_HALF(bfloat16)
+
 #define WRAP(To, x) (x)
 #define DEFINE_NARROW(From, TO_INTEGER) \
     static void narrow_##From(int64_t count, Type to, void *out, const void *in) \
@@ -28,8 +42,8 @@ enum { CHUNK = 128 };
         case TYPE_UINT16:    EACH(u16, From, TO_INTEGER(u16, RE(x))) break; \
         case TYPE_UINT32:    EACH(u32, From, TO_INTEGER(u32, RE(x))) break; \
         case TYPE_UINT64:    EACH(u64, From, TO_INTEGER(u64, RE(x))) break; \
-        case TYPE_FLOAT16:   EACH(u16, From, half_pack((f64)x, FRACTION_float16)) break; \
-        case TYPE_BFLOAT16:  EACH(u16, From, half_pack((f64)x, FRACTION_bfloat16)) break; \
+        case TYPE_FLOAT16:   EACH(u16, From, pack_float16((f64)x)) break; \
+        case TYPE_BFLOAT16:  EACH(u16, From, pack_bfloat16((f64)x)) break; \
         case TYPE_FLOAT32:   EACH(f32, From, x) break; \
         case TYPE_FLOAT64:   EACH(f64, From, x) break; \
         case TYPE_COMPLEX64: EACH(c64, From, x) break; \
@@ -52,8 +66,8 @@ static const void *widen(int64_t count, void *out, Type from, const void *in)
     case TYPE_UINT8:     EACH(u64, u8, x) return out;
     case TYPE_UINT16:    EACH(u64, u16, x) return out;
     case TYPE_UINT32:    EACH(u64, u32, x) return out;
-    case TYPE_FLOAT16:   EACH(f64, u16, half_unpack(x, FRACTION_float16)) return out;
-    case TYPE_BFLOAT16:  EACH(f64, u16, half_unpack(x, FRACTION_bfloat16)) return out;
+    case TYPE_FLOAT16:   EACH(f64, u16, unpack_float16(x)) return out;
+    case TYPE_BFLOAT16:  EACH(f64, u16, unpack_bfloat16(x)) return out;
     case TYPE_FLOAT32:   EACH(f64, f32, x) return out;
     case TYPE_COMPLEX64: EACH(c128, c64, x) return out;
     default:             return in;

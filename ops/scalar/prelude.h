@@ -28,7 +28,8 @@ typedef double _Complex c128;
 #define SIGN (((U){0} + 1) << (BITS - 1))
 #define NEGATIVE(x) ((x) < ZERO)
 #define MASK(condition) ((U)((condition) * -TRUTH))
-#define PICK(condition, x, y) REAL_OF((MASK(condition) & BITS_OF(x)) | (~MASK(condition) & BITS_OF(y)))
+#define PICK_BITS(condition, x, y) ((MASK(condition) & (x)) | (~MASK(condition) & (y)))
+#define PICK(condition, x, y) REAL_OF(PICK_BITS(condition, BITS_OF(x), BITS_OF(y)))
 
 #define LIBM(name, ...) __builtin_choose_expr(BITS == 32, __builtin_##name##f(__VA_ARGS__), __builtin_##name(__VA_ARGS__))
 #define RE(x) (__real__(x))
@@ -73,6 +74,41 @@ typedef double _Complex c128;
 #define TRUNCATE(To, x) (sizeof(To) + ((To)-1 > 0) <= 4 ? (To)TRUNCATE_TO(i32, 0x1p31, x) \
     : sizeof(To) == 8 && (To)-1 > 0 && (x) >= 0x1p63 ? (To)((u64)TRUNCATE_TO(i64, 0x1p63, (x) - 0x1p63) ^ (u64)1 << 63) \
     : (To)TRUNCATE_TO(i64, 0x1p63, x))
+
+/* Its three routes for vectors, which have no branches. */
+#define LANES_TO(Signed, limit, x) __builtin_convertvector(PICK(((x) >= -(limit)) & ((x) < (limit)), x, ZERO - (limit)), Signed)
+#define LANES_TO_i32(x) LANES_TO(vi32, 0x1p31f, x)
+#define LANES_TO_i64(x) LANES_TO(vi64, 0x1p63f, x)
+#define LANES_TO_u64(x) __extension__({ T lowered = PICK((x) >= 0x1p63f, (x) - 0x1p63f, x); \
+    (vu64)LANES_TO_i64(lowered) ^ __builtin_convertvector((x) >= 0x1p63f, vu64) << 63; })
+
+/* Between T and the 16-bit float that has `fraction` bits after the point, whose bits are in a U.
+ * There are no branches: they would keep a compiler busy for seconds, and the code scalar. */
+#define T_FRACTION (BITS == 32 ? 23 : 52)
+#define T_BIAS (BITS == 32 ? 127 : 1023)
+#define HALF_BIAS(fraction) ((1 << (14 - (fraction))) - 1)
+#define HALF_INFINITY(fraction) ((2 * HALF_BIAS(fraction) + 1) << (fraction))
+#define POWER_OF_TWO(exponent) REAL_OF(((U){0} + (T_BIAS + (exponent))) << T_FRACTION)
+#define REBIAS(fraction) BITS_OF(POWER_OF_TWO(-HALF_BIAS(fraction)))
+
+/* A normal result is rounded to even as an integer. A subnormal one is rounded by adding a power of
+ * two whose last place is the result's. */
+#define HALF_PACK(x, fraction) __extension__({ \
+    enum { DROPPED = T_FRACTION - (fraction), LEAST = 1 - HALF_BIAS(fraction) }; \
+    U size_bits = BITS_OF(x) & ~SIGN, infinity = (U){0} + HALF_INFINITY(fraction); \
+    T size = REAL_OF(size_bits), rounder = POWER_OF_TWO(LEAST + DROPPED); \
+    U normal = (size_bits - REBIAS(fraction) + (((U){0} + 1) << (DROPPED - 1)) - 1 + (size_bits >> DROPPED & 1)) >> DROPPED; \
+    U finite = PICK_BITS(size < POWER_OF_TWO(LEAST), BITS_OF(size + rounder) - BITS_OF(rounder), normal); \
+    U beyond = infinity | (MASK(size != size) & 1 << ((fraction) - 1)); \
+    PICK_BITS(size < POWER_OF_TWO(HALF_BIAS(fraction) + 1), finite, beyond) | (BITS_OF(x) >> (BITS - 16) & 0x8000); })
+
+/* A subnormal is read as if it had a leading 1, which is then subtracted. */
+#define HALF_UNPACK(bits, fraction) __extension__({ \
+    U size_bits = (bits) & 0x7fff, normal = (size_bits << (T_FRACTION - (fraction))) + REBIAS(fraction); \
+    T subnormal = REAL_OF(normal + (((U){0} + 1) << T_FRACTION)) - POWER_OF_TWO(1 - HALF_BIAS(fraction)); \
+    U finite = PICK_BITS(size_bits < 1 << (fraction), BITS_OF(subnormal), normal); \
+    U beyond = BITS_OF(POWER_OF_TWO(T_BIAS + 1)) | (MASK(size_bits > HALF_INFINITY(fraction)) & ((U){0} + 1) << (T_FRACTION - 1)); \
+    REAL_OF(PICK_BITS(size_bits < HALF_INFINITY(fraction), finite, beyond) | ((bits) & 0x8000) << (BITS - 16)); })
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 
@@ -85,34 +121,6 @@ static inline u64 integer_power(u64 base, u64 exponent, int is_negative)
     for (; exponent; exponent >>= 1, base *= base)
         power *= exponent & 1 ? base : 1;
     return power;
-}
-
-static inline f64 power_of_two(int exponent)
-{
-    return PUN(f64, u64, (u64)(exponent + 1023) << 52);
-}
-
-/* To and from the 16-bit float that has `fraction` bits after the point. */
-static inline u16 half_pack(f64 x, int fraction)
-{
-    u64 bits = PUN(u64, f64, x);
-    int bias = (1 << (14 - fraction)) - 1, exponent = (int)(bits >> 52 & 0x7ff) - 1023;
-    int sign = (int)(bits >> 48 & 0x8000);
-    if (exponent > bias)
-        return (u16)(sign | (2 * bias + 1) << fraction | (x != x) << (fraction - 1));
-    exponent = exponent < 1 - bias ? 1 - bias : exponent;
-    int units = (int)__builtin_rint(__builtin_fabs(x) * power_of_two(fraction - exponent));
-    return (u16)(sign | (((exponent + bias - 1) << fraction) + units));
-}
-
-static inline f32 half_unpack(u16 x, int fraction)
-{
-    int bias = (1 << (14 - fraction)) - 1, field = (x & 0x7fff) >> fraction;
-    int units = (x & ((1 << fraction) - 1)) | (field > 0) << fraction;
-    f64 size = units * power_of_two((field ? field : 1) - bias - fraction);
-    if (field == 2 * bias + 1)
-        size = units == 1 << fraction ? __builtin_inf() : __builtin_nan("");
-    return (f32)(x & 0x8000 ? -size : size);
 }
 
 enum { FRACTION_float16 = 10, FRACTION_bfloat16 = 7 };
