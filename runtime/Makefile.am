@@ -28,6 +28,7 @@ libcore_la_SOURCES += runtime/record/view.c
 libcore_la_SOURCES += runtime/jit/compile_kernels.c
 libcore_la_SOURCES += runtime/jit/disk_cache.c
 libcore_la_SOURCES += runtime/jit/kernel_cache.c
+libcore_la_SOURCES += runtime/jit/order.c
 
 libcore_la_SOURCES += runtime/evaluate/agree.c
 libcore_la_SOURCES += runtime/evaluate/describe.c

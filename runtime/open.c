@@ -14,6 +14,7 @@
 #include "runtime/evaluate/agree.h"
 #include "runtime/evaluate/evaluate.h"
 #include "runtime/evaluate/plan_cache.h"
+#include "runtime/jit/order.h"
 #include "runtime/record/external.h"
 
 #include <stdio.h>
@@ -163,6 +164,7 @@ int shale_close(shale_context *cx)
         network_close(context_network(cx));
     plan_cache_free(cx->plan_cache);
     subgraph_free(cx->subgraph);
+    order_abandon(cx);
     kernel_cache_clear(cx);
     handles_free(cx);
     recording_free(cx->recording);

@@ -28,8 +28,10 @@ static void wait_for_nothing(Queue *queue)
     {                                                                                          \
         .name = backend_name, .allocate = memory_allocate, .release = memory_release,          \
         .lower = kernel_lower, .compile_policy = policy, .emit = emit_unit,                    \
-        .compile = toolchain_compile, .load = unit_load, .find_entry = unit_find_entry,        \
-        .unload = unit_unload, .scratch_size = threads_scratch_size, .launch = threads_launch, \
+        .start_compiler = toolchain_start, .compiler_has_ended = toolchain_has_ended,          \
+        .collect_unit = toolchain_collect, .stop_compiler = toolchain_stop, .load = unit_load, \
+        .find_entry = unit_find_entry, .unload = unit_unload,                                  \
+        .scratch_size = threads_scratch_size, .launch = threads_launch,                        \
         .combine = threads_combine, .copy = threads_copy, .wait = wait_for_nothing,            \
         .products = &blis_provider                                                             \
     }

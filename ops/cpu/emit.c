@@ -466,10 +466,9 @@ static void emit_block(Emitter *e, int first, int end)
     }
 }
 
-Symbol emit_symbol(const Kernel *kernel)
+Symbol emit_symbol(Hash hash)
 {
     Symbol symbol;
-    Hash hash = kernel_hash(kernel);
     snprintf(symbol.text, sizeof symbol.text, "kernel_%016" PRIx64 "%016" PRIx64, hash.high,
              hash.low);
     return symbol;
@@ -492,7 +491,7 @@ static void emit_kernel(const Kernel *kernel, const Target *target, Text *text)
     e.mask = type_signed((int)min64(widest, 8));
 
     text_add(text, "\nint %s(char *const *buffers, const i64 *arguments)\n{\n",
-             emit_symbol(kernel).text);
+             emit_symbol(kernel_hash(kernel)).text);
     for (Type type = TYPE_INT8; type <= TYPE_FLOAT64; type++)
         if (!type_is(type, KIND_HALF))
             text_add(text, "typedef %s v%s __attribute__((vector_size(%d), aligned(1)));\n",

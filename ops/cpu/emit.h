@@ -15,8 +15,8 @@ typedef struct {
     char text[48];
 } Symbol;
 
-/* The name of a kernel's KernelFunction, in any unit. */
-Symbol emit_symbol(const Kernel *kernel);
+/* The name of a kernel's KernelFunction, in any unit, by its kernel_hash. */
+Symbol emit_symbol(Hash hash);
 
 /* Prints one translation unit. Its first line is a comment with the flags that it needs. */
 void emit_unit(const Kernel *const *kernels, int count, const Target *target, Text *text);

@@ -41,7 +41,7 @@ bool unit_load(Blob binary, LoadedUnit *unit, Error *error)
     return unit->handle != NULL;
 }
 
-void *unit_find_entry(const LoadedUnit *unit, const Kernel *kernel)
+void *unit_find_entry(const LoadedUnit *unit, Hash kernel)
 {
     return dlsym(unit->handle, emit_symbol(kernel).text);
 }

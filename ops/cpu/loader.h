@@ -5,7 +5,7 @@
 #include "ops/kernel/backend.h"
 
 bool unit_load(Blob binary, LoadedUnit *unit, Error *error);
-void *unit_find_entry(const LoadedUnit *unit, const Kernel *kernel);
+void *unit_find_entry(const LoadedUnit *unit, Hash kernel);
 void unit_unload(const LoadedUnit *unit);
 
 #endif

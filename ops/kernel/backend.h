@@ -28,6 +28,9 @@ typedef struct {
     const Target *target;
 } Toolchain;
 
+/* One run of the back end's compiler. */
+typedef struct Compilation Compilation;
+
 /* Compiled kernels that have been loaded together. */
 typedef struct {
     void *handle;
@@ -75,12 +78,18 @@ typedef struct {
     Kernel (*lower)(const Program *program, const Stage *stage, Arena *arena);
 
     CompilePolicy (*compile_policy)(const Kernel *kernel);
-    /* Prints one unit. With the user's flags, the text decides what `compile` makes. */
+    /* Prints one unit. With the user's flags, the text decides what the compiler makes. */
     void (*emit)(const Kernel *const *kernels, int count, const Target *target, Text *source);
-    bool (*compile)(const Toolchain *toolchain, const char *source, Arena *arena, Blob *binary,
-                    Error *error);
+    /* Returns at once: with something in `arena` that must be stopped, or with NULL. */
+    Compilation *(*start_compiler)(const Toolchain *toolchain, const char *source, Arena *arena,
+                                   Error *error);
+    bool (*compiler_has_ended)(const Compilation *compilation);
+    /* Waits until it has ended. */
+    bool (*collect_unit)(const Compilation *compilation, Arena *arena, Blob *binary, Error *error);
+    /* Ends it if need be, and leaves no process or file. */
+    void (*stop_compiler)(const Compilation *compilation);
     bool (*load)(Blob binary, LoadedUnit *unit, Error *error);
-    void *(*find_entry)(const LoadedUnit *unit, const Kernel *kernel); /* or NULL */
+    void *(*find_entry)(const LoadedUnit *unit, Hash kernel); /* by kernel_hash; or NULL */
     void (*unload)(const LoadedUnit *unit);
 
     /* The least that a queue must have to run the kernel, or the product if that is not NULL. */

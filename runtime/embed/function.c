@@ -209,7 +209,7 @@ static void prepare_function(FunctionTrace *trace)
         for (int s = 0; s < prepared->schedule.slots.count; s++)
             bind_slot(trace, s);
         context_recording(cx)->digest = digest;
-        compile_is_due(&prepared->kernels, 0);
+        compile_is_due(cx, &prepared->kernels, 0);
     }
     if (context_agree(cx, NULL) && !context_is_planning(cx) && prepared_begin_timing(cx, prepared))
         compile_wanted(cx, &prepared->kernels);

@@ -181,7 +181,7 @@ bool evaluate(shale_context *cx, int count, Vertex *const *asked, SelectMode mod
             purpose = purpose * 1000003 + asked[i]->serial;
         double began = timing_now(cx);
         double threshold = (double)context_options(cx)->compile_threshold;
-        verdict = agree(cx, purpose, prepared && compile_is_due(&prepared->kernels, threshold));
+        verdict = agree(cx, purpose, prepared && compile_is_due(cx, &prepared->kernels, threshold));
         if (prepared && verdict <= VERDICT_COMPILE)
             timing_add(cx, 0, PHASE_WAITING, began);
         if (prepared && verdict == VERDICT_COMPILE && !compile_wanted(cx, &prepared->kernels))

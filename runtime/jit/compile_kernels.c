@@ -6,94 +6,69 @@
 #include "runtime/context/settings.h"
 #include "runtime/context/stats.h"
 #include "runtime/context/timing.h"
-#include "runtime/jit/disk_cache.h"
+#include "runtime/jit/order.h"
 
 #include <stdlib.h>
 
+/* The threshold is the work, in simple operations, at which a kernel of USUAL_STATEMENTS is hot.
+ * Interpreting that takes less time than compiling it, since the unit serves later jobs too and
+ * nothing waits for it. */
 enum {
-    /* Kernels that do 1 / ALONG of the threshold's work in a run are compiled along with one that
-     * is due. That saves starting the compiler again, and may compile some in vain. */
-    ALONG = 256,
-    /* A kernel may never run a second time, so its first run is compiled only if it is this much
-     * longer: then interpreting it would take about as long as the compiler does. */
-    FIRST_RUN = 8,
-    /* A second try gets past a cached unit that does not load, or a compiler that was killed. More
-     * would only wait longer for a compiler that is broken. */
+    /* GCC 12 takes about 35 ms to start and link, and 1 ms for each statement. So a kernel of this
+     * size costs twice what an empty one does. */
+    USUAL_STATEMENTS = 32,
+    /* A kernel is warm at this part of the way to hot. By then the interpreter has taken about as
+     * long as loading a cached unit would. */
+    WARM_DIVISOR = 16,
+    /* One run of this many times the hot work would lose more in the interpreter than waiting for
+     * the compiler does. */
+    URGENT_FACTOR = 32,
+    /* A second try gets past a compiler that was killed. More would only keep a broken one busy. */
     TRIES = 2
 };
 
-bool compile_is_due(KernelSet *set, double threshold)
+/* ---- What is wanted ---- */
+
+static Urgency urgency_of(const KernelSet *set, int k, double threshold)
 {
-    bool is_due = false;
+    const CachedKernel *cached = set->cached[k];
+    double run = set->work[k];
+    if (cached->entry || run == 0 || set->policies[k] == COMPILE_NEVER)
+        return URGENCY_NONE;
+    if (set->policies[k] == COMPILE_FIRST)
+        return URGENCY_REQUIRED;
+    if (cached->failures >= TRIES)
+        return URGENCY_NONE;
+    int statements = set->executables[k].kernel->statements.count;
+    double hot = threshold * (USUAL_STATEMENTS + statements) / (2 * USUAL_STATEMENTS);
+    if (run >= hot * URGENT_FACTOR)
+        return URGENCY_NOW;
+    if (cached->is_ordered || cached->work + run < hot / WARM_DIVISOR)
+        return URGENCY_NONE;
+    return cached->work + run < hot ? URGENCY_WARM : URGENCY_HOT;
+}
+
+bool compile_is_due(shale_context *cx, KernelSet *set, double threshold)
+{
+    const UnitOrder *order = &context_kernel_cache(cx)->order;
+    Urgency to_order = order->is_open ? URGENCY_NOW : URGENCY_HOT;
+    bool is_due = order_is_ready(order);
     for (int k = 0; k < set->count; k++) {
-        const CachedKernel *cached = set->cached[k];
-        double work = set->work[k];
-        set->wanted[k] = false;
-        if (cached->entry || work == 0)
-            continue;
-        bool must = set->policies[k] == COMPILE_FIRST;
-        bool may = set->policies[k] == COMPILE_WHEN_HOT && !cached->is_refused;
-        double due_at = cached->work > 0 ? threshold : threshold * FIRST_RUN;
-        set->wanted[k] = must || (may && cached->work + work * ALONG >= threshold);
-        is_due |= must || (may && cached->work + work >= due_at);
+        set->wanted[k] = (unsigned char)urgency_of(set, k, threshold);
+        is_due |= set->wanted[k] >= (set->cached[k]->was_sought ? to_order : URGENCY_WARM);
     }
     return is_due;
 }
 
-typedef struct {
-    shale_context *cx;
-    const KernelSet *set;
-    bool may_use_disk;
-    Arena arena;
-    Blob unit;
-    Error *error;
-} UnitSearch;
-
-static const char *source_of(UnitSearch *search, const Kernel *const *kernels, int count)
+static bool any_wanted(const KernelSet *set, Urgency least)
 {
-    const Configuration *configuration = context_configuration(search->cx);
-    Text source = {.arena = &search->arena};
-    configuration->settings.backend->emit(kernels, count, configuration->target, &source);
-    return source.data;
-}
-
-static void note_setback(shale_context *cx, Setback setback, const Error *cause)
-{
-    error_set(&context_kernel_cache(cx)->setbacks[setback], cause->code, "%s", cause->message);
-}
-
-/* Finds a unit with the first wanted kernel in it. If none is cached, makes one with them all. */
-static bool find_unit(void *user)
-{
-    UnitSearch *search = user;
-    shale_context *cx = search->cx;
-    const KernelSet *set = search->set;
-    const Options *options = context_options(cx);
-    const Kernel **kernels = ARENA_NEW(&search->arena, const Kernel *, set->count);
-    Hash *keys = ARENA_NEW(&search->arena, Hash, set->count);
-    int count = 0;
-    for (int k = 0; k < set->count; k++) {
-        if (!set->wanted[k])
-            continue;
-        kernels[count] = set->executables[k].kernel;
-        keys[count] = disk_cache_key(source_of(search, &kernels[count], 1), options->cflags);
-        if (search->may_use_disk &&
-            disk_cache_read(options->cache_dir, keys[count], &search->arena, &search->unit))
+    for (int k = 0; k < set->count; k++)
+        if (set->wanted[k] >= least)
             return true;
-        count++;
-    }
-    Toolchain toolchain = {options->cc, options->cflags, context_configuration(cx)->target};
-    context_totals(cx)->compiler_runs++;
-    if (!context_settings(cx)->backend->compile(&toolchain, source_of(search, kernels, count),
-                                                &search->arena, &search->unit, search->error))
-        return false;
-    Error cause = {0};
-    bool is_saved =
-        disk_cache_write(options->cache_dir, keys, count, search->unit, &search->arena, &cause);
-    if (!is_saved && options->cache_dir[0]) /* nobody asked for the default folder */
-        note_setback(cx, SETBACK_NOT_SAVED, &cause);
-    return true;
+    return false;
 }
+
+/* ---- Sharing a unit ---- */
 
 /* Collective. NULL on all ranks if any fails. */
 static CachedUnit *load_unit(shale_context *cx, Blob binary, Error *error)
@@ -117,88 +92,189 @@ static CachedUnit *load_unit(shale_context *cx, Blob binary, Error *error)
     return NULL;
 }
 
-/* Gives the wanted kernels their entries in the unit. False if it has none of them. */
-static bool take_kernels(shale_context *cx, KernelSet *set, CachedUnit *unit, Error *error)
+/* Collective. Loads rank 0's bytes, whose size all know, or gives all ranks any rank's error. */
+static CachedUnit *share_unit(shale_context *cx, Blob binary, Error *error)
 {
-    const Backend *backend = context_settings(cx)->backend;
-    int taken = 0;
-    for (int k = 0; k < set->count; k++) {
-        const Kernel *kernel = set->executables[k].kernel;
-        void *entry = set->wanted[k] ? backend->find_entry(&unit->loaded, kernel) : NULL;
-        if (!entry)
-            continue;
-        CachedKernel *cached = set->cached[k];
-        unit->references++;
-        cached_unit_release(cx, cached->unit);
-        cached->unit = unit;
-        cached->entry = entry;
-        set->wanted[k] = false;
-        taken++;
-    }
-    context_totals(cx)->kernels_compiled += taken;
-    context_kernel_cache(cx)->new_units += taken > 0;
-    return taken > 0 || error_set(error, ERROR_COMPILER, "a compiled unit lacks its kernels");
-}
-
-/* Collective. Loads at least one of the wanted kernels, or gives all ranks the error. */
-static bool share_unit(shale_context *cx, KernelSet *set, bool may_use_disk, Error *error)
-{
-    UnitSearch search = {.cx = cx, .set = set, .may_use_disk = may_use_disk, .error = error};
     Network *network = context_network(cx);
-    if (network->rank == 0 && !arena_guard(&search.arena, find_unit, &search, error))
-        search.unit.size = 0;
-    int size = (int)search.unit.size;
-    control_broadcast_sleeping(network, &size, sizeof size, 0);
-    char *bytes = network->rank == 0 ? search.unit.data : malloc((size_t)size + 1);
-    if (size > 0 && !bytes)
+    char *copy = NULL;
+    if (network->rank != 0 && binary.size > 0 && !(binary.data = copy = malloc(binary.size)))
         error_set(error, ERROR_MEMORY, "rank %d has no room for more compiled kernels",
                   shale_rank(cx));
     CachedUnit *unit = NULL;
     if (control_agree(network, error)) {
-        control_broadcast(network, bytes, size, 0);
-        unit = load_unit(cx, (Blob){bytes, (size_t)size}, error);
+        control_broadcast(network, binary.data, (int)binary.size, 0);
+        unit = load_unit(cx, binary, error);
     }
-    if (network->rank != 0)
-        free(bytes);
-    arena_free(&search.arena);
-    bool is_taken = unit && take_kernels(cx, set, unit, error);
-    cached_unit_release(cx, unit);
-    return is_taken;
+    free(copy);
+    return unit;
 }
 
-static bool any_is_wanted(const KernelSet *set)
+/* Gives the kernel its entry, if the unit has it. */
+static bool take_kernel(shale_context *cx, CachedKernel *kernel, CachedUnit *unit)
 {
-    return memchr(set->wanted, true, (size_t)set->count) != NULL;
-}
-
-/* Leaves the wanted kernels to the interpreter. It is an error if that cannot run them. */
-static bool give_up(shale_context *cx, KernelSet *set, const Error *cause)
-{
-    context_totals(cx)->compiler_failures++;
-    for (int k = 0; k < set->count; k++)
-        if (set->wanted[k] && set->policies[k] == COMPILE_FIRST) {
-            context_fail(cx, cause->code, "%s", cause->message);
-            return false;
-        }
-    for (int k = 0; k < set->count; k++)
-        set->cached[k]->is_refused |= set->wanted[k];
-    note_setback(cx, SETBACK_INTERPRETED, cause);
+    void *entry = context_settings(cx)->backend->find_entry(&unit->loaded, kernel->key);
+    if (!entry || kernel->entry)
+        return entry != NULL;
+    context_kernel_cache(cx)->new_units += unit->references == 1;
+    context_totals(cx)->kernels_compiled++;
+    unit->references++;
+    kernel->unit = unit;
+    kernel->entry = entry;
     return true;
+}
+
+/* ---- From the disk cache ---- */
+
+typedef struct {
+    shale_context *cx;
+    const KernelSet *set;
+    Arena arena;
+    Blob *units; /* on rank 0, by kernel: what is filed under its key, and is still to be loaded */
+} UnitSearch;
+
+static bool find_units(void *user)
+{
+    UnitSearch *search = user;
+    const KernelSet *set = search->set;
+    search->units = ARENA_NEW(&search->arena, Blob, set->count);
+    for (int k = 0; k < set->count; k++)
+        if (set->wanted[k] && !set->cached[k]->was_sought)
+            search->units[k] =
+                order_find_cached(search->cx, set->executables[k].kernel, &search->arena);
+    return true;
+}
+
+/* The next unit, with the kernels that it is filed under marked as found. It may have others of the
+ * same names, which another version printed otherwise. */
+static Blob next_unit(UnitSearch *search)
+{
+    Blob next = {0};
+    for (int k = 0; search->units && k < search->set->count; k++) {
+        Blob *unit = &search->units[k];
+        if (next.size == 0)
+            next = *unit;
+        search->set->found[k] =
+            next.size > 0 && unit->size == next.size && !memcmp(unit->data, next.data, next.size);
+        if (search->set->found[k])
+            unit->size = 0;
+    }
+    return next;
+}
+
+/* Collective. False once there are no more. A unit that does not load is as good as none. */
+static bool load_next_cached(shale_context *cx, KernelSet *set, UnitSearch *search)
+{
+    Blob binary = next_unit(search);
+    control_broadcast(context_network(cx), &binary.size, sizeof binary.size, 0);
+    if (binary.size == 0)
+        return false;
+    control_broadcast(context_network(cx), set->found, set->count, 0);
+    Error cause = {0};
+    CachedUnit *unit = share_unit(cx, binary, &cause);
+    if (!unit)
+        context_kernel_cache(cx)->failure = cause;
+    for (int k = 0; unit && k < set->count; k++)
+        if (set->found[k] && take_kernel(cx, set->cached[k], unit))
+            set->wanted[k] = URGENCY_NONE;
+    cached_unit_release(cx, unit);
+    return true;
+}
+
+static void load_cached(shale_context *cx, KernelSet *set)
+{
+    UnitSearch search = {.cx = cx, .set = set};
+    if (context_network(cx)->rank == 0) /* if memory is short, it finds fewer */
+        arena_guard(&search.arena, find_units, &search, &(Error){0});
+    for (int k = 0; k < set->count; k++)
+        set->cached[k]->was_sought |= set->wanted[k] != URGENCY_NONE;
+    while (load_next_cached(cx, set, &search)) {
+    }
+    arena_free(&search.arena);
+}
+
+/* ---- From the compiler ---- */
+
+static void open_order(shale_context *cx, KernelSet *set, Urgency least)
+{
+    UnitOrder *order = &context_kernel_cache(cx)->order;
+    order->is_open = true;
+    order->is_required = least == URGENCY_REQUIRED;
+    for (int k = 0; k < set->count; k++)
+        set->cached[k]->is_ordered |= set->wanted[k] >= least;
+    if (context_network(cx)->rank == 0)
+        order_place(cx, set, least);
+}
+
+/* Gives the ordered kernels their entries, or counts a failure against them if there is no unit.
+ * Their plans may have gone. True if one has had its last try. */
+static bool settle_ordered(shale_context *cx, CachedUnit *unit, Error *error)
+{
+    bool gives_up = false;
+    for (int b = 0; b < KERNEL_BUCKETS; b++)
+        for (CachedKernel *kernel = context_kernel_cache(cx)->buckets[b]; kernel;
+             kernel = kernel->next) {
+            if (kernel->is_ordered && !(unit && take_kernel(cx, kernel, unit))) {
+                error_set(error, ERROR_COMPILER, "a compiled unit lacks its kernels");
+                gives_up |= ++kernel->failures == TRIES;
+            }
+            kernel->is_ordered = false;
+        }
+    return gives_up;
+}
+
+/* Collective. Waits for the open order and loads it. All ranks get the error, if there is one. */
+static void receive_order(shale_context *cx, KernelSet *set, Error *error)
+{
+    KernelCache *cache = context_kernel_cache(cx);
+    Network *network = context_network(cx);
+    *error = (Error){0};
+    Blob binary = network->rank == 0 ? order_collect(cx, error) : (Blob){0};
+    control_broadcast_sleeping(network, &binary.size, sizeof binary.size, 0);
+    CachedUnit *unit = share_unit(cx, binary, error);
+    for (int k = 0; unit && k < set->count; k++)
+        if (set->wanted[k] && take_kernel(cx, set->cached[k], unit))
+            set->wanted[k] = URGENCY_NONE;
+    bool gives_up = settle_ordered(cx, unit, error);
+    cached_unit_release(cx, unit);
+    control_agree(network, error);
+
+    context_totals(cx)->compiler_failures += gives_up;
+    if (gives_up && !cache->order.is_required)
+        kernel_cache_note(cache, SETBACK_INTERPRETED, error);
+    if (!error->code)
+        kernel_cache_note(cache, SETBACK_REBUILT, &cache->failure);
+    cache->failure = gives_up ? (Error){0} : *error;
+    order_drop(&cache->order);
+}
+
+/* Collective. Waits for the kernels that are at least this urgent. */
+static bool compile_now(shale_context *cx, KernelSet *set, Urgency least, Error *error)
+{
+    for (int tries = 0; tries < TRIES && any_wanted(set, least); tries++) {
+        open_order(cx, set, least);
+        receive_order(cx, set, error);
+    }
+    return !any_wanted(set, least);
 }
 
 bool compile_wanted(shale_context *cx, KernelSet *set)
 {
     double began = timing_now(cx);
-    control_reduce(context_network(cx), OR_OF_BYTES, set->wanted, set->count);
-    Error causes[TRIES] = {{0}};
-    int failures = 0;
-    while (any_is_wanted(set) && failures < TRIES)
-        if (!share_unit(cx, set, failures == 0, &causes[failures]))
-            failures++;
+    Network *network = context_network(cx);
+    const UnitOrder *order = &context_kernel_cache(cx)->order;
+    control_reduce(network, OR_OF_BYTES, set->wanted, set->count);
+    load_cached(cx, set);
+    Error error = {0};
+    if (order->is_open &&
+        control_any(network, any_wanted(set, URGENCY_NOW) || order_is_ready(order)))
+        receive_order(cx, set, &error);
+    /* A user's expression goes by itself, so that a bad one costs other kernels no try. */
+    bool can_run = compile_now(cx, set, URGENCY_REQUIRED, &error);
+    if (!can_run)
+        context_fail(cx, error.code, "%s", error.message);
+    else if (compile_now(cx, set, URGENCY_NOW, &error) && !order->is_open &&
+             any_wanted(set, URGENCY_HOT))
+        open_order(cx, set, URGENCY_WARM);
     timing_add(cx, 0, PHASE_COMPILING, began);
-    if (failures == TRIES)
-        return give_up(cx, set, &causes[TRIES - 1]);
-    if (failures > 0)
-        note_setback(cx, SETBACK_REBUILT, &causes[0]);
-    return true;
+    return can_run;
 }

@@ -20,6 +20,12 @@ KernelCache *context_kernel_cache(const shale_context *cx)
     return cx->kernel_cache;
 }
 
+void kernel_cache_note(KernelCache *cache, Setback setback, const Error *cause)
+{
+    if (!cache->setbacks[setback].code)
+        cache->setbacks[setback] = *cause;
+}
+
 bool kernel_cache_is_full(const shale_context *cx)
 {
     const KernelCache *cache = cx->kernel_cache;
@@ -74,7 +80,8 @@ bool kernels_find(shale_context *cx, KernelSet *set, const Plan *plan, const dou
                        .cached = ARENA_NEW(arena, CachedKernel *, count),
                        .policies = ARENA_NEW(arena, CompilePolicy, count),
                        .work = work,
-                       .wanted = ARENA_NEW(arena, unsigned char, count)};
+                       .wanted = ARENA_NEW(arena, unsigned char, count),
+                       .found = ARENA_NEW(arena, bool, count)};
     for (int k = 0; k < count; k++) {
         const Kernel *kernel = &plan->kernels.at[k];
         set->executables[k].kernel = kernel;

@@ -18,11 +18,27 @@ typedef struct CachedKernel {
     CachedUnit *unit; /* that the entry is in */
     double work;      /* simple operations that it has done */
     int pins;         /* compiled functions that run it */
-    bool is_refused;  /* the compiler has had its chance */
+    int failures;     /* of the compiler on it */
+    bool was_sought;  /* in the disk cache */
+    bool is_ordered;  /* it is in the open order */
 } CachedKernel;
 
 /* What the job went on from, and tells the user of once. */
 typedef enum { SETBACK_REBUILT, SETBACK_INTERPRETED, SETBACK_NOT_SAVED, SETBACK_COUNT } Setback;
+
+/* The one unit that the compiler is making; see order.h. */
+typedef struct {
+    bool is_open;
+    bool is_required; /* the interpreter cannot run its kernels */
+    /* The rest is rank 0's. */
+    Arena arena;
+    const Backend *backend;
+    Compilation *compilation; /* NULL if it did not start */
+    Hash *keys;               /* of its kernels, in the disk cache */
+    int count;
+    Blob unit;
+    Error error;
+} UnitOrder;
 
 enum { KERNEL_BUCKETS = 256 };
 
@@ -30,9 +46,14 @@ typedef struct KernelCache {
     CachedKernel *buckets[KERNEL_BUCKETS];
     int new_kernels, new_units;    /* since it was last cleared */
     Error setbacks[SETBACK_COUNT]; /* the first cause of each, which rank 0 knows */
+    Error failure;                 /* that the next unit from the compiler makes good */
+    UnitOrder order;
 } KernelCache;
 
 KernelCache *context_kernel_cache(const shale_context *cx);
+
+/* Keeps the first cause of each setback. One with no code is none. */
+void kernel_cache_note(KernelCache *cache, Setback setback, const Error *cause);
 
 bool kernel_cache_is_full(const shale_context *cx);
 
@@ -42,6 +63,16 @@ void kernel_cache_clear(shale_context *cx);
 /* Unloads it with the last reference. Takes NULL too. */
 void cached_unit_release(shale_context *cx, CachedUnit *unit);
 
+/* How much a kernel is wanted. Each has the bits of those before it, so an OR gives the greatest.
+ */
+typedef enum {
+    URGENCY_NONE = 0,
+    URGENCY_WARM = 1,     /* worth a look in the disk cache, or compiling along with a hot one */
+    URGENCY_HOT = 3,      /* worth compiling in the background */
+    URGENCY_NOW = 7,      /* worth waiting for */
+    URGENCY_REQUIRED = 15 /* it cannot run otherwise */
+} Urgency;
+
 /* The kernels of one plan. Each array has an entry for each. */
 typedef struct {
     int count;
@@ -49,7 +80,8 @@ typedef struct {
     CachedKernel **cached;
     CompilePolicy *policies;
     const double *work;    /* in one run, on this rank */
-    unsigned char *wanted; /* at the next compilation */
+    unsigned char *wanted; /* an Urgency, for the coming run */
+    bool *found;           /* in the cached unit that is being loaded */
 } KernelSet;
 
 /* Finds or adds the kernels in the cache. The arena must be guarded. False with a local error. */

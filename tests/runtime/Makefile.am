@@ -21,6 +21,7 @@ tests_runtime_context_test_failures_LDFLAGS = $(watch_flags)
 
 MPI_PYTESTS += tests/runtime/record/test_views.py
 
+SERIAL_PYTESTS += tests/runtime/jit/test_background.py
 MPI_SUITES += tests/runtime/jit/test_cache
 tests_runtime_jit_test_cache_LDADD = $(watched)
 tests_runtime_jit_test_cache_LDFLAGS = $(watch_flags)

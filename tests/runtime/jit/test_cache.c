@@ -289,6 +289,24 @@ static void test_a_damaged_entry_is_rebuilt(void)
     folder_remove(&cache);
 }
 
+static void remove_first(const char *path)
+{
+    static bool is_done;
+    if (!is_done)
+        CHECK_INT(unlink(path), 0);
+    is_done = true;
+}
+
+/* A unit may have a kernel's name and not its present source, which only the kernel's key shows. */
+static void test_a_unit_serves_only_the_kernels_that_it_is_filed_under(void)
+{
+    Folder cache = folder_make();
+    CHECK_INT(compiler_runs(&cache), 1);
+    CHECK(each_file(&cache, "*.so", remove_first) > 1);
+    CHECK_INT(compiler_runs(&cache), 1);
+    folder_remove(&cache);
+}
+
 /* A sparse file, which takes no room, last used `day` days into 1970. */
 static void plant(const Folder *cache, const char *name, int day)
 {
@@ -324,4 +342,5 @@ MPI_SUITE(CASE(test_filled_ahead_and_used_with_no_compiler),
           CASE(test_a_bad_expression_leaves_other_kernels_their_chance),
           CASE(test_an_unwritable_cache), CASE(test_jobs_share_a_cache),
           CASE(test_the_cache_is_private), CASE(test_a_damaged_entry_is_rebuilt),
+          CASE(test_a_unit_serves_only_the_kernels_that_it_is_filed_under),
           CASE(test_the_cache_is_bounded))
