@@ -92,7 +92,8 @@ def volume(program):
         nonlocal total, last_line
         if frame.f_code is not program.__code__:
             return None
-        total += sum(getattr(frame.f_locals.get(name), "size", 0) for name in names[last_line])
+        used = (frame.f_locals.get(name) for name in names[last_line])
+        total += sum(a.size for a in used if isinstance(a, numpy.ndarray | numpy.generic))
         last_line = frame.f_lineno
         return trace
 
