@@ -192,15 +192,37 @@ shale_array shale_interp(shale_array x, shale_array xp, shale_array fp, shale_ar
     return record_end(scope, f);
 }
 
+static shale_array padded_windows(shale_array a, int64_t width, int64_t before, int64_t after)
+{
+    a = shale_pad(a, &before, &after, SHALE_PAD_CONSTANT, (shale_array){0});
+    return shale_sliding_window_view(a, 1, &width, NULL);
+}
+
+/* The sums for the windows that reach past `edge`, the samples at one end of a signal. The weights
+ * out there are left out, since padding times an infinite weight would be NaN. */
+static shale_array slide_off(shale_array edge, shale_array kernel, int64_t width, int64_t before,
+                             int64_t after)
+{
+    shale_array is_sample = padded_windows(shale_ones_like(edge, SHALE_BOOL), width, before, after);
+    shale_array factors[] = {padded_windows(edge, width, before, after),
+                             shale_where(is_sample, kernel, shale_zeros_like(kernel, SHALE_AUTO))};
+    return shale_einsum("ij,ij->i", 2, factors);
+}
+
 /* The sums of `kernel` times each window of `signal`, which is no shorter. */
 static shale_array slide(shale_array signal, shale_array kernel, int64_t width,
                          shale_overlap overlap)
 {
+    shale_array inner = shale_matmul(shale_sliding_window_view(signal, 1, &width, NULL), kernel);
+    if (overlap == SHALE_OVERLAP_VALID || width == 1)
+        return inner;
     int64_t before = overlap == SHALE_OVERLAP_FULL ? width - 1 : width / 2;
     int64_t after = overlap == SHALE_OVERLAP_FULL ? width - 1 : width - 1 - before;
-    if (overlap != SHALE_OVERLAP_VALID)
-        signal = shale_pad(signal, &before, &after, SHALE_PAD_CONSTANT, (shale_array){0});
-    return shale_matmul(shale_sliding_window_view(signal, 1, &width, NULL), kernel);
+    shale_array parts[3] = {
+        slide_off(array_range(signal, 0, 0, width - 1), kernel, width, before, 0), inner};
+    if (after > 0)
+        parts[2] = slide_off(array_range(signal, 0, 1 - width, END), kernel, width, 0, after);
+    return shale_concatenate(after > 0 ? 3 : 2, parts, 0);
 }
 
 static shale_array overlaps(shale_array a, shale_array b, shale_overlap overlap, bool convolve)
