@@ -252,15 +252,22 @@ bool read_INTS(Call *call, PyObject *object, Argument *argument)
     return numbers_read(call, object, argument, read_INT, sizeof(int));
 }
 
-bool read_INT64S(Call *call, PyObject *object, Argument *argument)
+bool read_BARE_INT64S(Call *call, PyObject *object, Argument *argument)
 {
     return numbers_read(call, object, argument, read_INT64, sizeof(int64_t));
+}
+
+bool read_INT64S(Call *call, PyObject *object, Argument *argument)
+{
+    if (object == Py_None)
+        PyErr_SetString(PyExc_TypeError, "expected an integer or a sequence of them, not None");
+    return object != Py_None && read_BARE_INT64S(call, object, argument);
 }
 
 bool read_SIZE(Call *call, PyObject *object, Argument *argument)
 {
     argument->count = -1;
-    return read_INT64S(call, object, argument);
+    return read_BARE_INT64S(call, object, argument);
 }
 
 bool read_BARE_REALS(Call *call, PyObject *object, Argument *argument)

@@ -77,15 +77,14 @@ ArgumentReader read_TEXT, read_PATH, read_TEXTS, read_PATHS;
 #define PASS_TEXTS(a) (a).count, (const char *const *)(a).data
 #define PASS_PATHS(a) PASS_TEXTS(a)
 
-/* One number or a sequence, as a count and a pointer; None passes 0 and NULL, but for a SIZE -1 and
- * NULL. BARE leaves out the count, and the caller sees to the length. */
-ArgumentReader read_INTS, read_INT64S, read_SIZE, read_BARE_REALS;
+/* One number or a sequence, as a count and a pointer. BARE leaves out the count, and the caller
+ * sees to the length. None passes 0 and NULL, but a SIZE passes -1, and INT64S refuses it. */
+ArgumentReader read_INTS, read_INT64S, read_SIZE, read_BARE_INT64S, read_BARE_REALS;
 #define PASS_INTS(a) (a).count, (const int *)(a).data
 #define PASS_INT64S(a) (a).count, (const int64_t *)(a).data
 #define PASS_SIZE(a) PASS_INT64S(a)
 #define read_BARE_INTS read_INTS
 #define PASS_BARE_INTS(a) (const int *)(a).data
-#define read_BARE_INT64S read_INT64S
 #define PASS_BARE_INT64S(a) (const int64_t *)(a).data
 #define PASS_BARE_REALS(a) (const double *)(a).data
 

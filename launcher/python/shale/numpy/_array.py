@@ -163,6 +163,8 @@ class ndarray(_core.Array):
         self[...] = _core.make_complex(self.real, value)
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> ndarray:
+        if not shape:
+            raise TypeError("reshape needs a shape")
         return _shapes.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
     def _reshape_in_place(self, shape: Shape) -> ndarray:

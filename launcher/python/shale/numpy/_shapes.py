@@ -69,8 +69,10 @@ def _is_fortran(a: ArrayLike, order: str | None) -> bool:
 
 
 def reshape(
-    a: ArrayLike, /, shape: Shape, order: str = "C", *, copy: bool | None = None
+    a: ArrayLike, /, shape: Shape | None, order: str = "C", *, copy: bool | None = None
 ) -> ndarray:
+    if shape is None:
+        shape = _host.asarray(a).shape
     if order != "C" and _is_fortran(a, order):
         return reshape(_core.transpose(a), as_tuple(shape)[::-1], copy=copy).T
     result = _core.reshape(a, shape)

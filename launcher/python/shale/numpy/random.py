@@ -90,7 +90,7 @@ class Generator:
         if not items.ndim and items.dtype.kind not in "iub":
             raise ValueError(f"a must be a sequence or an integer, not a scalar of {items.dtype}")
         count = items.shape[axis] if items.ndim else operator.index(items)
-        chosen = _core.choice(self._state, count, p, replace, size)
+        chosen = _core.choice(self._state, count, p, replace, () if size is None else size)
         return _indexing.take(items, chosen, axis) if items.ndim else chosen
 
     def permutation(self, x: ArrayLike, axis: int = 0) -> ndarray:
