@@ -3,6 +3,7 @@
 
 #include "runtime/api/by_op.h"
 #include "runtime/api/float_errors.h"
+#include "runtime/api/require.h"
 #include "runtime/context/ranks.h"
 #include "runtime/routines/combine.h"
 #include "runtime/routines/routines.h"
@@ -214,12 +215,50 @@ shale_status scatter_by_op(Op op, shale_array a, int count, const shale_subscrip
     return record_end_many(scope, 0, NULL);
 }
 
+/* NumPy converts a scalar to a signed integer as int() would, which refuses what a cast lets by. */
+static shale_array scalar_fitted(shale_array value, Type to)
+{
+    static const DataCheck fits = {ERROR_OVERFLOW,
+                                   "the scalar is out of bounds for the array's type"};
+    shale_context *cx = value.context;
+    Type from = array_type(value);
+    shale_integer_info limits;
+    if (shale_ndim(value) > 0 || array_is_weak(value) || !shale_iinfo((shale_type)to, &limits) ||
+        limits.min == 0)
+        return value;
+    if (type_is(from, KIND_INTEGER))
+        return array_require_range(value, (ValueRange){limits.min, limits.max}, &fits);
+    if (!type_is(from, KIND_FLOAT))
+        return value;
+    Scalar known;
+    if (array_host_value(value, TYPE_FLOAT64, &known))
+        return shale_scalar(cx, known.float64);
+    if (context_has_values(cx))
+        return shale_scalar(cx, shale_item(value));
+    shale_array whole = shale_trunc(value);
+    return array_require(value, shale_equal(record_cast(record_cast(whole, to), from), whole),
+                         &fits);
+}
+
+static bool has_picker(int count, const shale_subscript *subscripts)
+{
+    for (int i = 0; i < count; i++)
+        if (subscripts[i].kind == SHALE_SUBSCRIPT_ARRAY && !is_integer(&subscripts[i]))
+            return true;
+    return false;
+}
+
 shale_status shale_assign_index(shale_array a, int count, const shale_subscript *subscripts,
                                 shale_array value)
 {
-    if (value.context == a.context)
-        float_check_cast(value, array_type(a));
-    return scatter_by_op(OP_REPLACE, a, count, subscripts, value);
+    if (value.context != a.context || array_type(value) == array_type(a))
+        return scatter_by_op(OP_REPLACE, a, count, subscripts, value);
+    float_check_cast(value, array_type(a));
+    shale_scope scope = record_begin(a.context);
+    if (!has_picker(count, subscripts))
+        value = scalar_fitted(value, array_type(a));
+    scatter_by_op(OP_REPLACE, a, count, subscripts, value);
+    return record_end_many(scope, 0, NULL);
 }
 
 shale_array shale_slice_axis(shale_array a, int axis, int64_t start, int64_t stop, int64_t step)

@@ -113,6 +113,17 @@ PyObject *array_get_item(PyObject *self, PyObject *key)
     return result;
 }
 
+/* C takes a 0-d array for a scalar, which must fit an integer type. NumPy casts such an array. */
+static void zero_d_array_cast(CallOperand *operand, PyObject *value, shale_type type)
+{
+    PyObject *array = operand->holder ? operand->holder : value;
+    if (!array_check(array) || shale_ndim(operand->handle) > 0 || array_is_scalar(array) ||
+        !type_is_integer(type))
+        return;
+    operand->handle = shale_astype(operand->handle, type);
+    operand->owned = true;
+}
+
 /* A list's numbers are converted straight to the array's type, so that each must fit it. */
 static bool assigned_value_read(CallOperand *operand, PyObject *value, shale_type type)
 {
@@ -146,6 +157,7 @@ int array_set_item(PyObject *self, PyObject *key, PyObject *value)
     bool done = subscripts_read(&subscripts, key) &&
                 assigned_value_read(&operand, value, shale_dtype(array_handle(self)));
     if (done) {
+        zero_d_array_cast(&operand, value, shale_dtype(array_handle(self)));
         shale_assign_index(array_handle(self), subscripts.count, subscripts.entries,
                            operand.handle);
         done = session_check();

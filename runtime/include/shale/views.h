@@ -36,7 +36,9 @@ typedef struct {
  * pick out one element. See indexing.h for what array subscripts cost. */
 shale_array shale_index(shale_array a, int count, const shale_subscript *subscripts);
 
-/* Alike. a[subscripts] = value. Of repeated indices the last one wins. */
+/* Alike. a[subscripts] = value. Of repeated indices the last one wins. As in NumPy, a 0-d value
+ * must fit an array of signed integers, unless a subscript is an array. That check communicates if
+ * it needs a computed value. */
 shale_status shale_assign_index(shale_array a, int count, const shale_subscript *subscripts,
                                 shale_array value);
 

@@ -75,7 +75,7 @@ def deliver(result: ndarray, out: Out, casting: str = "same_kind") -> ndarray:
     if out.shape != result.shape:
         raise ValueError(f"out has the shape {out.shape}, but the result has {result.shape}")
     check_cast("the result", result.dtype, out.dtype, casting)
-    out[...] = result
+    out[...] = result[...]  # an array is cast, where a scalar would have to fit
     return cast("ndarray", out)
 
 

@@ -65,7 +65,7 @@ def copyto(
         check_cast("the source", source, target.dtype, casting)
         if where is not True:
             src = _core.where(where, _host.asarray(src, target.dtype), target)
-        target[...] = src
+        target[...] = src if weak else _host.asarray(src, target.dtype)
 
 
 def fill_diagonal(a: ndarray, val: ArrayLike) -> None:
