@@ -86,12 +86,29 @@ static shale_array indices_join(shale_array high, int64_t radix, shale_array low
     return shale_add(on_int64(OP_multiply, high, radix), low);
 }
 
+/* The pickers in the order in which their axes lie, so that picking from a transposed array reads
+ * the array itself and no copy. */
+static void pickers_sort(shale_array view, const Subscripts *resolved, const Picker **sorted)
+{
+    const int64_t *strides = shale_strides(view);
+    for (int i = 0; i < resolved->picker_count; i++) {
+        const Picker *picker = &resolved->pickers[i];
+        int at = i;
+        for (; strides && at > 0 && strides[sorted[at - 1]->run.first] < strides[picker->run.first];
+             at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = picker;
+    }
+}
+
 static Pick pick_of(shale_array view, const Subscripts *resolved)
 {
     Pick pick = {.table = view, .run = {resolved->is_apart ? 0 : resolved->pickers[0].run.first}};
+    const Picker *sorted[MAX_DIMS];
+    pickers_sort(view, resolved, sorted);
     int sources[MAX_DIMS], places[MAX_DIMS];
     for (int i = 0; i < resolved->picker_count; i++) {
-        const Picker *picker = &resolved->pickers[i];
+        const Picker *picker = sorted[i];
         int64_t extent = shape_count_of(&resolved->view.shape, picker->run);
         shale_array own =
             array_type(picker->array) == TYPE_BOOL
@@ -100,10 +117,10 @@ static Pick pick_of(shale_array view, const Subscripts *resolved)
         pick.indices = i == 0 ? own : indices_join(pick.indices, extent, own);
         for (int d = 0; d < picker->run.count; d++, pick.run.count++) {
             sources[pick.run.count] = picker->run.first + d;
-            places[pick.run.count] = pick.run.count;
+            places[pick.run.count] = pick.run.first + pick.run.count;
         }
     }
-    if (resolved->is_apart)
+    if (resolved->is_apart || resolved->picker_count > 1)
         pick.table = shale_moveaxis(view, pick.run.count, sources, places);
     return pick;
 }
