@@ -334,6 +334,11 @@ def test_every_rank_reads_on_after_an_array(folder):
         file.readline()
         assert np.loadtxt(file, max_rows=2).tolist() == [[1, 2], [3, 4]]
         assert file.readline() == "end\n"
+    with open(folder / "a.txt", encoding="utf-8") as file:
+        next(file)
+        assert np.loadtxt(file, max_rows=1).tolist() == [1, 2]
+        assert np.genfromtxt(file, max_rows=1).tolist() == [3, 4]
+        assert list(file) == ["end\n"]
     once((folder / "a.bin").write_bytes, b"\1\2" + GOOD + b"end")
     with open(folder / "a.bin", "rb") as file:
         assert np.fromfile(file, "u1", 2).tolist() == [1, 2]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import io
+import itertools
 import os
 import pickle
 import zipfile
@@ -96,7 +98,7 @@ def _follow_root(file: Any) -> None:
     if not isinstance(file, io.IOBase):
         return
     position = None
-    with contextlib.suppress(OSError):  # a pipe, or a file that the program is iterating over
+    with contextlib.suppress(OSError):  # a pipe has none
         position = file.tell()
     if (position := _tell(position)) is not None and file.seekable():
         file.seek(position)  # on rank 0 too, since the ranks may have the file open as one
@@ -264,6 +266,27 @@ def tofile(a: ndarray, file: Any) -> None:
         _write_on_root(file, [a], lambda to, hosts: hosts[0].tofile(to))
 
 
+def _is_iterated(file: Any) -> bool:
+    """Whether the program has used `next` on a text file, which then cannot tell its position."""
+    if not isinstance(file, io.TextIOBase) or file.writable() or not file.seekable():
+        return False
+    try:
+        file.tell()
+    except OSError:
+        return True
+    return False
+
+
+def _read_iterated(read: Callable[[Any], Any], file: Any, spec: str | None) -> ndarray:
+    """The other ranks pass over as many lines as rank 0 reads."""
+    counter = itertools.count()
+    a = _read_on_root(lambda: read(line for line, _ in zip(file, counter, strict=False)), spec)
+    count = _tell(next(counter))
+    if _core.rank() != 0:
+        collections.deque(itertools.islice(file, count), maxlen=0)
+    return a
+
+
 def _read_text(
     read: Callable[..., Any],
     file: Any,
@@ -274,6 +297,8 @@ def _read_text(
     lines = file if isinstance(file, list | tuple) else None
     _agree(read.__name__, file, lines, *args, **options)
     _check_one_file(file)
+    if not _is_path(file) and _tell(_is_iterated(file)):
+        return _read_iterated(lambda lines: read(lines, *args, **options), file, spec)
     return _read_on_root(lambda: read(file, *args, **options), spec, file)
 
 
