@@ -9,6 +9,7 @@ import numpy
 import pytest
 import shale
 import shale.numpy as np
+from against_numpy import options_set
 from comparing import assert_same, inputs, lines
 
 BAD_INPUT = """
@@ -42,6 +43,13 @@ i + 2**70
 i[0] = 2**70
 i[0] = np.nan
 i[:2] = np.inf
+i[0] = v.sum() * np.nan
+i[i[1]] = numpy.float32("nan")
+i[:2] = f[0] * np.inf
+i.fill(abs(v).max() * 1e30)
+i[0] = np.full(2, 2**63, "u8").max()
+u.view("i1")[0] = i.sum() + 128
+u.view("i1")[:] = numpy.int64(-129)
 u[0] = 300
 u[0] = -1.5
 v[0] = 1j
@@ -76,6 +84,15 @@ m.argmax(0, out=v[:5])
 m.sum(0, out=[0] * 5)
 np.fft.fft(v, out=w)
 np.var(v, ddof=1, correction=1)
+np.zeros(None)
+np.empty(None)
+np.full(None, 1)
+np.broadcast_to(v[0], None)
+np.tile(v, None)
+np.roll(v, None)
+np.resize(v, None)
+np.unravel_index(0, None)
+v[:1].reshape()
 np.zeros(3, order="K")
 np.zeros(3, device="gpu")
 np.array(v, order="X")
@@ -116,6 +133,11 @@ np.interp(w, [0, 2, 4], [np.inf, np.inf, -np.inf])
 np.interp(w, [0, 2, 4], [np.inf, 1, np.inf])
 np.interp(w, [-np.inf, 2, np.inf], [1, 2, 3])
 np.interp([np.nan, 1, 2], [0, 2], [np.inf + 1j, 3j])
+[np.convolve(abs(v) + 1, [np.inf, 1, 2], mode) for mode in ("full", "same", "valid")]
+[np.correlate([1, 2, 3, np.nan], v, mode) for mode in ("full", "same", "valid")]
+[np.convolve(b, b[:n], "same") for b in (f, z, u, i > 2) for n in (1, 2, 3)]
+m.reshape(None), np.reshape(m.T, None, order="F")
+m.T[i % 5, i % 4], t.T[[0, 1], :, [1, 0]], t.T[:, [2, 0], [[1], [0]]], t.T[t.T[..., 0] > 0, [1]]
 np.isfinite(np.full(3, 1.7976930e308**0.4) ** 2.5)
 np.vectorize(lambda x, y: x * y > 255)(u, u)
 np.vectorize(lambda x: x * 2 // 3)(u)
@@ -149,6 +171,10 @@ np.einsum("...ii->...i", t[:, :, :3])[:] *= 2
 np.ix_(i, u)[0][0] = 9
 np.meshgrid(v, w, copy=False, sparse=True)[0][0, 0] = 9
 np.putmask(v, v > 0, []); np.putmask(i, i > 2, [7, 8.5]); np.putmask(w, i, 1); u[:2] = [i[0], 2.5]
+i[0] = v.sum(); i[1:3] = f[0] * 9; u.view("i1")[0] = i[4] - 128
+u[0] = i[1] + 300; u.view("i1")[[1]] = i[1] + 300; u.view("i1")[2] = np.array(300)
+np.sum(i * 99, out=u.view("i1")[0, ...]); np.copyto(u.view("i1")[1:], i[1] + 300)
+m.T[[4, 0, 4], [1, 2, 1]] = [7, 8, 9]; np.add.at(t.T, ([0, 0], slice(None), [1, 1]), 1)
 m[np.array(1)][0] = 7
 m[i[1]][0] = 7
 m.flat[7] = 1; m.T.flat[-3] = 2; t.flat[i] = [1, 2, 3, 3, 3, 4, 4]
@@ -243,3 +269,27 @@ def test_flat_touches_only_the_elements_asked_for():
     after = shale.stats()
     assert after["bytes_sent"] - before["bytes_sent"] < 1000
     assert after["peak_bytes"] - before["peak_bytes"] < a.nbytes / shale.size() / 2
+
+
+def test_a_scalar_that_is_known_to_fit_is_not_evaluated():
+    counts, v = np.zeros(3, "i1"), np.arange(9.0)
+    shale.eval(counts, v)
+    before = shale.stats()["evaluations"]
+    counts[0], counts[1], counts[2] = numpy.float32(2.5), numpy.int64(7), v.argmax()
+    assert shale.stats()["evaluations"] == before
+    assert counts.tolist() == [2, 7, 8]
+
+
+def test_picking_from_a_transposed_array_makes_no_copy():
+    a = np.arange(1200.0)[:, None] * 1000 + np.arange(1000)
+    shale.eval(a)
+    limit = shale.stats()["live_bytes"] + a.nbytes // shale.size() // 2
+    with options_set(memory_limit=limit):
+        a.T[[3, 999], [1100, 0]] += 0.5
+        assert a.T[[3, 999, 1], [1100, 0, 2]].tolist() == [1100003.5, 999.5, 2001]
+
+
+def test_the_edges_of_a_convolution_store_no_matrix():
+    signal, width = np.ones(3000), 2000
+    with options_set(memory_limit=shale.stats()["live_bytes"] + (2 << 20)):
+        assert_same(np.convolve(signal, signal[:width]), numpy.convolve([1.0] * 3000, [1] * width))
