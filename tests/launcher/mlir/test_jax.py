@@ -147,5 +147,7 @@ def test_operations(tmp_path):
     inputs += (random.normal(size=(4, 6, 5, 4)),)
     for name, function in OPERATIONS.items():
         (tmp_path / f"{name}.mlir").write_text(self_checking(function, inputs))
-    done = run(BUILD / "tests/launcher/mlir/test_vectors", ranks=3, env={"SHALE_STABLEHLO": tmp_path})
+    done = run(
+        BUILD / "tests/launcher/mlir/test_vectors", ranks=3, env={"SHALE_STABLEHLO": tmp_path}
+    )
     assert f"{len(OPERATIONS)} of {len(OPERATIONS)} vectors pass" in done.stdout

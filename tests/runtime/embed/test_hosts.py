@@ -27,7 +27,9 @@ def test_conjugate_gradients_on_six_of_seven_ranks(name):
 
 
 def test_the_fortran_module(tmp_path):
-    assert run(built("launcher/fortran/module"), ranks=3, cwd=tmp_path).stdout.split() == ["done"] * 3
+    assert (
+        run(built("launcher/fortran/module"), ranks=3, cwd=tmp_path).stdout.split() == ["done"] * 3
+    )
 
 
 def test_cpp_calls_mlir_on_adopted_arrays(tmp_path):
