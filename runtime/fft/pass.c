@@ -237,6 +237,7 @@ double pass_workspace(const CallFrame *frame)
     int count = sweeps_list(frame, pass, sweeps);
     double slab = (double)slab_count(in, __builtin_ctz(pass->dims), in->shape.ndim);
     double chunk = fmax((double)frame->threads * CHUNK_BYTES, slab * type_size(in->type));
+    chunk = fmin(chunk, (double)box_count(&in->box) * type_size(in->type));
     int threads = threads_at_most(frame, sweeps, count);
     return (double)sweeps_buffer_bytes(sweeps, count) * threads +
            (double)sweeps_fftw_bytes(sweeps, count, threads) +
