@@ -12,11 +12,10 @@ static void for_each_group(void (*check)(const Group *))
 {
     Mesh mesh;
     Network network;
-    MPI_Comm comm;
     int size;
-    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    MPI_Comm_size(comm, &size);
-    CHECK(mesh_parse(&mesh, "x=*, y=*", size, &(Error){0}) && network_open(&network, comm, &mesh));
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    CHECK(mesh_parse(&mesh, "x=*, y=*", size, &(Error){0}) &&
+          network_open(&network, MPI_COMM_WORLD, &mesh));
     for (int chunked = 0; chunked < 2; chunked++)
         for (FactorSet factors = 0; factors <= mesh_all(&mesh); factors++) {
             network.message_limit = chunked ? 1000 : LONGEST_MESSAGE;
