@@ -36,7 +36,9 @@ DEFAULTS = {
 # A rank may send, and hold, this many bytes for each element of the program's volume. That allows
 # for complex numbers, for indices beside the data, and for a few temporaries in a statement.
 SENT_PER_ELEMENT = HELD_PER_ELEMENT = 48
-SENT_ANYWAY = 16 << 10  # a sort's splitters, and the like
+SENT_ANYWAY = 16 << 10  # counts, and the like
+# To find its splitters, a sort all-reduces 16 counts for each rank, in up to 16 rounds.
+SENT_PER_SORT = 16 * 16 * 8 * shale.size() * (shale.size() - 1).bit_length()
 HELD_ANYWAY = 2 << 20  # routines' buffers of a fixed size
 
 
@@ -156,7 +158,7 @@ def compare_back_ends(program, **options):
 
 def compare(program, **options):
     """What is wrong, alike on all ranks, or None. NumPy's exceptions pass through."""
-    observed, elements = Observed(expect(program)), volume(program)
+    observed, (elements, sorts) = Observed(expect(program)), volume(program)
     before = shale.stats()
     limit = before["live_bytes"] + HELD_ANYWAY + HELD_PER_ELEMENT * elements
     with options_set(**options, memory_limit=limit), numpy.errstate(all="ignore"):
@@ -165,7 +167,7 @@ def compare(program, **options):
         except Exception as error:
             observed.faults.append(f"{type(error).__name__}: {error}")
     sent = shale.stats()["bytes_sent"] - before["bytes_sent"] - observed.sent_to_look
-    if sent > SENT_ANYWAY + SENT_PER_ELEMENT * elements:
+    if sent > SENT_ANYWAY + SENT_PER_SORT * sorts + SENT_PER_ELEMENT * elements:
         observed.faults.append(f"rank {shale.rank()} sent {sent} bytes for {elements} elements")
     if options.get("compile_threshold") == 0 and (fault := compare_back_ends(program, **options)):
         observed.faults.append(fault)

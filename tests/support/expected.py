@@ -2,6 +2,7 @@
 
 import collections
 import dis
+import re
 import sys
 import warnings
 
@@ -79,21 +80,27 @@ class Expected(Side):
         return result
 
 
+SORTING = re.compile("sort$|partition|top_k|unique|median|quantile|percentile")
+
+
 def volume(program):
-    """The elements of the arrays that the program's statements use, summed over each that runs."""
-    names = collections.defaultdict(set)
+    """The elements that statements use, and the sorts they make, summed over each that runs."""
+    names, sorts_at = collections.defaultdict(set), collections.Counter()
     for instruction in dis.get_instructions(program):
+        named, line = instruction.argval, instruction.positions.lineno
         if "FAST" in instruction.opname:
-            named = instruction.argval
-            names[instruction.positions.lineno] |= {named} if isinstance(named, str) else {*named}
-    total, last_line = 0, None
+            names[line] |= {named} if isinstance(named, str) else {*named}
+        elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD") and SORTING.search(named):
+            sorts_at[line] += 1
+    total, sorts, last_line = 0, 0, None
 
     def trace(frame, event, _):
-        nonlocal total, last_line
+        nonlocal total, sorts, last_line
         if frame.f_code is not program.__code__:
             return None
         used = (frame.f_locals.get(name) for name in names[last_line])
         total += sum(a.size for a in used if isinstance(a, numpy.ndarray | numpy.generic))
+        sorts += sorts_at[last_line]
         last_line = frame.f_lineno
         return trace
 
@@ -102,7 +109,7 @@ def volume(program):
         seen = expect(program)
     finally:
         sys.settrace(None)
-    return total + sum(a.size for a in seen)
+    return total + sum(a.size for a in seen), sorts
 
 
 def expect(program):
