@@ -1,6 +1,7 @@
 """Ordinary programs that must be right under default settings. test_defaults.py gives each a job.
 
-A case passes by returning. It runs on 3 ranks, in an empty folder.
+A case passes by returning. It runs on 3 ranks, in an empty folder. It imports what it alone
+needs, since that is most of a job's time.
 """
 
 import functools
@@ -9,14 +10,11 @@ import os
 import resource
 import sys
 
-import h5py
-import netCDF4
 import numpy
 import pytest
 import shale
 import shale.checkpoint
 import shale.numpy as np
-import xarray
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -93,6 +91,8 @@ def case_masked_array():
 
 
 def case_labelled_array():
+    import xarray
+
     a = xarray.DataArray([[1.0, 2], [3, 4]], dims=("x", "y"))
     assert_array_equal(np.sqrt(a * a) + a.T, [[2, 4], [6, 8]])
 
@@ -182,6 +182,8 @@ def case_compiled_method_updates_a_host_array():
 
 
 def case_hdf5_file_is_rewritten():
+    import h5py
+
     def write(value):
         with h5py.File("u.h5", "w") as f:
             f["u"] = numpy.full(1000, value)
@@ -193,6 +195,8 @@ def case_hdf5_file_is_rewritten():
 
 
 def case_hdf5_chunks_never_written():
+    import h5py
+
     def write():
         with h5py.File("d.h5", "w") as f:
             f.create_dataset("d", (300, 200), "f8", chunks=(10, 10), fill_time="never")[
@@ -205,6 +209,8 @@ def case_hdf5_chunks_never_written():
 
 
 def case_netcdf_variables():
+    import netCDF4
+
     def write():
         with netCDF4.Dataset("sea.nc", "w") as f:
             f.createDimension("site", 4)
