@@ -6,16 +6,33 @@
 
 #include <stdlib.h>
 
+/* Room for more would be most of a packed scalar. */
+enum { PACKED_DIMS = 3 };
+
 typedef struct PackedArray {
-    Shape shape;
+    int32_t extent[PACKED_DIMS];
+    uint8_t ndim;
     uint64_t cell_id, serial;
-    void *data; /* from the pool, or NULL for `scalar` */
-    int64_t size;
+    void *data;   /* from the pool, or NULL if the elements are in `scalar` */
+    int64_t size; /* of its storage, which the pool counts either way; 0 if it had none */
     Scalar scalar;
     uint32_t generation;
     uint8_t type;
     bool is_weak, is_read_only, from_host;
 } PackedArray;
+
+static bool shape_can_pack(const Shape *shape)
+{
+    return shape->ndim <= PACKED_DIMS && shape_count(shape) > 0 && shape_count(shape) <= INT32_MAX;
+}
+
+static Shape packed_shape(const PackedArray *packed)
+{
+    Shape shape = {.ndim = packed->ndim};
+    for (int d = 0; d < shape.ndim; d++)
+        shape.extent[d] = packed->extent[d];
+    return shape;
+}
 
 /* Whether it is the only way to a stored, replicated value, and shows all of that. */
 static bool can_pack(const Handles *handles, const Array *array)
@@ -31,13 +48,25 @@ static bool can_pack(const Handles *handles, const Array *array)
     const Vertex *value = cell->value;
     return !vertex_is_pending(value) && value->references == 1 && !value->error &&
            !value->is_external && !value->is_constant && vertex_layout(value)->count == 0 &&
-           array_is_whole(array);
+           array_is_whole(array) && shape_can_pack(&value->node.shape);
+}
+
+/* A buffer of its own, with its header and alignment, would take many times a scalar's size. */
+static void pack_storage(shale_context *cx, Storage *storage, PackedArray *packed)
+{
+    packed->size = storage->size;
+    if (packed->size <= (int64_t)sizeof packed->scalar && pool_reserve(cx, packed->size)) {
+        memcpy(&packed->scalar, storage->data, (size_t)packed->size);
+    } else {
+        packed->data = storage->data;
+        *storage = (Storage){0};
+    }
 }
 
 static PackedArray pack(shale_context *cx, const Array *array)
 {
     Vertex *value = array->cell->value;
-    PackedArray packed = {.shape = value->node.shape,
+    PackedArray packed = {.ndim = (uint8_t)value->node.shape.ndim,
                           .cell_id = array->cell->id,
                           .serial = value->serial,
                           .scalar = value->scalar,
@@ -46,11 +75,10 @@ static PackedArray pack(shale_context *cx, const Array *array)
                           .is_weak = array->is_weak,
                           .is_read_only = array->is_read_only,
                           .from_host = value->from_host};
-    if (value->storage) {
-        packed.data = value->storage->data;
-        packed.size = value->storage->size;
-        *value->storage = (Storage){0};
-    }
+    for (int d = 0; d < packed.ndim; d++)
+        packed.extent[d] = (int32_t)value->node.shape.extent[d];
+    if (value->storage)
+        pack_storage(cx, value->storage, &packed);
     shale_keep((shale_array){cx, array->slot, array->generation});
     vertex_release(cx, value);
     free(array->cell);
@@ -84,14 +112,27 @@ void handles_pack(shale_context *cx)
     handles->kept_count = handles_unpacked(handles);
 }
 
-/* The storage is left empty, so that giving up need not take the data back. */
+static bool restore_elements(shale_context *cx, const PackedArray *packed, Storage *storage)
+{
+    if (!pool_acquire(cx, packed->size, &storage->data)) {
+        context_out_of_memory(cx);
+        return false;
+    }
+    storage->size = packed->size;
+    memcpy(storage->data, &packed->scalar, (size_t)packed->size);
+    return true;
+}
+
+/* A buffer that was kept is not yet handed over, so that giving up need not take it back. */
 static Cell *restore_cell(shale_context *cx, const PackedArray *packed)
 {
     Cell *cell = context_malloc(cx, sizeof *cell);
+    Shape shape = packed_shape(packed);
     Vertex *value =
-        cell ? vertex_restore(cx, packed->type, &packed->shape, packed->data ? &(Storage){0} : NULL)
-             : NULL;
-    if (!value) {
+        cell ? vertex_restore(cx, packed->type, &shape, packed->size ? &(Storage){0} : NULL) : NULL;
+    if (!value ||
+        (packed->size && !packed->data && !restore_elements(cx, packed, value->storage))) {
+        vertex_release(cx, value);
         free(cell);
         return NULL;
     }
@@ -123,8 +164,11 @@ bool chunk_unpack(shale_context *cx, HandleChunk *chunk)
         const PackedArray *packed = &chunk->packed[i];
         if (packed->data)
             *cells[i]->value->storage = (Storage){.data = packed->data, .size = packed->size};
+        else
+            pool_release(cx, NULL, packed->size);
+        Shape shape = packed_shape(packed);
         arrays[i] = (Array){.cell = cells[i],
-                            .view = {packed->shape, map_identity(&packed->shape)},
+                            .view = {shape, map_identity(&shape)},
                             .type = packed->type,
                             .is_live = true,
                             .is_weak = packed->is_weak,
