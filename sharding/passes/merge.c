@@ -171,12 +171,20 @@ static bool is_small_all_reduce(const Plan *plan, const Step *step)
            value_bytes(plan_value(plan, step->stage.writes.at[0].value)) <= SMALL_ALL_REDUCE;
 }
 
-static void join_reductions(Plan *plan, Stage *into, const Stage *from)
+/* The later stage has gathered those after it, so its lists are the ones to grow and to keep. */
+static void join_reductions(Plan *plan, Stage *into, Stage *later)
 {
-    for (int w = 0; w < from->writes.count; w++) {
-        *LIST_PUSH(plan->arena, into->reads) = from->reads.at[w];
-        *LIST_PUSH(plan->arena, into->writes) = from->writes.at[w];
+    for (int w = into->writes.count; w--;) {
+        size_t count = (size_t)later->writes.count;
+        (void)LIST_PUSH(plan->arena, later->reads);
+        (void)LIST_PUSH(plan->arena, later->writes);
+        memmove(later->reads.at + 1, later->reads.at, count * sizeof *later->reads.at);
+        memmove(later->writes.at + 1, later->writes.at, count * sizeof *later->writes.at);
+        later->reads.at[0] = into->reads.at[w];
+        later->writes.at[0] = into->writes.at[w];
     }
+    into->reads = later->reads;
+    into->writes = later->writes;
 }
 
 /* Moves each reduction down to its first reader, or into a later one over the same ranks. */
