@@ -29,8 +29,25 @@
 #define OUT_PART(Type, Part, Pair) Part
 #define OUT_PAIR(Type, Part, Pair) Pair
 
-#define DEFINE(TYPE, KIND, Type, Unsigned, Part, Pair, name, arity, result, expression) \
-    static inline void name##_##Type(int64_t count, void *out, const void *left, const void *right) \
+/* Each loop is compiled for the baseline and, on x86-64, for AVX2. Neither fuses a multiply with an
+ * add, and SLEEF's routines give the same bits at any width. */
+#if defined(__x86_64__)
+#define FOR_LEVELS(X, ...) X(baseline, __VA_ARGS__) X(avx2, __VA_ARGS__)
+#define ROUTINE_baseline_f32(routine, bound) MATH_UNFUSED(routine##f4_##bound##sse2)
+#define ROUTINE_baseline_f64(routine, bound) MATH_UNFUSED(routine##d2_##bound##sse2)
+#define ROUTINE_avx2_f32(routine, bound) MATH_FUSED(routine##f8_##bound##avx2)
+#define ROUTINE_avx2_f64(routine, bound) MATH_FUSED(routine##d4_##bound##avx2)
+#else
+#define FOR_LEVELS(X, ...) X(baseline, __VA_ARGS__)
+#define ROUTINE_baseline_f32(routine, bound) MATH_FUSED(routine##f4_##bound##advsimd)
+#define ROUTINE_baseline_f64(routine, bound) MATH_FUSED(routine##d2_##bound##advsimd)
+#endif
+#define TARGET_baseline
+#define TARGET_avx2 __attribute__((target("avx2")))
+enum { BYTES_baseline = 16, BYTES_avx2 = 32 };
+
+#define DEFINE(TYPE, KIND, Type, Unsigned, Part, Pair, level, name, arity, result, expression) \
+    TARGET_##level static inline void name##_##Type##_##level(int64_t count, void *out, const void *left, const void *right) \
     { \
         typedef Type T; \
         typedef Unsigned U; \
@@ -42,61 +59,111 @@
         } \
     }
 
-/* SLEEF's 128-bit routines, which baseline code can call, give the bits of its wider ones. */
-typedef f32 Vector_f32 __attribute__((vector_size(16)));
-typedef f64 Vector_f64 __attribute__((vector_size(16)));
-#if defined(__x86_64__)
-#define FUSED(routine, bound) MATH_FUSED(routine##_##bound##avx2128)
-#define PLAIN(routine, bound) MATH_UNFUSED(routine##_##bound##sse2)
-#else
-#define FUSED(routine, bound) MATH_FUSED(routine##_##bound##advsimd)
-#define PLAIN(routine, bound) FUSED(routine, bound)
-#endif
 #define FIRST_1(a, b) a
 #define FIRST_2(a, b) a, b
 
-#define DEFINE_VECTOR(Type, name, arity, routine, bound) \
-    Vector_##Type FUSED(routine, bound)(FIRST_##arity(Vector_##Type, Vector_##Type)); \
-    Vector_##Type PLAIN(routine, bound)(FIRST_##arity(Vector_##Type, Vector_##Type)); \
-    static void name##_##Type(int64_t count, void *out, const void *left, const void *right) \
+#define DEFINE_VECTOR(Type, level, name, arity, routine, bound) \
+    typedef Type Vector_##Type##_##level __attribute__((vector_size(BYTES_##level))); \
+    TARGET_##level Vector_##Type##_##level ROUTINE_##level##_##Type(routine, bound)(FIRST_##arity(Vector_##Type##_##level, Vector_##Type##_##level)); \
+    TARGET_##level static void name##_##Type##_##level(int64_t count, void *out, const void *left, const void *right) \
     { \
-        enum { LANES = 16 / sizeof(Type) }; \
-        __typeof__(&FUSED(routine, bound)) apply = target_detect() ? FUSED(routine, bound) : PLAIN(routine, bound); \
+        enum { LANES = BYTES_##level / sizeof(Type) }; \
         const Type *in[2] = {left, arity == 2 ? right : left}; \
-        for (int64_t i = 0; i < count; i += LANES) { \
-            Vector_##Type a, b; \
-            for (int lane = 0; lane < LANES; lane++) { \
-                int64_t at = i + lane < count ? i + lane : i; \
-                a[lane] = in[0][at], b[lane] = in[1][at]; \
-            } \
-            a = apply(FIRST_##arity(a, b)); \
-            for (int lane = 0; lane < LANES && i + lane < count; lane++) \
-                ((Type *)out)[i + lane] = a[lane]; \
+        Vector_##Type##_##level a = {0}, b = {0}; \
+        int64_t i = 0; \
+        for (; i + LANES <= count; i += LANES) { \
+            memcpy(&a, in[0] + i, sizeof a); \
+            memcpy(&b, in[1] + i, sizeof b); \
+            a = ROUTINE_##level##_##Type(routine, bound)(FIRST_##arity(a, b)); \
+            memcpy((Type *)out + i, &a, sizeof a); \
         } \
+        if (i == count) \
+            return; \
+        for (int lane = 0; lane < LANES; lane++) { \
+            int64_t at = i + lane < count ? i + lane : i; \
+            a[lane] = in[0][at], b[lane] = in[1][at]; \
+        } \
+        a = ROUTINE_##level##_##Type(routine, bound)(FIRST_##arity(a, b)); \
+        for (int lane = 0; i + lane < count; lane++) \
+            ((Type *)out)[i + lane] = a[lane]; \
     }
 
-#define DEFINE_OP(name, arity, result, kinds, form, integers, reals, complex) \
-    FOR_INTEGERS(DEFINE, name, arity, result, integers) \
-    FOR_REALS(DEFINE, name, arity, result, reals) \
-    FOR_COMPLEX(DEFINE, name, arity, result, complex)
-#define DEFINE_MATH(name, arity, routine, bound, kinds, complex) \
-    DEFINE_VECTOR(f32, name, arity, routine##f4, bound) \
-    DEFINE_VECTOR(f64, name, arity, routine##d2, bound) \
-    FOR_COMPLEX(DEFINE, name, arity, SAME, complex)
+#define DEFINE_OP_FOR(level, name, arity, result, kinds, form, integers, reals, complex) \
+    FOR_INTEGERS(DEFINE, level, name, arity, result, integers) \
+    FOR_REALS(DEFINE, level, name, arity, result, reals) \
+    FOR_COMPLEX(DEFINE, level, name, arity, result, complex)
+#define DEFINE_MATH_FOR(level, name, arity, routine, bound, kinds, complex) \
+    DEFINE_VECTOR(f32, level, name, arity, routine, bound) \
+    DEFINE_VECTOR(f64, level, name, arity, routine, bound) \
+    FOR_COMPLEX(DEFINE, level, name, arity, SAME, complex)
+#define DEFINE_OP(...) FOR_LEVELS(DEFINE_OP_FOR, __VA_ARGS__)
+#define DEFINE_MATH(...) FOR_LEVELS(DEFINE_MATH_FOR, __VA_ARGS__)
 SCALAR_OPS(DEFINE_OP, DEFINE_MATH)
 
+#define AT_LEVEL(level, name, Type, has) (has) ? name##_##Type##_##level : NULL,
 #define ENTRY(TYPE, KIND, Type, Unsigned, Part, Pair, name, kinds) \
-    [TYPE_##TYPE] = (kinds) & KIND_##KIND ? name##_##Type : NULL,
+    [TYPE_##TYPE] = {FOR_LEVELS(AT_LEVEL, name, Type, (kinds) & KIND_##KIND)},
 #define OP_ENTRIES(name, arity, result, kinds, ...) \
-    [OP_##name] = {[TYPE_BOOL] = (kinds) & KIND_BOOL ? name##_u8 : NULL, FOR_INTEGERS(ENTRY, name, kinds) \
+    [OP_##name] = {ENTRY(BOOL, BOOL, u8, , , , name, kinds) FOR_INTEGERS(ENTRY, name, kinds) \
                    FOR_REALS(ENTRY, name, kinds) FOR_COMPLEX(ENTRY, name, kinds)},
 #define MATH_ENTRIES(name, arity, routine, bound, kinds, complex) \
     [OP_##name] = {FOR_REALS(ENTRY, name, kinds) FOR_COMPLEX(ENTRY, name, kinds)},
-static BlockFunction *const functions[OP_COUNT][TYPE_COUNT] = {SCALAR_OPS(OP_ENTRIES, MATH_ENTRIES)};
+static BlockFunction *const functions[OP_COUNT][TYPE_COUNT][2] = {SCALAR_OPS(OP_ENTRIES, MATH_ENTRIES)};
+
+/* The lanes are fixed, so the bits do not depend on the level. */
+#define DEFINE_DOT(level, T) \
+    TARGET_##level static void dot_##T##_##level(int64_t count, void *out, const void *left, const void *right) \
+    { \
+        enum { LANES = 16 }; \
+        const T *a = left, *b = right; \
+        T sums[LANES] = {0}, rest = 0; \
+        int64_t i = 0; \
+        for (; i + LANES <= count; i += LANES) \
+            for (int lane = 0; lane < LANES; lane++) \
+                sums[lane] += a[i + lane] * b[i + lane]; \
+        for (; i < count; i++) \
+            rest += a[i] * b[i]; \
+        for (int half = LANES / 2; half > 0; half /= 2) \
+            for (int lane = 0; lane < half; lane++) \
+                sums[lane] += sums[lane + half]; \
+        *(T *)out = sums[0] + rest; \
+    }
+FOR_LEVELS(DEFINE_DOT, f32)
+FOR_LEVELS(DEFINE_DOT, f64)
+static BlockFunction *const dots[TYPE_COUNT][2] = {FOR_REALS(ENTRY, dot, KIND_REAL)};
+
+/* Both sides are read first, so that the loop has no branch. */
+#define SELECT(T) \
+    for (int64_t i = 0; i < count; i++) { \
+        T yes = ((const T *)a)[i], no = ((const T *)b)[i]; \
+        ((T *)out)[i] = ((const u8 *)condition)[i] ? yes : no; \
+    }
 /* NOLINTEND */
 /* clang-format on */
 
 BlockFunction *block_function(Op op, Type type)
 {
-    return functions[op][type];
+    return functions[op][type][target_detect() > 0];
+}
+
+BlockFunction *block_dot(Type type)
+{
+    return dots[type][target_detect() > 0];
+}
+
+void block_select(int64_t count, Type type, void *out, const void *condition, const void *a,
+                  const void *b)
+{
+    switch (type_size(type)) {
+    case 1:
+        SELECT(u8) break;
+    case 2:
+        SELECT(u16) break;
+    case 4:
+        SELECT(u32) break;
+    case 8:
+        SELECT(u64) break;
+    default:
+        SELECT(c128)
+    }
 }

@@ -11,6 +11,13 @@ typedef void BlockFunction(int64_t count, void *out, const void *a, const void *
 /* For a table operation on its working type; NULL if it has no expression for `type`. */
 BlockFunction *block_function(Op op, Type type);
 
+/* For float32 or float64: out[0] is the sum of a[i] * b[i], taken in 16 lanes. */
+BlockFunction *block_dot(Type type);
+
+/* out[i] = condition[i] ? a[i] : b[i]. */
+void block_select(int64_t count, Type type, void *out, const void *condition, const void *a,
+                  const void *b);
+
 /* Converts between any two types. Floats go to integers as TRUNCATE in prelude.h says. */
 void block_cast(int64_t count, Type to, void *out, Type from, const void *in);
 
