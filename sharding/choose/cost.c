@@ -78,15 +78,14 @@ static double local_bytes(const Plan *plan, int value, const Layout *layout, int
 
 static double compute_cost(const Plan *plan, const Step *step, const Box *box)
 {
-    const Machine *machine = &plan->settings->machine;
     double points = (double)box_count(box);
     if (step->is_product) {
         double even = (double)shape_count(&step->stage.domain) /
                       mesh_group_size(plan->settings->mesh, layout_factors(step->layout));
-        return 2 * fmax(even, points / TOLERATED_IMBALANCE) / machine->flops;
+        return step_seconds(plan->settings, step, fmax(even, points / TOLERATED_IMBALANCE));
     }
     double rows = box->ndim > 1 ? points / (double)box_extent(box, box->ndim - 1) : 1;
-    return points * step_point_flops(step) / machine->flops + rows * ROW_START;
+    return step_seconds(plan->settings, step, points) + rows * ROW_START / plan->settings->threads;
 }
 
 bool gather_may_be_cached(const Plan *plan, const Step *step, const Read *read, const Layout *held,
@@ -143,6 +142,18 @@ static double reads_cost(const Chooser *chooser, const Step *step, const Box *bo
     return seconds;
 }
 
+/* As collectives/reduce.c does it: by recursive doubling, with two more steps for the members past
+ * a power of two; or, if it is large, by a reduce-scatter and an all-gather of p - 1 steps each. */
+static double all_reduce_cost(const Settings *settings, FactorSet factors, double bytes)
+{
+    int members = mesh_group_size(settings->mesh, factors);
+    if (bytes > SMALL_ALL_REDUCE)
+        return message_cost(settings, factors, 2.0 * (members - 1),
+                            2 * bytes * (members - 1) / members);
+    double steps = floor(log2(members)) + (members & (members - 1) ? 2 : 0);
+    return message_cost(settings, factors, steps, steps * bytes);
+}
+
 static double finish_cost(const Plan *plan, const Step *step, const Strategy *strategy, int rank)
 {
     const Settings *settings = plan->settings;
@@ -154,8 +165,7 @@ static double finish_cost(const Plan *plan, const Step *step, const Strategy *st
         seconds = message_cost(settings, partial, members - 1, bytes * (members - 1));
         bytes *= members;
     } else if (partial) {
-        seconds =
-            message_cost(settings, partial, log2(members), 2 * bytes * (members - 1) / members);
+        seconds = all_reduce_cost(settings, partial, bytes);
     }
     if (partial && bytes > (double)settings->memory_limit / 2)
         seconds += OUT_OF_MEMORY * bytes / (double)settings->memory_limit;

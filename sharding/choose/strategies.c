@@ -154,8 +154,8 @@ static bool is_small_work(const Plan *plan, const Step *step, const Layout *cons
         if (value != NONE && layouts[value]->count)
             return false;
     }
-    double work = (double)shape_count(&step->stage.domain) * step_point_flops(step);
-    return work / plan->settings->machine.flops < WORTH_MESSAGES;
+    return step_seconds(plan->settings, step, (double)shape_count(&step->stage.domain)) <
+           WORTH_MESSAGES;
 }
 
 /* Joining dimensions keeps blocks in one piece only if the leading one of each run is split. */

@@ -1,5 +1,7 @@
 #include "sharding/plan/plan.h"
 
+#include <math.h>
+
 int plan_alias_of(const Plan *plan, const NodeInfo *info, int value)
 {
     const Value *output = plan_value(plan, value);
@@ -73,9 +75,25 @@ void plan_add_move(Plan *plan, int to, int from, int node, const char *reason)
 /* A kernel's simple operation takes about as long as this many of a product's. */
 static const double KERNEL_SLOWDOWN = 4;
 
-double step_point_flops(const Step *step)
+/* Seconds of work that a thread must get to be worth waking. */
+static const double THREAD_SHARE = 10e-6;
+
+/* An operation's time on a type, over that on float64. Vectors hold twice as many of a narrow
+ * type, and no more of the narrowest, which are widened. A complex product is four real ones. */
+static double type_slowdown(Type type)
 {
-    return step->is_product ? 2 : KERNEL_SLOWDOWN * stage_weight(&step->stage);
+    return (type_size(type_part(type)) < 8 ? 0.5 : 1) * (type_is(type, KIND_COMPLEX) ? 4 : 1);
+}
+
+double step_seconds(const Settings *settings, const Step *step, double points)
+{
+    const Stage *stage = &step->stage;
+    double slowdown = 0.5;
+    for (int i = 0; i < stage->body.count; i++)
+        slowdown = fmax(slowdown, type_slowdown(stage->body.at[i].type));
+    double flops = slowdown * (step->is_product ? 2 : KERNEL_SLOWDOWN * stage_weight(stage));
+    double seconds = points * flops / settings->machine.flops;
+    return fmax(seconds / settings->threads, fmin(seconds, THREAD_SHARE));
 }
 
 int sample_ranks(const Mesh *mesh, int most, int *ranks)

@@ -145,8 +145,8 @@ int plan_alias_of(const Plan *plan, const NodeInfo *info, int value);
  * nothing that is still needed, and that tiling keeps every dependence. */
 bool plan_verify(const Plan *plan, Error *error);
 
-/* About how many floating-point operations one of the step's points is worth. */
-double step_point_flops(const Step *step);
+/* About how long one rank, with its threads, computes this many of the step's points. */
+double step_seconds(const Settings *settings, const Step *step, double points);
 
 /* The ranks by which costs and traffic are judged. Returns their number. */
 enum { MAX_SAMPLES = 8 };

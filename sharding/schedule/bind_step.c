@@ -9,8 +9,7 @@ static bool launch_polling(Binder *binder, StepCursor *cursor, const Box *points
 {
     const Settings *settings = binder->plan->settings;
     const Step *step = &binder->plan->steps.at[cursor->number];
-    double seconds = (double)box_count(points) * step_point_flops(step) / settings->machine.flops /
-                     settings->threads;
+    double seconds = step_seconds(settings, step, (double)box_count(points));
     if (!binder->is_in_flight || step->in_one_piece ||
         settings->machine.node_ranks == settings->mesh->size)
         return launch_add(binder, cursor, points);

@@ -96,4 +96,46 @@ static void test_choice_is_within_two_percent_of_the_best(void)
                         (const char *[]){specs[i % 4], specs[i / 4 % 4], specs[i / 16]});
 }
 
-SERIAL_SUITE(CASE(test_choice_is_within_two_percent_of_the_best))
+/* Of x.T @ x, for an x that is split by rows over 6 ranks, and is left so. */
+static double gram_seconds(int64_t columns, int threads, Machine machine)
+{
+    Error error = {0};
+    Mesh mesh;
+    Builder b = {0};
+    Layout by_rows = {0}, by_inner = {0};
+    mesh_parse(&mesh, "x=6", 6, &error);
+    for (int factor = 0; factor < mesh.factor_count; factor++) {
+        layout_split(&by_rows, 0, factor);
+        layout_split(&by_inner, 2, factor);
+    }
+    Node *x = build_input(&b, (Shape){2, {60000, columns}});
+    build_matmul(&b, x, "20", x);
+    b.is_output[b.graph.count - 1] = true;
+    Settings settings = {.mesh = &mesh,
+                         .machine = machine,
+                         .backend = &cpu_compiled,
+                         .threads = threads,
+                         .split_threshold = 1 << 30,
+                         .memory_limit = INT64_MAX};
+    Plan plan = {.settings = &settings, .arena = &b.arena, .scratch = &b.arena};
+    NodeInfo info[MAX_NODES] = {{.layout = &by_rows}};
+    CHECK(plan_start(&plan, &b.graph, info, &error));
+    Chooser chooser = chooser_start(&plan, info);
+    const Layout *layouts[MAX_NODES] = {&by_rows};
+    Strategy strategy = {.layout = chooser_intern(&chooser, &by_inner)};
+    chooser_assess(&chooser, 0, layouts, &strategy);
+    arena_free(&b.arena);
+    return strategy.seconds;
+}
+
+static void test_costs_count_threads_and_the_steps_of_an_all_reduce(void)
+{
+    Machine usual = machine_default(6), distant = usual;
+    distant.latency[WITHIN_NUMA] = 1000;
+    CHECK_NEAR(gram_seconds(10, 1, distant), 4000, 1);
+    CHECK_NEAR(gram_seconds(600, 1, distant), 10000, 1);
+    CHECK_NEAR(gram_seconds(600, 1, usual) / gram_seconds(600, 4, usual), 4, 0.2);
+}
+
+SERIAL_SUITE(CASE(test_choice_is_within_two_percent_of_the_best),
+             CASE(test_costs_count_threads_and_the_steps_of_an_all_reduce))
