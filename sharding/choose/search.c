@@ -6,6 +6,8 @@
 #include "sharding/layout/spec.h"
 #include "sharding/plan/propagate.h"
 
+#include <math.h>
+
 /* Paths that are kept: more come closer to the best choice, and take longer in proportion. */
 enum { BEAM = 12 };
 
@@ -120,6 +122,7 @@ typedef struct {
     int *last_read;
     State states[BEAM], spare[BEAM];
     int state_count;
+    int width; /* of the beam: at most BEAM */
     struct {
         Path path;
         int state;
@@ -132,10 +135,10 @@ static void consider(Search *search, int state, const Path *path)
     int at = 0;
     while (at < search->best_count && search->best[at].path.live != path->live)
         at++;
-    if (at == search->best_count && at < BEAM) {
+    if (at == search->best_count && at < search->width) {
         search->best_count++;
     } else { /* it competes with the path that has its future, or else with the worst */
-        at = (int)min64(at, BEAM - 1);
+        at = (int)min64(at, search->width - 1);
         if (path->seconds >= search->best[at].path.seconds)
             return;
     }
@@ -186,12 +189,32 @@ static void advance(Search *search, const Stage *stage)
     search->best_count = 0;
 }
 
+/* A long run of light stages, as a loop over moving slices records, would take longer to search
+ * than to run. It gets a beam that its own work pays for. */
+static int beam_width(const Chooser *chooser)
+{
+    enum { LONG_RUN = 32, NARROWEST = 2 };
+    static const double EXTENSION = 10e-6; /* seconds to extend one state by one stage, by perf */
+    const Settings *settings = chooser->plan->settings;
+    int stages = chooser->plan->program.stages.count;
+    double seconds = 0;
+    for (int s = 0; s < stages; s++) {
+        const Step *step = &chooser->steps[s];
+        if (step->stage.signature)
+            return BEAM;
+        seconds += step_seconds(settings, step, (double)shape_count(&step->stage.domain));
+    }
+    return stages < LONG_RUN ? BEAM : (int)fmin(BEAM, NARROWEST + seconds / stages / EXTENSION);
+}
+
 Strategy *chooser_search(Chooser *chooser)
 {
     Plan *plan = chooser->plan;
     int values = plan->program.values.count, stages = plan->program.stages.count;
-    Search search = {
-        .chooser = chooser, .last_read = ARENA_NEW(plan->scratch, int, values), .state_count = 1};
+    Search search = {.chooser = chooser,
+                     .last_read = ARENA_NEW(plan->scratch, int, values),
+                     .state_count = 1,
+                     .width = beam_width(chooser)};
     for (int i = 0; i < BEAM; i++) {
         search.states[i].layouts = ARENA_NEW(plan->scratch, const Layout *, values);
         search.spare[i].layouts = ARENA_NEW(plan->scratch, const Layout *, values);
