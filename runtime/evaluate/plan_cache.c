@@ -31,20 +31,41 @@ void plan_cache_free(PlanCache *cache)
         free(cache->reports[r].data);
 }
 
-static void evict(PlanCache *cache)
+/* Whether a plan was evicted not long ago. It is then no one-off, but part of a long loop. */
+static bool was_evicted(const PlanCache *cache, Hash key)
 {
-    size_t bytes = cache->recent->arena.total;
-    int count = 1;
+    bool is_found = false;
+    for (int i = 0; i < EVICTED_KEYS; i++)
+        is_found |= cache->evicted[i] == key.low;
+    return is_found;
+}
+
+/* Keeps the most recent plans that fit, of those that were reused or of the others. */
+static void keep_recent(PlanCache *cache, bool is_reused, int *count, size_t *bytes)
+{
     for (PreparedPlan **link = &cache->recent->next; *link;) {
         PreparedPlan *prepared = *link;
-        bytes += prepared->arena.total;
-        if (++count > MAX_PLANS || bytes > MAX_PLAN_BYTES) {
+        if (prepared->is_reused == is_reused) {
+            ++*count;
+            *bytes += prepared->arena.total;
+        }
+        if (prepared->is_reused == is_reused && (*count > MAX_PLANS || *bytes > MAX_PLAN_BYTES)) {
+            cache->evicted[cache->evictions++ % EVICTED_KEYS] = prepared->key.low;
             *link = prepared->next;
             prepared_free(prepared);
         } else {
             link = &prepared->next;
         }
     }
+}
+
+/* As in the 2Q policy, plans that have run once take only the room that the others leave. */
+static void evict(PlanCache *cache)
+{
+    size_t bytes = cache->recent->arena.total;
+    int count = 1;
+    keep_recent(cache, true, &count, &bytes);
+    keep_recent(cache, false, &count, &bytes);
 }
 
 PreparedPlan *plan_cache_find(shale_context *cx)
@@ -68,6 +89,7 @@ PreparedPlan *plan_cache_find(shale_context *cx)
         *link = prepared->next;
     else if (!(prepared = prepared_build(cx)))
         return NULL;
+    prepared->is_reused = !is_new || was_evicted(cache, key);
     prepared->next = cache->recent;
     cache->recent = prepared;
     if (is_new)

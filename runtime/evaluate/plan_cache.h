@@ -9,8 +9,12 @@ typedef struct {
     int length, capacity;
 } PlanReport;
 
+enum { EVICTED_KEYS = 1024 };
+
 typedef struct PlanCache {
     PreparedPlan *recent;
+    uint64_t evicted[EVICTED_KEYS]; /* a ring, with half of each one's key */
+    unsigned evictions;
     int version; /* of the configuration that they were made for */
     Queue queue;
     PlanReport reports[2]; /* what a planning context has planned, as text and as JSON */

@@ -9,6 +9,7 @@
 typedef struct PreparedPlan {
     struct PreparedPlan *next; /* in the cache: less recently used */
     Hash key;
+    bool is_reused; /* it has been asked for more than once */
     Arena arena;
     Plan plan;
     Schedule schedule;
