@@ -18,7 +18,7 @@ bool network_open(Network *network, MPI_Comm comm, const Mesh *mesh)
     MPI_Comm_set_errhandler(network->comm, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(comm, &network->rank);
     MPI_Comm_size(comm, &network->size);
-    network->counts = malloc(4 * (size_t)network->size * sizeof(int));
+    network->counts = malloc(COUNTS_PER_RANK * (size_t)network->size * sizeof(int));
     return network->counts != NULL;
 }
 
@@ -74,6 +74,16 @@ void network_renumber(Network *network, int rank)
     MPI_Comm_split(old, 0, rank, &network->comm);
     MPI_Comm_free(&old);
     network->rank = rank;
+}
+
+void network_open_alone(LoneNetwork *alone)
+{
+    alone->mesh = (Mesh){.size = 1};
+    alone->network = (Network){.comm = MPI_COMM_SELF,
+                               .mesh = &alone->mesh,
+                               .size = 1,
+                               .message_limit = LONGEST_MESSAGE,
+                               .counts = alone->counts};
 }
 
 void network_close(Network *network)

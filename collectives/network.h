@@ -22,6 +22,7 @@ enum {
     MAX_GROUPS = 32, /* communicators that are kept: each saves a split, and takes MPI's memory */
     LONGEST_MESSAGE = 1 << 30 /* bytes, well within MPI's int */
 };
+enum { COUNTS_PER_RANK = 4 }; /* in Group.counts */
 enum { TAG_GROUP = 1, TAG_ROLL_CALL, TAG_EXCHANGE };
 
 /* What this rank has sent. A call of one of MPI's collectives counts as one message. */
@@ -41,6 +42,15 @@ struct Network {
     Group groups[MAX_GROUPS];
     int *counts;
 };
+
+/* This process as a job of its own. It must not move, and need not be closed. */
+typedef struct {
+    Network network;
+    Mesh mesh;
+    int counts[COUNTS_PER_RANK];
+} LoneNetwork;
+
+void network_open_alone(LoneNetwork *alone);
 
 /* Whether MPI is running, and `comm` is a communicator. */
 bool network_can_open(MPI_Comm comm);

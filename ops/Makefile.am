@@ -32,6 +32,7 @@ libcore_la_SOURCES += ops/cpu/loader.c
 libcore_la_SOURCES += ops/cpu/lower.c
 libcore_la_SOURCES += ops/cpu/memory.c
 libcore_la_SOURCES += ops/cpu/order.c
+libcore_la_SOURCES += ops/cpu/run_node.c
 libcore_la_SOURCES += ops/cpu/threads.c
 libcore_la_SOURCES += ops/cpu/toolchain.c
 
@@ -42,5 +43,5 @@ ops/scalar/prelude.inc: ops/scalar/prelude.h
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 # The interpreter's speed is that of these loops, whatever the rest is built with.
-block_loops = ops/scalar/blocks.lo
+block_loops = ops/scalar/blocks.lo ops/scalar/cast.lo ops/cpu/run_node.lo
 $(block_loops): override CFLAGS += $(BLOCK_CFLAGS)

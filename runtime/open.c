@@ -16,6 +16,7 @@
 #include "runtime/evaluate/plan_cache.h"
 #include "runtime/jit/order.h"
 #include "runtime/record/external.h"
+#include "runtime/record/pace.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,11 +32,13 @@ typedef struct {
     Timings timings;
     Recording recording;
     Handles handles;
+    Pace pace;
     KernelCache kernel_cache;
     Subgraph subgraph;
     PlanCache plan_cache;
     Functions functions;
     DigestEntry digest_log[DIGEST_LOG_SIZE];
+    char scratch[MEMORY_ALIGNMENT + NODE_SCRATCH_SIZE];
 } WholeContext;
 
 static shale_context *context_new(void)
@@ -52,11 +55,13 @@ static shale_context *context_new(void)
                                 .timings = &whole->timings,
                                 .recording = &whole->recording,
                                 .handles = &whole->handles,
+                                .pace = &whole->pace,
                                 .kernel_cache = &whole->kernel_cache,
                                 .subgraph = &whole->subgraph,
                                 .plan_cache = &whole->plan_cache,
                                 .functions = &whole->functions};
     whole->recording.digest.log = whole->digest_log;
+    whole->recording.scratch = whole->scratch + -(uintptr_t)whole->scratch % MEMORY_ALIGNMENT;
     whole->recording.flush = evaluate_worthwhile;
     return &whole->cx;
 }
@@ -66,6 +71,7 @@ static void configure(shale_context *cx)
 {
     const Options *options = context_options(cx);
     settings_update(cx);
+    pace_reset(cx);
     cx->timings->is_on = (options->profile || options->trace[0]) && !context_is_planning(cx);
     cx->recording->check = options->find_nan ? find_nan : NULL;
 }
@@ -118,6 +124,7 @@ shale_context *shale_open(MPI_Comm comm, const char *mesh)
     }
     *cx->ranks = (Ranks){
         .rank = network.rank, .size = network.size, .network = network, .locations = locations};
+    network_open_alone(&cx->ranks->alone);
     char grid[MAX_AXES * 24] = "";
     bool is_grid = name_grid(&network, grid, sizeof grid);
     topology_discover(cx, is_grid);
@@ -157,6 +164,7 @@ int shale_close(shale_context *cx)
         timeline_write(cx);
     }
     int status = (int)shale_error(cx);
+    pace_release_debtors(cx);
     functions_free(cx);
     handles_release(cx, NULL, NULL);
     externals_collect(cx, true);
@@ -181,6 +189,7 @@ shale_status shale_set_mesh(shale_context *cx, const char *mesh)
     if (!context_active(cx))
         return shale_error(cx);
     Mesh old = *context_mesh(cx);
+    pace_reset(cx);
     if (cx->handles->live_count > 0)
         error_set(&cx->errors->local, ERROR_VALUE, "the mesh cannot change once arrays exist");
     else

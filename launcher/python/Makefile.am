@@ -49,8 +49,10 @@ launcher_python__core_la_SOURCES += launcher/python/extension/operand.c
 launcher_python__core_la_SOURCES += launcher/python/extension/operators.c
 launcher_python__core_la_SOURCES += launcher/python/extension/process.c
 launcher_python__core_la_SOURCES += launcher/python/extension/relatives.c
+launcher_python__core_la_SOURCES += launcher/python/extension/scalars.c
 launcher_python__core_la_SOURCES += launcher/python/extension/session.c
 launcher_python__core_la_SOURCES += launcher/python/extension/subscripts.c
 launcher_python__core_la_SOURCES += launcher/python/extension/table.c
 launcher_python__core_la_SOURCES += launcher/python/extension/transfer.c
+launcher_python__core_la_SOURCES += launcher/python/extension/ufunc.c
 endif

@@ -175,6 +175,23 @@ static int64_t run_level(Gemm *gemm, int level, char *const *at, bool accumulate
     return 1;
 }
 
+static int64_t run_loops(Gemm *gemm, const Loop *loops, int ndim, const Product *product, char **at,
+                         bool accumulate)
+{
+    for (int d = 0; d < ndim; d++)
+        if (!((product->rows | product->columns | product->inner) >> d & 1))
+            gemm->outer[gemm->outer_count++] = loops[d];
+    gemm->rows = take_loops(gemm, loops, ndim, product->rows);
+    gemm->columns = take_loops(gemm, loops, ndim, product->columns);
+    gemm->inner = take_loops(gemm, loops, ndim, product->inner);
+    gemm->threads = (rntm_t)BLIS_RNTM_INITIALIZER;
+    bli_rntm_set_num_threads(1, &gemm->threads);
+    allow_for_reversal(gemm, &gemm->rows, at);
+    allow_for_reversal(gemm, &gemm->columns, at);
+    allow_for_reversal(gemm, &gemm->inner, at);
+    return run_level(gemm, 0, at, accumulate);
+}
+
 static size_t gemm_workspace_size(const Product *product)
 {
     return product->a_scale != NONE || product->b_scale != NONE ? 2 * SCALED_BYTES : 0;
@@ -209,18 +226,19 @@ static int64_t gemm_run(const Stage *stage, const Product *product, char *const 
             loops[d].stride[m] = arguments[argument_stride(ndim, accesses[m], d)];
         }
     }
-    for (int d = 0; d < ndim; d++)
-        if (!((product->rows | product->columns | product->inner) >> d & 1))
-            gemm.outer[gemm.outer_count++] = loops[d];
-    gemm.rows = take_loops(&gemm, loops, ndim, product->rows);
-    gemm.columns = take_loops(&gemm, loops, ndim, product->columns);
-    gemm.inner = take_loops(&gemm, loops, ndim, product->inner);
-    gemm.threads = (rntm_t)BLIS_RNTM_INITIALIZER;
-    bli_rntm_set_num_threads(1, &gemm.threads);
-    allow_for_reversal(&gemm, &gemm.rows, at);
-    allow_for_reversal(&gemm, &gemm.columns, at);
-    allow_for_reversal(&gemm, &gemm.inner, at);
-    return run_level(&gemm, 0, at, arguments[ARGUMENT_ACCUMULATE]);
+    return run_loops(&gemm, loops, ndim, product, at, arguments[ARGUMENT_ACCUMULATE]);
+}
+
+static void gemm_strided(Type type, const Shape *domain, const Product *product,
+                         char *const at[MATRICES], const int64_t *const strides[MATRICES])
+{
+    Gemm gemm = {.type = type};
+    block_cast(1, type, &gemm.one, TYPE_INT64, &(int64_t){1});
+    gemm.alpha = gemm.one;
+    Loop loops[MAX_DIMS];
+    for (int d = 0; d < domain->ndim; d++)
+        loops[d] = (Loop){domain->extent[d], {strides[A][d], strides[B][d], strides[C][d]}};
+    run_loops(&gemm, loops, domain->ndim, product, (char *[]){at[A], at[B], at[C]}, false);
 }
 
 static void gemm_square(int side, double *matrices)
@@ -256,6 +274,7 @@ const GemmProvider blis_provider = {.name = "BLIS",
                                     .narrow_side = PANEL_DEPTH,
                                     .workspace_size = gemm_workspace_size,
                                     .run = gemm_run,
+                                    .run_strided = gemm_strided,
                                     .run_square = gemm_square,
                                     .version = gemm_version,
                                     .architecture = gemm_architecture};

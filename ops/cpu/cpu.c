@@ -5,6 +5,7 @@
 #include "ops/cpu/loader.h"
 #include "ops/cpu/lower.h"
 #include "ops/cpu/memory.h"
+#include "ops/cpu/run_node.h"
 #include "ops/cpu/threads.h"
 #include "ops/cpu/toolchain.h"
 
@@ -33,7 +34,7 @@ static void wait_for_nothing(Queue *queue)
         .find_entry = unit_find_entry, .unload = unit_unload,                                  \
         .scratch_size = threads_scratch_size, .launch = threads_launch,                        \
         .combine = threads_combine, .copy = threads_copy, .wait = wait_for_nothing,            \
-        .products = &blis_provider                                                             \
+        .run_node = node_run, .products = &blis_provider                                       \
     }
 
 const Backend cpu_compiled = CPU_BACKEND("jit", compile_hot_kernels);

@@ -35,7 +35,7 @@ static void port_hash(const Port *port, Hash *hash)
                         port->starts_as_leader);
 }
 
-static Hash node_hash(const Node *node)
+Hash node_hash(const Node *node)
 {
     Hash hash = hash_of(node->kind | node->type << 8 | (unsigned)node->component << 16 |
                         (uint64_t)node->reduced << 32);
@@ -75,7 +75,8 @@ void node_copy(Node *node, void *room, const Node *model)
     node->signature = take(&next, model->signature, sizeof(Signature));
     node->payload = take(&next, model->payload, model->payload_size);
     node->reducer = take(&next, model->reducer, reducer_size(model->reducer));
-    node->hash = node_hash(node);
+    if (hash_equal(node->hash, (Hash){0}))
+        node->hash = node_hash(node);
 }
 
 bool node_uses(const Node *node, Op op)

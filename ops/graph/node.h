@@ -65,7 +65,10 @@ typedef struct {
     int count;
 } Graph;
 
-/* The size of a block that holds a copy of `model` and all that it points to, and that copy. */
+Hash node_hash(const Node *node);
+
+/* The size of a block that holds a copy of `model` and all that it points to, and that copy, which
+ * is given its hash if the model's is zero. */
 size_t node_copy_size(const Node *model);
 void node_copy(Node *node, void *room, const Node *model);
 

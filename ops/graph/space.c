@@ -232,6 +232,19 @@ void map_hash(const Map *map, Hash *hash)
     hash_word(hash, (uint64_t)map->term_count);
 }
 
+int64_t map_strides(const Map *map, const Shape *range, int ndim, int64_t *strides)
+{
+    int64_t offset = 0, stride = 1;
+    for (int d = 0; d < ndim; d++)
+        strides[d] = 0;
+    for (int d = range->ndim, t = map->term_count; d--; stride *= range->extent[d]) {
+        offset += map->offset[d] * stride;
+        for (; t > 0 && map->to[t - 1] == d; t--)
+            strides[map->from[t - 1]] += map->step[t - 1] * stride;
+    }
+    return offset;
+}
+
 DimSet map_dims_used(const Map *map)
 {
     DimSet used = 0;

@@ -82,6 +82,10 @@ bool map_equal(const Map *a, const Map *b);
 bool map_is_identity(const Map *map, const Shape *domain, const Shape *range);
 void map_hash(const Map *map, Hash *hash);
 
+/* Where the map takes the origin in a dense array of `range`, and its stride along each of the
+ * `ndim` dimensions of its domain. Both are in elements. */
+int64_t map_strides(const Map *map, const Shape *range, int ndim, int64_t *strides);
+
 /* The dimensions of the domain that the map depends on. */
 DimSet map_dims_used(const Map *map);
 

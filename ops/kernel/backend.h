@@ -14,7 +14,10 @@ typedef struct {
     size_t length;
 } Memory;
 
-enum { MEMORY_ALIGNMENT = 64 };
+enum {
+    MEMORY_ALIGNMENT = 64,
+    NODE_SCRATCH_SIZE = 4 << 20 /* of run_node, which seldom touches more than a few pages of it */
+};
 
 typedef enum {
     COMPILE_NEVER,
@@ -100,6 +103,11 @@ typedef struct {
     /* Runs the kernel of a stage_combiner on `count` tuples. */
     void (*combine)(Queue *queue, const Executable *combiner, char *const *into, char *const *from,
                     int64_t count);
+    /* Runs a compute, an update or a reshape at once, with no kernel; it may have no custom
+     * expression. Its operands and its result are dense, and an update's result holds the old
+     * values already. Returns a check or a lookup that failed, or NULL. */
+    const Instruction *(*run_node)(const Node *node, char *const *operands, char *result,
+                                   char *scratch);
     /* As strided_copy. */
     void (*copy)(Queue *queue, const Shape *shape, int size, void *to, const int64_t *to_strides,
                  const void *from, const int64_t *from_strides);

@@ -19,6 +19,10 @@ typedef struct {
      * how many library calls it made, or 0 if it leaves the work to the kernel. */
     int64_t (*run)(const Stage *stage, const Product *product, char *const *buffers,
                    const int64_t *arguments, char *workspace);
+    /* Multiplies at[0] by at[1] into at[2], each with its strides over `domain`, in elements. Only
+     * the product's dimensions are looked at. */
+    void (*run_strided)(Type type, const Shape *domain, const Product *product, char *const at[3],
+                        const int64_t *const strides[3]);
     /* For timing: multiplies the first two of three square matrices into the third. */
     void (*run_square)(int side, double *matrices);
 

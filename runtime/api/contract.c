@@ -130,9 +130,13 @@ static Term contract_step(const Contraction *contraction, const Term *first, con
     }
     made.array = view_in_nest(contraction, first, &nest);
     Type type = array_type(made.array);
-    made.array = second ? shale_multiply(made.array, view_in_nest(contraction, second, &nest))
-                        : record_cast(made.array, type);
     DimSet summed = (1U << nest.ndim) - (1U << made.labels.ndim);
+    shale_array factor = second ? view_in_nest(contraction, second, &nest) : (shale_array){0};
+    shale_array sum =
+        second && summed ? record_small_contraction(made.array, factor, summed) : (shale_array){0};
+    if (sum.context)
+        return (Term){.array = sum, .labels = made.labels};
+    made.array = second ? shale_multiply(made.array, factor) : record_cast(made.array, type);
     if (summed)
         made.array = array_reduce(type == TYPE_BOOL ? OP_bitwise_or : OP_add, made.array, summed);
     return made;

@@ -12,7 +12,7 @@ shale_array array_compress(shale_array values, shale_array mask)
     shale_scope scope = record_begin(cx);
     mask = shale_flatten(record_cast(mask, TYPE_BOOL));
     shale_array total = shale_count_nonzero(mask, NULL);
-    shale_eval(cx, 2, (shale_array[]){mask, total});
+    arrays_evaluate(cx, 2, (shale_array[]){mask, total});
     int64_t count = shale_item_int(total);
     if (count == 0)
         return record_end(
@@ -82,7 +82,7 @@ static void find_extremes(shale_array a, shale_array *ends)
 {
     ends[0] = shale_min(a, NULL);
     ends[1] = shale_max(a, NULL);
-    shale_eval(a.context, 2, ends);
+    arrays_evaluate(a.context, 2, ends);
 }
 
 shale_array shale_bincount(shale_array a, shale_array weights, int64_t minimum_length)

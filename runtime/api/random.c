@@ -2,12 +2,13 @@
  * elements, and they are the same wherever they are made. */
 #include "runtime/api/random.h"
 
+#include "ops/scalar/blocks.h"
 #include "runtime/api/formula.h"
 #include "runtime/context/ranks.h"
 #include "runtime/embed/draws.h"
 #include "runtime/record/call.h"
+#include "runtime/record/pace.h"
 #include "runtime/record/range.h"
-#include "runtime/record/vertex.h"
 
 #include <Random123/philox.h>
 #include <math.h>
@@ -145,16 +146,38 @@ static void fill_block(const CallFrame *frame)
     }
 }
 
+static void draw_begin(Draw *draw, shale_generator *generator, Draw kind)
+{
+    memset(draw, 0, sizeof *draw); /* the padding is copied, and may be hashed */
+    draw->id = draws_next(generator);
+    draw->stream = kind.stream;
+    draw->normal = kind.normal;
+    draw->population = kind.population;
+}
+
+/* Whether it is one number that is made here and now, as Monte Carlo loops ask for. */
+static bool draws_at_once(const shale_context *cx, const Shape *shape)
+{
+    return shape->ndim == 0 && pace_is_on(cx);
+}
+
+/* Its first element is the one that the routine would make. */
+static CipherOutput draw_at_once(shale_generator *generator, Type type, Draw kind)
+{
+    Draw draw;
+    draw_begin(&draw, generator, kind);
+    record_agree_on(generator->context, DIGEST_SEED, &draw, sizeof draw);
+    return make_batch(&draw, type, 0);
+}
+
 static shale_array record_draw(shale_generator *generator, Type type, const Shape *shape, Draw kind)
 {
     static const Routine routine = {
         .name = "random", .is_source = true, .is_random = true, .run = fill_block};
+    if (draws_at_once(generator->context, shape))
+        return record_scalar(generator->context, type, draw_at_once(generator, type, kind).words);
     Draw draw;
-    memset(&draw, 0, sizeof draw); /* the padding is copied, and may be hashed */
-    draw.id = draws_next(generator);
-    draw.stream = kind.stream;
-    draw.normal = kind.normal;
-    draw.population = kind.population;
+    draw_begin(&draw, generator, kind);
     CallRequest request = {.routine = &routine,
                            .result_count = 1,
                            .result_types = {type},
@@ -295,6 +318,17 @@ static shale_array draw_scaled(shale_generator *generator, bool normal, shale_ar
                     KIND_EXACT | KIND_FLOAT, ndim, extents, &shape))
         return failed_array(cx);
     shale_scope scope = record_begin(cx);
+    Scalar ends[2];
+    if (draws_at_once(cx, &shape) && array_host_value(first, TYPE_FLOAT64, &ends[0]) &&
+        array_host_value(second, TYPE_FLOAT64, &ends[1])) {
+        double width = ends[1].float64 - (normal ? 0 : ends[0].float64);
+        if (width >= 0 && isfinite(width)) {
+            double unit =
+                draw_at_once(generator, TYPE_FLOAT64, (Draw){.normal = normal}).doubles[0];
+            double drawn = unit * width + ends[0].float64;
+            return end_draw(generator, scope, record_scalar(cx, TYPE_FLOAT64, &drawn));
+        }
+    }
     first = operand_convert(first, TYPE_FLOAT64);
     second = operand_convert(second, TYPE_FLOAT64);
     shale_array scale = normal ? parameter_at_least(second, shale_scalar(cx, 0), &spread)
@@ -399,10 +433,17 @@ shale_array shale_integers(shale_generator *generator, shale_array low, shale_ar
             shale_logical_and(shale_less_equal(integer_scalar(cx, limits.min), low),
                               shale_less_equal(last, integer_scalar(cx, limits.max))),
             &fits);
+    bool narrow = type_size(result) <= 2 || (known && ends[1] - ends[0] < 1 << 24);
+    if (known && narrow && draws_at_once(cx, &checked)) {
+        uint64_t fraction = draw_at_once(generator, TYPE_UINT64, (Draw){0}).words[0];
+        uint64_t value = (uint64_t)(ends[0] + ((ends[1] - ends[0] + 1) * fraction >> 64));
+        Scalar narrowed = {0};
+        block_cast(1, result, &narrowed, TYPE_UINT64, &value);
+        return end_draw(generator, scope, record_scalar(cx, result, &narrowed));
+    }
     shale_array first = wrap_unsigned(low);
     shale_array span =
         shale_add(shale_subtract(wrap_unsigned(last), first), constant_like(first, 1));
-    bool narrow = type_size(result) <= 2 || (known && ends[1] - ends[0] < 1 << 24);
     shale_array drawn = shale_add(draw_below(generator, &checked, span, narrow), first);
     drawn = record_cast(drawn, result);
     if (known)

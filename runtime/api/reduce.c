@@ -146,6 +146,30 @@ static shale_array positions(const Reduction *reduction)
     return flat.context ? flat : shale_zeros_like(reduction->a, SHALE_INT64);
 }
 
+static shale_array place_by_pairs(const Reduction *reduction, Op op, const shale_array pair[2],
+                                  const shale_array identities[2])
+{
+    int axes[MAX_DIMS];
+    int axis_count = 0;
+    for (int d = 0; d < reduction->shape.ndim; d++)
+        if (reduction->axes >> d & 1)
+            axes[axis_count++] = d;
+    shale_array best[] = {failed_array(pair[0].context), failed_array(pair[0].context)};
+    shale_reduce_with(2, pair, identities, axis_count, axes, keep_better, &op, best);
+    return best[1];
+}
+
+/* The extreme, and then its first place. For values in cache that beats tracing a combiner. */
+static shale_array place_by_passes(const Reduction *reduction, Op op, const shale_array pair[2],
+                                   shale_array nowhere)
+{
+    shale_array extreme = reduction_spread(reduction, record_reduce(op, pair[0], reduction->axes));
+    shale_array is_there = shale_equal(pair[0], extreme);
+    if (type_is(array_type(extreme), KIND_INEXACT))
+        is_there = shale_logical_or(is_there, shale_isnan(pair[0]));
+    return record_reduce(OP_minimum, shale_where(is_there, pair[1], nowhere), reduction->axes);
+}
+
 static shale_array find_extreme(const char *name, Op op, bool skips_nan, shale_array a,
                                 const shale_reduce_options *options)
 {
@@ -171,15 +195,10 @@ static shale_array find_extreme(const char *name, Op op, bool skips_nan, shale_a
         pair[0] = array_require(shale_where(absent, identities[0], pair[0]),
                                 shale_logical_not(shale_any(is_blank, NULL)), &some_number);
     }
-    int axes[MAX_DIMS];
-    int axis_count = 0;
-    for (int d = 0; d < reduction.shape.ndim; d++)
-        if (reduction.axes >> d & 1)
-            axes[axis_count++] = d;
-    shale_array best[] = {failed_array(cx), failed_array(cx)};
-    shale_reduce_with(2, pair, identities, axis_count, axes, keep_better, &op, best);
-    array_note_range(best[1], (ValueRange){0, reduction.count - 1});
-    return reduction_end(&reduction, best[1]);
+    bool takes_two_passes = array_is_small(pair[0]) && !type_is(type, KIND_COMPLEX);
+    shale_array place = takes_two_passes ? place_by_passes(&reduction, op, pair, nowhere)
+                                         : place_by_pairs(&reduction, op, pair, identities);
+    return reduction_end(&reduction, array_note_range(place, (ValueRange){0, reduction.count - 1}));
 }
 
 shale_array shale_argmax(shale_array a, const shale_reduce_options *options)

@@ -9,6 +9,15 @@ bool context_has_values(const shale_context *cx)
     return cx && !context_is_planning(cx) && !context_recording(cx)->traced_from;
 }
 
+void arrays_evaluate(shale_context *cx, int count, const shale_array *arrays)
+{
+    bool are_known = count > 0;
+    for (int i = 0; i < count; i++)
+        are_known &= array_is_known(arrays[i]);
+    if (!are_known)
+        shale_eval(cx, count, arrays);
+}
+
 shale_array array_require(shale_array a, shale_array ok, const DataCheck *check)
 {
     shale_context *cx = a.context;

@@ -9,6 +9,9 @@
 /* Whether a value can be asked for now. */
 bool context_has_values(const shale_context *cx);
 
+/* As shale_eval, but the ranks do not meet if each has all the values already. */
+void arrays_evaluate(shale_context *cx, int count, const shale_array *arrays);
+
 /* `a`, if `ok` holds everywhere. */
 shale_array array_require(shale_array a, shale_array ok, const DataCheck *check);
 

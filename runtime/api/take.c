@@ -31,7 +31,7 @@ static shale_array indices_checked(shale_array given, int axis, int64_t extent)
 {
     static const DataCheck check = {ERROR_INDEX, "an index is out of bounds for its axis"};
     /* As in NumPy, unsigned indices past int64 wrap. */
-    shale_array indices = record_cast(given, TYPE_INT64);
+    shale_array indices = operand_convert(given, TYPE_INT64);
     ValueRange found;
     bool is_known = array_bound(given, (ValueRange){-extent, extent - 1}, &found);
     if (is_known && found.high > INT64_MAX)
@@ -151,7 +151,7 @@ static shale_array look_up(const Pick *pick, const Shape *shape, bool may_miss)
     int64_t strides[MAX_DIMS];
     shape_strides(table, strides);
     int last = pick->run.first + pick->run.count - 1;
-    shale_array flat = on_int64(OP_multiply, rows, strides[last]);
+    shale_array flat = strides[last] == 1 ? rows : on_int64(OP_multiply, rows, strides[last]);
     for (int d = 0; d < table->ndim; d++) {
         if (dims_of(pick->run) >> d & 1)
             continue;
@@ -171,7 +171,7 @@ static shale_array pick_read(const Pick *pick, bool may_miss)
         return failed_array(table.context);
     if (shape_count(&shape) == 0 || shale_element_count(table) == 0)
         return shale_zeros(table.context, shale_dtype(table), shape.ndim, shape.extent);
-    if (record_can_lookup(table))
+    if (record_can_lookup(table, shape_count(&shape)))
         return look_up(pick, &shape, may_miss);
     return record_gather(table, pick->run, pick->indices);
 }

@@ -31,6 +31,7 @@ static const OptionRow rows[] = {
     ROW("memory-limit", "MEMORY_LIMIT", "BYTES", BYTES, memory_limit, "0", "array memory for each rank, such as 2G (default: its share)"),
     ROW("split-threshold", "SPLIT_THRESHOLD", "BYTES", BYTES, split_threshold, "128K", "replicate smaller arrays that have no spec (default 128K)"),
     ROW("host-limit", "HOST_LIMIT", "BYTES", BYTES, host_limit, "64M", "the largest array that may go whole to every rank unasked (default 64M)"),
+    ROW("immediate-limit", "IMMEDIATE_LIMIT", "N", BYTES, immediate_limit, "32K", "run work on up to this many elements at once, with no plan (default 32K)"),
     ROW("machine", "MACHINE", "FILE", STRING, machine, "", "constants for the cost model, from shale calibrate"),
     ROW("explain", "EXPLAIN", NULL, SWITCH, explain, "0", "print each new plan to standard error"),
     ROW("dump", "DUMP", "PARTS", DUMPS, dump, "", "print each new plan's graph, kernels or source, such as \"graph,source\""),

@@ -19,7 +19,7 @@ typedef struct {
     int64_t interprets, threads, memory_limit, split_threshold, compile_threshold;
     int64_t explain, dump, profile, reproducible, strict, find_nan, roll_call;
     int64_t poison, tile_bytes, panel_bytes, message_limit;
-    int64_t host_limit;
+    int64_t host_limit, immediate_limit;
 } Options;
 
 /* The defaults, and then the SHALE_* variables. */

@@ -12,6 +12,7 @@ typedef struct Ranks {
     int rank, size;   /* in the caller's communicator; network.rank is the place in the mesh */
     Network network;
     Mesh mesh;
+    LoneNetwork alone;       /* for routines that run at once */
     RankLocation *locations; /* in the mesh's order; NULL while planning */
 
     /* What topology.c finds. Each is the least of any rank. */

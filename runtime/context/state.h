@@ -13,6 +13,7 @@ struct shale_context {
     struct Timings *timings;
     struct Recording *recording;
     struct Handles *handles;
+    struct Pace *pace;
     struct KernelCache *kernel_cache;
     struct Subgraph *subgraph;
     struct PlanCache *plan_cache;

@@ -26,6 +26,7 @@ static const struct {
     {"compiler_runs", IN_TOTALS, offsetof(Totals, compiler_runs)},
     {"compiler_failures", IN_TOTALS, offsetof(Totals, compiler_failures)},
     {"evaluations", IN_TOTALS, offsetof(Totals, evaluations)},
+    {"immediate_calls", IN_TOTALS, offsetof(Totals, immediate_calls)},
     {"gemm_calls", IN_TOTALS, offsetof(Totals, gemm_calls)},
     {"time_tiles", IN_TOTALS, offsetof(Totals, time_tiles)},
     {"control_bytes_sent", IN_NETWORK, offsetof(Network, control.bytes)},

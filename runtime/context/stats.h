@@ -5,7 +5,7 @@
 #include <shale.h>
 
 typedef struct Totals {
-    int64_t plans_built, evaluations;
+    int64_t plans_built, evaluations, immediate_calls;
     int64_t kernels_compiled, compiler_runs, compiler_failures;
     int64_t gemm_calls, time_tiles;
 } Totals;

@@ -19,6 +19,10 @@ Texts *context_texts(const shale_context *cx)
 
 const Location *context_location(const shale_context *cx)
 {
+    shale_locator *locate = cx->texts->locate;
+    cx->texts->locate = NULL;
+    if (locate)
+        locate();
     return &cx->texts->location;
 }
 
@@ -60,6 +64,13 @@ void shale_set_location(shale_context *cx, const char *file, int line)
     if (!file || !location->file || strcmp(file, location->file) != 0)
         location->file = file ? context_intern_text(cx, file) : NULL;
     location->line = line;
+    cx->texts->locate = NULL;
+}
+
+void shale_defer_location(shale_context *cx, shale_locator *locate)
+{
+    if (cx)
+        cx->texts->locate = locate;
 }
 
 typedef struct {

@@ -10,8 +10,9 @@ enum { INTERNED_BUCKETS = 64 };
 
 typedef struct Texts {
     struct Interned *interned[INTERNED_BUCKETS];
-    Arena returned;    /* what the last call that returns text returned */
-    Location location; /* of the caller's current line */
+    Arena returned;        /* what the last call that returns text returned */
+    Location location;     /* of the caller's current line */
+    shale_locator *locate; /* which has yet to set it; or NULL */
 } Texts;
 
 Texts *context_texts(const shale_context *cx);

@@ -28,9 +28,11 @@ void cell_own_block(shale_context *cx, Cell *cell, Vertex *reserved, bool keeps)
         box_copy(&box, type_size(old->node.type), vertex_data(reserved), &box, vertex_data(old),
                  &box);
     }
+    vertex_drop_tile(cx, old);
     cell_bind(cx, cell, reserved);
     reserved->serial = ++context_recording(cx)->serial;
     reserved->from_host = false;
+    reserved->usage = (Usage){.is_shared = true};
 }
 
 static void describe_block(const shale_context *cx, const Array *array, shale_buffer *buffer)

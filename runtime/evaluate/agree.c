@@ -8,6 +8,7 @@
 #include "runtime/context/settings.h"
 #include "runtime/context/texts.h"
 #include "runtime/evaluate/divergence.h"
+#include "runtime/record/immediate.h"
 #include "runtime/record/pack.h"
 
 #include <stdio.h>
@@ -91,14 +92,15 @@ static void fail_together(shale_context *cx, uint64_t purpose, const int64_t *ba
     errors->local = (Error){0};
     context_fail(cx, error.code, "%s", error.message);
     /* Ranks that recorded different things start afresh from what is stored. */
-    if (differs(ballot, SERIAL) || (!ballot[FAILED] && recording->first)) {
+    if (differs(ballot, SERIAL) || !ballot[FAILED]) {
         Error lost = {0};
         error_set(&lost, error.code, "this array was lost to an earlier error: %.900s",
                   error.message);
         recording_invalidate(cx, &lost);
+        immediate_invalidate(cx, &lost);
     }
     recording->digest = (Digest){.log = recording->digest.log};
-    recording->serial = (uint64_t)ballot[SERIAL];
+    recording->serial = recording->agreed_serial = (uint64_t)ballot[SERIAL];
     recording->since_evaluation = 0;
 }
 
@@ -176,6 +178,7 @@ Verdict agree(shale_context *cx, uint64_t purpose, bool wants_compiling)
         return VERDICT_FAILED;
     }
     context_recording(cx)->digest.count = 0;
+    context_recording(cx)->agreed_serial = context_recording(cx)->serial;
     if (differs(ballot, LIVE) && purpose != COMMUNICATING) {
         keep_common_arrays(cx); /* if it fails, the next vote carries the error */
         return VERDICT_PREPARE_AGAIN;

@@ -14,6 +14,7 @@
 #include "runtime/evaluate/run_routine.h"
 #include "runtime/jit/compile_kernels.h"
 #include "runtime/record/external.h"
+#include "runtime/record/pace.h"
 #include "sharding/plan/explain.h"
 
 #include <stdlib.h>
@@ -106,6 +107,7 @@ static PreparedPlan *prepare(shale_context *cx, int count, Vertex *const *asked,
     if (is_stored || !context_active(cx))
         return NULL;
     context_recording(cx)->since_evaluation = 0;
+    pace_note_evaluation(cx);
     cells_tidy(cx);
     if (!subgraph_select(cx, count, asked, mode) || context_subgraph(cx)->graph.count == 0)
         return NULL;

@@ -8,7 +8,7 @@
 #include "runtime/context/texts.h"
 #include "runtime/evaluate/agree.h"
 #include "runtime/evaluate/evaluate.h"
-#include "runtime/record/handle.h"
+#include "runtime/record/immediate.h"
 #include "sharding/plan/propagate.h"
 
 /* Host data counts as one call for each of this many elements on a rank, since what is pending
@@ -231,7 +231,7 @@ static shale_status copy_to_host(shale_array a, void *data, int root)
 
 shale_status shale_to_host(shale_array a, void *data)
 {
-    return copy_to_host(a, data, NONE);
+    return array_copy_if_known(a, data) ? SHALE_OK : copy_to_host(a, data, NONE);
 }
 
 shale_status shale_gather(shale_array a, void *data, int root)

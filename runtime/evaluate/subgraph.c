@@ -5,6 +5,7 @@
 #include "runtime/context/settings.h"
 #include "runtime/context/state.h"
 #include "runtime/record/external.h"
+#include "runtime/record/pace.h"
 
 #include <stdlib.h>
 
@@ -37,11 +38,6 @@ void subgraph_free(Subgraph *subgraph)
     free(subgraph->graph.is_output);
     free(subgraph->info);
     free(subgraph->marks);
-}
-
-static int64_t vertex_bytes(const Vertex *vertex)
-{
-    return saturating_multiply(shape_count(&vertex->node.shape), type_size(vertex->node.type));
 }
 
 static Vertex *operand_of(const Vertex *vertex, int i)
@@ -114,7 +110,8 @@ static void weigh(const Subgraph *subgraph, const Vertex *vertex, SelectMode mod
 static bool is_worth_storing(const shale_context *cx, const Vertex *vertex, bool is_observation)
 {
     const Mark *mark = mark_of(cx->subgraph, vertex);
-    if (mark->reads_external || vertex->is_external)
+    if (mark->reads_external || vertex->is_external ||
+        pace_wants_stored(cx, vertex, is_source(vertex)))
         return true;
     if (vertex->is_deferred || is_source(vertex))
         return false;

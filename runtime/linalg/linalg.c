@@ -106,7 +106,7 @@ static shale_status linalg_end(const LinalgCall *call, int count, const shale_ar
             kept[kept_count++] = context_active(cx) ? rounded(call, results[r]) : failed_array(cx);
     record_end_many(call->scope, kept_count, kept);
     if (call->can_fail && context_has_values(cx))
-        shale_eval(cx, kept_count, kept);
+        arrays_evaluate(cx, kept_count, kept);
     for (int r = 0, k = 0; r < count; r++) {
         if (!wanted[r])
             continue;

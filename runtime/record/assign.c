@@ -2,6 +2,7 @@
 #include "ops/scalar/blocks.h"
 #include "runtime/record/builder.h"
 #include "runtime/record/external.h"
+#include "runtime/record/pace.h"
 
 #include <math.h>
 
@@ -92,7 +93,10 @@ static void rebind(shale_context *cx, Cell *cell, Vertex *value)
     cell_bind(cx, cell, value);
     Reshaped *reshaped = cell->reshaped;
     if (reshaped) {
+        /* Carrying up a recorded write is no work of the caller's, and must not cancel a debt. */
+        int64_t limit = vertex_is_pending(value) ? pace_suspend(cx) : context_pace(cx)->limit;
         rebind(cx, reshaped->parent, write_back(cx, reshaped, value));
+        pace_resume(cx, limit);
         reshaped->seen = reshaped->parent->version;
     }
 }

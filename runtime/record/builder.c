@@ -1,6 +1,8 @@
 #include "runtime/record/builder.h"
 
 #include "ops/scalar/blocks.h"
+#include "runtime/record/immediate.h"
+#include "runtime/record/pace.h"
 
 #include <inttypes.h>
 
@@ -14,6 +16,7 @@ void builder_begin(NodeBuilder *builder, shale_context *cx, const Shape *domain)
     builder->code[0] = (Instruction){0};
     builder->owned_count = 0;
     builder->is_reordered = false;
+    builder->wanted = EITHER_SPEED;
 }
 
 int builder_load(NodeBuilder *builder, Vertex *source, const Map *map)
@@ -142,16 +145,61 @@ void builder_follow_operands(NodeBuilder *builder)
         builder_follow(builder, &node->operands[leader].map);
 }
 
-Vertex *builder_record(NodeBuilder *builder, int yield)
+static void complete_node(Node *node, int yield)
 {
-    Node *node = &builder->node;
     if (!node->reducer)
         node->yields[0] = yield;
     node->type = node->body.at[yield].type;
     for (int d = 0; d < node->domain.ndim && node->kind == NODE_COMPUTE; d++)
         if (!(node->reduced >> d & 1))
             node->shape.extent[node->shape.ndim++] = node->domain.extent[d];
+}
+
+static void copy_out(NodeBuilder *builder, Operand *operand)
+{
+    Node *node = &builder->node;
+    View part = {node->domain, operand->map};
+    for (int d = 0; d < part.shape.ndim; d++)
+        if (!(map_dims_used(&part.map) >> d & 1))
+            part.shape.extent[d] = 1;
+    Vertex *copy =
+        vertex_copy(builder->cx, vertex_of(operand->node), &part, operand->node->type, NULL);
+    if (!copy)
+        return;
+    builder->owned[builder->owned_count++] = copy;
+    *operand = (Operand){&copy->node, map_identity(&part.shape)};
+    node->hash = (Hash){0};
+}
+
+static PaceChoice choose_pace(NodeBuilder *builder)
+{
+    if (builder->wanted == ONLY_RECORDED || !pace_is_on(builder->cx))
+        return PACE_RECORDED;
+    builder->node.hash = node_hash(&builder->node);
+    return pace_choose(builder->cx, &builder->node);
+}
+
+static Vertex *record_node(NodeBuilder *builder, PaceChoice pace)
+{
+    Node *node = &builder->node;
+    for (int i = 0; pace == PACE_RECORDED_APART && i < node->operand_count; i++)
+        if (pace_copies_out(builder->cx, node, i))
+            copy_out(builder, &node->operands[i]);
     Vertex *vertex = vertex_new(builder->cx, node);
+    if (vertex)
+        pace_inherit(builder->cx, vertex);
+    return vertex;
+}
+
+Vertex *builder_record(NodeBuilder *builder, int yield)
+{
+    complete_node(&builder->node, yield);
+    PaceChoice pace = choose_pace(builder);
+    Vertex *vertex = NULL;
+    if (pace == PACE_AT_ONCE)
+        vertex = immediate_run(builder->cx, &builder->node);
+    else if (builder->wanted != ONLY_AT_ONCE)
+        vertex = record_node(builder, pace);
     while (builder->owned_count)
         vertex_release(builder->cx, builder->owned[--builder->owned_count]);
     return vertex;

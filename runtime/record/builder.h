@@ -16,6 +16,7 @@ typedef struct {
     Vertex *owned[MAX_REDUCED + 1]; /* references that end with the builder */
     int owned_count;
     Instruction code[MAX_NODE_BODY];
+    enum { EITHER_SPEED, ONLY_RECORDED, ONLY_AT_ONCE } wanted;
     bool is_reordered;
     int order[MAX_DIMS]; /* the dimension that the caller knows each of the node's as */
 } NodeBuilder;
@@ -34,7 +35,8 @@ void builder_follow(NodeBuilder *builder, const Map *leader);
 /* Follows the operands that span the domain, if they agree. */
 void builder_follow_operands(NodeBuilder *builder);
 
-/* Records the node, whose result is instruction `yield`, and ends the builder. */
+/* Records the node or runs it, and ends the builder. Its result is instruction `yield`. NULL after
+ * an error, or if it was wanted at once and could not be had so. */
 Vertex *builder_record(NodeBuilder *builder, int yield);
 
 /* Likewise, and gives a handle with the dimensions in the caller's order. */

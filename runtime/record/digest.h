@@ -41,6 +41,9 @@ static inline void digest_log(Digest *digest, DigestTopic topic, const Location 
         digest->log[digest->count++] = (DigestEntry){digest->hash.low, *location, topic};
 }
 
+/* Logs the context's hash at the caller's line, which is looked for only if the log has a use. */
+void record_log(shale_context *cx, DigestTopic topic);
+
 /* Makes it an error, at the next agreement, if these bytes differ between ranks. */
 void record_agree_on(shale_context *cx, DigestTopic topic, const void *data, size_t size);
 

@@ -3,6 +3,7 @@
 
 #include "runtime/context/heap.h"
 #include "runtime/context/state.h"
+#include "runtime/record/pace.h"
 #include "runtime/record/pack.h"
 
 #include <stdlib.h>
@@ -26,28 +27,43 @@ Array *handles_at(const Handles *handles, uint32_t slot)
     return arrays ? &arrays[slot % CHUNK_HANDLES] : NULL;
 }
 
+/* NULL if the handle is stale, or its chunk is packed. */
+static inline Array *find_unpacked(shale_array a)
+{
+    const Handles *handles = a.context->handles;
+    if (a.slot >= handles_slot_count(handles))
+        return NULL;
+    HandleChunk *chunk = &handles->chunks[a.slot / CHUNK_HANDLES];
+    chunk->is_used = true;
+    Array *array = chunk->arrays ? &chunk->arrays[a.slot % CHUNK_HANDLES] : NULL;
+    return array && array->is_live && array->generation == a.generation ? array : NULL;
+}
+
 static Array *find(shale_array a)
 {
     if (!a.context || a.slot >= handles_slot_count(a.context->handles))
         return NULL;
     HandleChunk *chunk = &a.context->handles->chunks[a.slot / CHUNK_HANDLES];
-    chunk->is_used = true;
-    if (!chunk->arrays && !chunk_unpack(a.context, chunk))
-        return NULL;
-    Array *array = &chunk->arrays[a.slot % CHUNK_HANDLES];
-    return array->is_live && array->generation == a.generation ? array : NULL;
+    return chunk->arrays || chunk_unpack(a.context, chunk) ? find_unpacked(a) : NULL;
 }
 
-Array *array_peek(shale_array a)
+__attribute__((noinline)) static Array *find_or_fail(shale_array a)
 {
-    if (!context_active(a.context))
-        return NULL;
     Array *array = find(a);
     if (!array)
         context_fail(a.context, ERROR_HANDLE,
                      a.generation ? "stale array handle: it was released, or its scope has ended"
                                   : "the array handle is the result of a call that failed");
     return array;
+}
+
+/* A call looks its handles up dozens of times, so the usual case calls nothing. */
+Array *array_peek(shale_array a)
+{
+    if (!a.context || a.context->errors->agreed.code || a.context->errors->local.code)
+        return NULL;
+    Array *array = find_unpacked(a);
+    return array ? array : find_or_fail(a);
 }
 
 static uint64_t cell_hash(const Cell *cell)
@@ -64,11 +80,8 @@ static void attach(Handles *handles, Array *array, Cell *cell)
         handles->live_hash ^= cell_hash(cell);
 }
 
-Array *array_get(shale_array a)
+__attribute__((noinline)) static Array *resolve_selection(shale_array a, Array *array)
 {
-    Array *array = array_peek(a);
-    if (!array || array->cell)
-        return array;
     shale_scope scope = record_begin(a.context);
     const Array *resolved = array_get(array->resolve(array->values, array->mask));
     if (resolved) {
@@ -79,6 +92,12 @@ Array *array_get(shale_array a)
     }
     record_end_many(scope, 0, NULL);
     return resolved && context_active(a.context) ? array : NULL;
+}
+
+Array *array_get(shale_array a)
+{
+    Array *array = array_peek(a);
+    return !array || array->cell ? array : resolve_selection(a, array);
 }
 
 static bool add_chunk(shale_context *cx)
@@ -196,6 +215,8 @@ void cell_bind(shale_context *cx, Cell *cell, Vertex *value)
         value->names++;
     if (old)
         old->names--;
+    if (old && old->cell == cell)
+        old->cell = NULL;
     vertex_release(cx, old);
 }
 
@@ -309,6 +330,8 @@ void record_flush_if_due(shale_context *cx, bool at_assignment)
     if (!cx || cx->handles->inner_depth > 0)
         return;
     const Recording *recording = context_recording(cx);
+    if (context_pace(cx)->must_settle && context_pace(cx)->limit > 0 && !recording->traced_from)
+        pace_settle(cx);
     if (recording->since_evaluation >= (at_assignment ? WINDOW : 2 * WINDOW) && context_active(cx))
         recording->flush(cx);
     cx->handles->kept_count = (int)min64(cx->handles->kept_count, handles_unpacked(cx->handles));

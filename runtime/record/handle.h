@@ -158,6 +158,12 @@ bool shape_read(shale_context *cx, int ndim, const int64_t *extents, Shape *shap
 
 const Placement *placement_intern(shale_context *cx, const Spec *spec, const char *text);
 
+/* False for a reshaped cell whose parent has changed since its value was made. */
+bool cell_is_current(const Cell *cell);
+
+/* The value, if the handle has one that is up to date, without recording anything. */
+Vertex *array_current_value(const Array *array);
+
 /* NumPy's strides for a handle. */
 void array_strides(const Array *array, int64_t *strides);
 

@@ -95,20 +95,22 @@ const int64_t *shale_strides(shale_array a)
     return array->strides;
 }
 
-/* The value, if the handle has one that is up to date, without recording anything. */
-static Vertex *current_value(const Array *array)
+bool cell_is_current(const Cell *cell)
 {
-    if (!array || !array->cell)
-        return NULL;
-    for (const Cell *cell = array->cell; cell->reshaped; cell = cell->reshaped->parent)
+    for (; cell->reshaped; cell = cell->reshaped->parent)
         if (!cell->value || cell->reshaped->seen != cell->reshaped->parent->version)
-            return NULL;
-    return array->cell->value;
+            return false;
+    return true;
+}
+
+Vertex *array_current_value(const Array *array)
+{
+    return array && array->cell && cell_is_current(array->cell) ? array->cell->value : NULL;
 }
 
 bool shale_is_evaluated(shale_array a)
 {
-    const Vertex *value = current_value(array_peek(a));
+    const Vertex *value = array_current_value(array_peek(a));
     return value && !vertex_is_pending(value);
 }
 
@@ -145,7 +147,7 @@ bool array_same_values(shale_array a, shale_array b)
 bool array_host_value(shale_array a, Type type, Scalar *value)
 {
     const Array *array = array_peek(a);
-    const Vertex *vertex = current_value(array);
+    const Vertex *vertex = array_current_value(array);
     if (!vertex || array->view.shape.ndim || vertex->storage ||
         !(vertex->from_host || vertex->is_constant))
         return false;
@@ -157,7 +159,7 @@ bool array_host_value(shale_array a, Type type, Scalar *value)
 const void *array_host_data(shale_array a)
 {
     const Array *array = array_peek(a);
-    Vertex *vertex = current_value(array);
+    Vertex *vertex = array_current_value(array);
     return vertex && vertex->from_host && !array->cell->is_mapped && array_is_whole(array) &&
                    !vertex_layout(vertex)->count
                ? vertex_data(vertex)

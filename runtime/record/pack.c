@@ -16,6 +16,7 @@ typedef struct PackedArray {
     void *data;   /* from the pool, or NULL if the elements are in `scalar` */
     int64_t size; /* of its storage, which the pool counts either way; 0 if it had none */
     Scalar scalar;
+    Usage usage;
     uint32_t generation;
     uint8_t type;
     bool is_weak, is_read_only, from_host;
@@ -70,6 +71,7 @@ static PackedArray pack(shale_context *cx, const Array *array)
                           .cell_id = array->cell->id,
                           .serial = value->serial,
                           .scalar = value->scalar,
+                          .usage = value->usage,
                           .generation = array->generation,
                           .type = (uint8_t)array->type,
                           .is_weak = array->is_weak,
@@ -139,6 +141,7 @@ static Cell *restore_cell(shale_context *cx, const PackedArray *packed)
     value->names = 1;
     value->serial = packed->serial;
     value->scalar = packed->scalar;
+    value->usage = packed->usage;
     value->from_host = packed->from_host;
     *cell = (Cell){.value = value, .id = packed->cell_id, .handles = 1};
     return cell;

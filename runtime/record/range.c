@@ -6,6 +6,10 @@
 /* Nodes followed back from an array. More would prove longer formulas, and take more stack. */
 enum { MAX_DEPTH = 32 };
 
+/* Elements made at once that are scanned for their range. With more, the part in use is measured.
+ */
+enum { MAX_SCANNED = 2048 };
+
 /* Past every integer type. Floats have no bounds, since one may be NaN. */
 #define UNBOUNDED ((Wide)1 << 64)
 
@@ -141,8 +145,8 @@ static ValueRange derive_range(Vertex *vertex, int depth)
     int64_t count = shape_count(&node->shape);
     if ((vertex->from_host || vertex->is_constant) && !vertex->storage)
         return scalar_range(node->type, &vertex->scalar);
-    if (vertex->from_host && count > 0 && !vertex_layout(vertex)->count &&
-        type_is(node->type, KIND_INTEGER))
+    if ((vertex->from_host || (vertex->usage.is_immediate && count <= MAX_SCANNED)) && count > 0 &&
+        vertex_is_known(vertex) && type_is(node->type, KIND_INTEGER))
         return block_range(node->type, vertex_data(vertex), count);
     if (depth == MAX_DEPTH || node->body.count == 0 || node->reducer)
         return type_range(node->type);

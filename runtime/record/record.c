@@ -5,6 +5,7 @@
 #include "runtime/context/settings.h"
 #include "runtime/context/texts.h"
 #include "runtime/record/builder.h"
+#include "runtime/record/pace.h"
 
 static const Shape SCALAR = {0};
 
@@ -51,10 +52,12 @@ shale_array record_constant(shale_context *cx, Type type, double value)
     Scalar scalar = {0};
     block_cast(1, type, &scalar, TYPE_FLOAT64, &value);
     builder_begin(&builder, cx, &SCALAR);
+    builder.wanted = ONLY_RECORDED;
     Vertex *vertex = builder_record(&builder, body_constant(&builder.node.body, type, &scalar));
     if (vertex) {
         vertex->is_constant = true;
         vertex->scalar = scalar;
+        context_recording(cx)->since_evaluation--; /* it is no work */
     }
     return array_of_vertex(cx, vertex, NULL);
 }
@@ -188,12 +191,20 @@ shale_array record_check(shale_array a, shale_array ok, const DataCheck *check)
     return builder_finish(&builder, body_add(&builder.node.body, checked));
 }
 
-bool record_can_lookup(shale_array table)
+bool record_can_lookup(shale_array table, int64_t count)
 {
     const Array *array = array_get(table);
-    return array && (shale_size(table.context) == 1 ||
-                     shape_count(&array->view.shape) <
-                         context_settings(table.context)->split_threshold / type_size(array->type));
+    if (!array)
+        return false;
+    shale_context *cx = table.context;
+    if (shale_size(cx) == 1 || shape_count(&array->view.shape) <
+                                   context_settings(cx)->split_threshold / type_size(array->type))
+        return true;
+    Vertex *value = cell_value(cx, array->cell);
+    if (value && pace_is_on(cx) && vertex_is_known(value) && array_is_whole(array))
+        return true;
+    pace_note_lookup(cx, value, count);
+    return false;
 }
 
 shale_array record_lookup(shale_array table, shale_array index)

@@ -45,6 +45,12 @@ bool array_host_value(shale_array a, Type type, Scalar *value);
  */
 const void *array_host_data(shale_array a);
 
+/* Whether every rank holds a's values, so that it can look at them without the others. */
+bool array_is_known(shale_array a);
+
+/* Whether it is known, and so small that work on it runs at once. */
+bool array_is_small(shale_array a);
+
 /* Whether two handles show the very same values, with no evaluation. */
 bool array_same_values(shale_array a, shale_array b);
 
@@ -82,13 +88,17 @@ shale_array record_custom(const char *expression, Type type, int count,
  * product of two broadcast views is a contraction, and goes to BLIS. */
 shale_array record_reduce(Op op, shale_array a, DimSet axes);
 
+/* The sum over `axes` of the products of two arrays of one shape and type, if that can run at once.
+ * Otherwise an omitted array, and nothing is recorded. */
+shale_array record_small_contraction(shale_array a, shale_array b, DimSet axes);
+
 /* `a`, but its evaluation fails on all ranks if `ok` is false anywhere. Both are broadcast. */
 shale_array record_check(shale_array a, shale_array ok, const DataCheck *check);
 
 /* table.flat[index], fused, for int64 indices; one out of range is ERROR_INDEX. Every rank
- * needs the whole table, so use it only where record_can_lookup says so. */
+ * needs the whole table, so use it only where record_can_lookup says so of `count` elements. */
 shale_array record_lookup(shale_array table, shale_array index);
-bool record_can_lookup(shale_array table);
+bool record_can_lookup(shale_array table, int64_t count);
 
 /* ---- Mask selections ---- */
 

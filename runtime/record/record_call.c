@@ -1,7 +1,8 @@
 /* Records calls of routines. */
 #include "runtime/context/heap.h"
 #include "runtime/record/call.h"
-#include "runtime/record/handle.h"
+#include "runtime/record/immediate.h"
+#include "runtime/record/pace.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,6 +27,21 @@ static Vertex *record_call_node(shale_context *cx, const Node *model)
     return call;
 }
 
+static void make_results(shale_context *cx, Node *model, Vertex **results)
+{
+    if (cx && pace_is_on(cx)) {
+        model->hash = node_hash(model);
+        if (pace_choose(cx, model) == PACE_AT_ONCE) {
+            immediate_call(cx, model, results);
+            return;
+        }
+    }
+    Vertex *call = record_call_node(cx, model);
+    for (int i = 0; call && i < model->signature->result_count; i++)
+        results[i] = record_result(cx, call, i);
+    vertex_release(cx, call);
+}
+
 void record_call(shale_context *cx, const CallRequest *request, shale_array *results)
 {
     Signature signature = {.routine = request->routine, .result_count = request->result_count};
@@ -46,17 +62,19 @@ void record_call(shale_context *cx, const CallRequest *request, shale_array *res
     if (request->payload && !request->routine->release)
         record_agree_on(cx, request->routine->is_source ? DIGEST_SEED : DIGEST_PARAMETER,
                         request->payload, request->payload_size);
-    Vertex *call = record_call_node(cx, &(Node){.kind = NODE_CALL,
-                                                .operand_count = request->operand_count,
-                                                .operands = operands,
-                                                .signature = &signature,
-                                                .payload = (void *)request->payload,
-                                                .payload_size = request->payload_size});
+    Vertex *values[MAX_PORTS] = {0};
+    make_results(cx,
+                 &(Node){.kind = NODE_CALL,
+                         .operand_count = request->operand_count,
+                         .operands = operands,
+                         .signature = &signature,
+                         .payload = (void *)request->payload,
+                         .payload_size = request->payload_size},
+                 values);
     for (int i = 0; i < request->operand_count; i++)
         vertex_release(cx, vertex_of(operands[i].node));
     for (int i = 0; i < request->result_count; i++)
-        results[i] = array_of_vertex(cx, call ? record_result(cx, call, i) : NULL, NULL);
-    vertex_release(cx, call);
+        results[i] = array_of_vertex(cx, values[i], NULL);
     record_flush_if_due(cx, false);
 }
 

@@ -1,5 +1,6 @@
 /* Records reductions. */
 #include "runtime/record/builder.h"
+#include "runtime/record/pace.h"
 
 /* A combiner that shares much may take long to walk; past this many visits it is refused. */
 enum { MAX_VISITS = 1 << 14 };
@@ -33,6 +34,27 @@ shale_array record_reduce(Op op, shale_array a, DimSet axes)
     shale_array result = reduce_component(&reducer, 0, &array, axes, a.context);
     ResultCheck *check = context_recording(a.context)->check;
     return check ? check(result, "a reduction", 1, &a) : result;
+}
+
+shale_array record_small_contraction(shale_array a, shale_array b, DimSet axes)
+{
+    shale_context *cx = a.context;
+    const Array *left = array_get(a), *right = array_get(b);
+    if (!left || !right || !pace_is_on(cx) || context_recording(cx)->check ||
+        left->type == TYPE_BOOL)
+        return (shale_array){0};
+    Reducer sum;
+    NodeBuilder builder;
+    reducer_simple(&sum, OP_add, left->type);
+    builder_begin(&builder, cx, &left->view.shape);
+    builder.wanted = ONLY_AT_ONCE;
+    builder.node.reduced = axes;
+    builder.node.reducer = &sum;
+    int first = builder_load_array(&builder, left, left->type);
+    int second = builder_load_array(&builder, right, left->type);
+    builder.node.yields[0] = body_apply(&builder.node.body, OP_multiply, first, second);
+    Vertex *result = builder_record(&builder, builder.node.yields[0]);
+    return result ? array_of_vertex(cx, result, NULL) : (shale_array){0};
 }
 
 typedef struct {
@@ -85,8 +107,10 @@ static void trace_combiner(shale_context *cx, Reducer *reducer, shale_combiner *
     Recording *recording = context_recording(cx);
     ResultCheck *check = recording->check;
     recording->check = NULL;
+    int64_t limit = pace_suspend(cx);
     if (context_active(cx))
         combine(arguments, arguments + width, combined, user);
+    pace_resume(cx, limit);
     recording->check = check;
     for (int i = 0; i < width && context_active(cx); i++) {
         const Array *result = combined[i].context == cx ? array_get(combined[i]) : NULL;

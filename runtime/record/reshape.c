@@ -140,7 +140,10 @@ Vertex *cell_value(shale_context *cx, Cell *cell)
             cell_bind(cx, cell, derive_value(cx, whole, reshaped));
         reshaped->seen = reshaped->parent->version;
     }
-    return context_active(cx) ? cell->value : NULL;
+    if (!context_active(cx))
+        return NULL;
+    cell->value->cell = cell;
+    return cell->value;
 }
 
 void cells_tidy(shale_context *cx)

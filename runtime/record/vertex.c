@@ -31,6 +31,12 @@ const Layout *vertex_layout(const Vertex *vertex)
     return vertex->storage ? &vertex->storage->layout : &REPLICATED;
 }
 
+Box vertex_box(const shale_context *cx, const Vertex *vertex)
+{
+    return layout_box(vertex_layout(vertex), context_mesh(cx), &vertex->node.shape,
+                      context_network(cx)->rank);
+}
+
 void *vertex_data(Vertex *vertex)
 {
     return vertex->storage ? vertex->storage->data : &vertex->scalar;
@@ -128,11 +134,11 @@ Vertex *vertex_new(shale_context *cx, const Node *model)
 
 Vertex *vertex_new_scalar(shale_context *cx, Type type, const void *value)
 {
-    Vertex *vertex = vertex_new(cx, &(Node){.kind = NODE_INPUT, .type = type});
+    Vertex *vertex = vertex_new_known(cx, type, &(Shape){0}, &REPLICATED);
     if (vertex) {
         memcpy(&vertex->scalar, value, (size_t)type_size(type));
-        vertex->from_host = true;
-        become_input(vertex);
+        hash_word(&context_recording(cx)->digest.hash, type);
+        record_log(cx, DIGEST_CALL);
         record_agree_on(cx, DIGEST_SCALAR, value, (size_t)type_size(type));
     }
     return vertex;
@@ -166,23 +172,63 @@ Vertex *vertex_restore(shale_context *cx, Type type, const Shape *shape, const S
     return vertex;
 }
 
-Vertex *vertex_new_stored(shale_context *cx, Type type, const Shape *shape, const Layout *layout)
+/* Gives the vertex an uninitialised block, or releases it. */
+static Vertex *with_block(shale_context *cx, Vertex *vertex)
 {
-    Box box = layout_box(layout, context_mesh(cx), shape, context_network(cx)->rank);
-    int64_t size = saturating_multiply(box_count(&box), type_size(type));
-    Vertex *vertex = vertex_new_input(cx, type, shape, &(Storage){.layout = *layout});
-    if (vertex && pool_acquire(cx, size, &vertex->storage->data)) {
+    if (!vertex)
+        return NULL;
+    const Node *node = &vertex->node;
+    int64_t size = vertex_bytes(vertex);
+    if (vertex_layout(vertex)->count > 0) {
+        Box box = vertex_box(cx, vertex);
+        size = saturating_multiply(box_count(&box), type_size(node->type));
+    }
+    if (pool_acquire(cx, size, &vertex->storage->data)) {
         vertex->storage->size = size;
         return vertex;
     }
-    if (vertex)
-        error_set(
-            &context_errors(cx)->local, ERROR_MEMORY,
-            "rank %d has no memory, within its limit of %s, for its part of a %s array of shape %s",
-            shale_rank(cx), bytes_text((double)context_settings(cx)->memory_limit).text,
-            type_info[type].name, shape_text(shape).text);
+    error_set(
+        &context_errors(cx)->local, ERROR_MEMORY,
+        "rank %d has no memory, within its limit of %s, for its part of a %s array of shape %s",
+        shale_rank(cx), bytes_text((double)context_settings(cx)->memory_limit).text,
+        type_info[node->type].name, shape_text(&node->shape).text);
     vertex_release(cx, vertex);
     return NULL;
+}
+
+Vertex *vertex_new_stored(shale_context *cx, Type type, const Shape *shape, const Layout *layout)
+{
+    return with_block(cx, vertex_new_input(cx, type, shape, &(Storage){.layout = *layout}));
+}
+
+Vertex *vertex_new_known(shale_context *cx, Type type, const Shape *shape, const Layout *layout)
+{
+    if (!context_active(cx))
+        return NULL;
+    static const Storage whole = {0};
+    Vertex *vertex;
+    if (shape->ndim == 0)
+        vertex = vertex_restore(cx, type, shape, NULL);
+    else if (layout->count == 0)
+        vertex = with_block(cx, vertex_restore(cx, type, shape, &whole));
+    else
+        vertex = with_block(cx, vertex_restore(cx, type, shape, &(Storage){.layout = *layout}));
+    if (vertex)
+        vertex_renew(cx, vertex);
+    return vertex;
+}
+
+void vertex_renew(shale_context *cx, Vertex *vertex)
+{
+    Recording *recording = context_recording(cx);
+    recording->is_dirty = true;
+    vertex->serial = ++recording->serial;
+    vertex->from_host = !vertex->storage;
+    vertex->usage.is_immediate = true;
+    vertex->node.placement = NULL;
+    vertex->range.questions = vertex->uses = 0;
+    if (vertex->was_gathered || vertex->cached_gather)
+        vertex_drop_cached_gather(cx, vertex);
 }
 
 static void unlink_pending(Recording *recording, Vertex *vertex)
@@ -228,6 +274,16 @@ void vertex_drop_cached_gather(shale_context *cx, Vertex *vertex)
     vertex->was_gathered = false;
 }
 
+void vertex_drop_tile(shale_context *cx, Vertex *vertex)
+{
+    if (!vertex->tile)
+        return;
+    vertex->tile->values->names--;
+    vertex_release(cx, vertex->tile->values);
+    free(vertex->tile);
+    vertex->tile = NULL;
+}
+
 void vertex_release(shale_context *cx, Vertex *vertex)
 {
     for (Vertex *dead = vertex ? drop(cx, vertex, NULL) : NULL; dead;) {
@@ -237,6 +293,7 @@ void vertex_release(shale_context *cx, Vertex *vertex)
             dead = drop(cx, vertex_of(vertex->node.operands[i].node), dead);
         storage_free(cx, vertex->storage);
         storage_free(cx, vertex->cached_gather);
+        vertex_drop_tile(cx, vertex);
         if (vertex->error != &LOST)
             free(vertex->error);
         free_vertex(context_recording(cx), vertex);

@@ -25,6 +25,21 @@ typedef struct {
     const char *text;
 } Placement;
 
+/* How a value has been used, which pace.h goes by. It is the same on every rank. */
+typedef struct {
+    int64_t debt;
+    bool is_piecewise; /* it was settled, and no large work has been recorded on it since */
+    bool is_wanted;    /* it is being settled */
+    bool is_shared;    /* it has had a second reference, and may still */
+    bool is_immediate; /* it was made or last changed at once */
+} Usage;
+
+/* A part of a split value that every rank keeps, for small work to read. */
+typedef struct {
+    struct Vertex *values;
+    Box box;
+} KeptTile;
+
 typedef struct Vertex {
     Node node;
     int references; /* from operands, cells and handles */
@@ -34,6 +49,9 @@ typedef struct Vertex {
     Storage *storage;               /* NULL for an input means `scalar` */
     Storage *cached_gather;         /* as in NodeInfo */
     Error *error;                   /* why it has no value */
+    struct Cell *cell;              /* that it was last read through, while it is that one's */
+    KeptTile *tile;
+    Usage usage;
     Scalar scalar;
     struct {
         Wide low, high;
@@ -43,7 +61,7 @@ typedef struct Vertex {
     int uses;            /* evaluations that computed it and did not store it */
     bool is_usual;       /* in size, so that it can be recycled */
     bool was_gathered;   /* as in NodeInfo */
-    bool from_host;      /* its data is as the caller gave it */
+    bool from_host;      /* its data is as the caller gave it, or is a scalar that is known */
     bool is_constant;    /* `scalar` is compiled into the kernels that read it */
     bool is_external;    /* it is, or will be, in a caller's buffer, and so is never shared */
     bool is_deferred;    /* storing it failed, so it waits until it is asked for */
@@ -64,7 +82,9 @@ typedef struct Recording {
     bool is_dirty; /* something has been recorded since the last flush */
     /* These two are the same on every rank, so all can tell alike that memory may run short. */
     int64_t most_live_bytes; /* on any rank, at the last agreement */
-    int64_t host_bytes;      /* that any rank may have copied in since */
+    int64_t host_bytes;      /* that any rank may have copied in, or made at once, since */
+    uint64_t agreed_serial;  /* at the last agreement */
+    char *scratch;           /* for the back end's run_node */
     uint64_t traced_from;    /* the first serial of the function being traced, or 0 */
 
     /* Recording reaches the folders above it only through these. */
@@ -84,9 +104,30 @@ static inline bool vertex_is_pending(const Vertex *vertex)
     return vertex->node.kind != NODE_INPUT;
 }
 
+/* Whether it has values, in memory of the library's own. The inputs of a trace have none. */
+static inline bool vertex_is_stored(const Vertex *vertex)
+{
+    if (vertex_is_pending(vertex) || vertex->error || vertex->is_external)
+        return false;
+    return vertex->storage ? vertex->storage->data != NULL : vertex->from_host;
+}
+
+/* Whether every rank has all of its values. */
+static inline bool vertex_is_known(const Vertex *vertex)
+{
+    return vertex->is_constant ||
+           (vertex_is_stored(vertex) && (!vertex->storage || vertex->storage->layout.count == 0));
+}
+
+static inline int64_t vertex_bytes(const Vertex *vertex)
+{
+    return saturating_multiply(shape_count(&vertex->node.shape), type_size(vertex->node.type));
+}
+
 static inline Vertex *vertex_retain(Vertex *vertex)
 {
     vertex->references++;
+    vertex->usage.is_shared = true;
     return vertex;
 }
 
@@ -104,7 +145,15 @@ Vertex *vertex_new_stored(shale_context *cx, Type type, const Shape *shape, cons
  * records nothing, and works while there is an error. NULL if memory is short. */
 Vertex *vertex_restore(shale_context *cx, Type type, const Shape *shape, const Storage *storage);
 
+/* A value that is about to be made at once. It takes a serial, and nothing else enters the digest.
+ */
+Vertex *vertex_new_known(shale_context *cx, Type type, const Shape *shape, const Layout *layout);
+
+/* Makes a stored value that is being written in place as good as one from vertex_new_known. */
+void vertex_renew(shale_context *cx, Vertex *vertex);
+
 void vertex_drop_cached_gather(shale_context *cx, Vertex *vertex);
+void vertex_drop_tile(shale_context *cx, Vertex *vertex);
 
 void recording_free(Recording *recording);
 
@@ -119,6 +168,7 @@ void vertex_invalidate(shale_context *cx, Vertex *vertex, const Error *error);
 void recording_invalidate(shale_context *cx, const Error *everything);
 
 const Layout *vertex_layout(const Vertex *vertex);
+Box vertex_box(const shale_context *cx, const Vertex *vertex); /* of this rank's block */
 void *vertex_data(Vertex *vertex);
 
 #endif

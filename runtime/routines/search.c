@@ -86,7 +86,7 @@ shale_array record_search(shale_array table, shale_array values, bool right)
         .routine = &routine,
         .operand_count = 2,
         .operands = {[VALUES] = values, [TABLE] = table},
-        .operand_ports = {[TABLE] = {.whole = record_can_lookup(table) ? ALL_DIMS : 0,
+        .operand_ports = {[TABLE] = {.whole = record_can_lookup(table, INT64_MAX) ? ALL_DIMS : 0,
                                      .across = ALL_DIMS}},
         .result_count = 1,
         .result_types = {TYPE_INT64},

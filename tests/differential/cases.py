@@ -9,13 +9,15 @@ from expected import expect
 from moves import write_program
 
 LOWERED = {
-    "split_threshold": [0, 0, 0, 0, 256, None],
+    "split_threshold": [0, 0, 0, 0, 32, 256, None],
     "tile_bytes": [16, 16, 64, 256, 2048, None],
     "panel_bytes": [16, 16, 128, 1024, None],
     "message_limit": [8, 24, 256, None, None],
     "threads": [1, 1, 1, 2, 3],
     "machine": ["slow_cores", "slow_links", None, None],
     "reproducible": [1, *[None] * 15],
+    "immediate_limit": [0, 0, 0, 4, 30, None, None],
+    "host_limit": [64, None, None],
 }
 
 

@@ -19,6 +19,7 @@ MPI_SUITES += tests/runtime/context/test_failures
 tests_runtime_context_test_failures_LDADD = $(watched)
 tests_runtime_context_test_failures_LDFLAGS = $(watch_flags)
 
+MPI_PYTESTS += tests/runtime/record/test_immediate.py
 MPI_PYTESTS += tests/runtime/record/test_views.py
 
 SERIAL_PYTESTS += tests/runtime/jit/test_background.py

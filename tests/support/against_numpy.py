@@ -21,6 +21,8 @@ from expected import Side, expect, host_data, slack, volume
 DEFAULTS = {
     "backend": "jit",
     "compile_threshold": "8M",
+    "host_limit": "64M",
+    "immediate_limit": "32K",
     "machine": "",
     "memory_limit": 0,
     "message_limit": "1G",
@@ -28,6 +30,7 @@ DEFAULTS = {
     "poison": 0,
     "reproducible": 0,
     "split_threshold": "128K",
+    "strict": 0,
     "threads": 0,
     "tile_bytes": 0,
 }

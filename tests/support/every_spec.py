@@ -43,7 +43,7 @@ def assert_same(got, want, note=""):
         for pair in zip(got, want, strict=True):
             assert_same(*pair, note)
         return
-    want = numpy.asarray(want)
+    got, want = np.asarray(got), numpy.asarray(want)
     whole, local, box = numpy.asarray(got), got.local, got.local_slices
     assert (whole.shape, whole.dtype) == (want.shape, want.dtype), note
     numpy.testing.assert_array_equal(local, whole[box], note)

@@ -7,6 +7,7 @@ import pytest
 def split_everything():
     """Under `shale run`, let small arrays be split too, so that shards are uneven or empty.
 
+    One rank splits nothing, and so runs small work at once.
     Poison also holds each routine to the workspace that it declares.
     """
     if "shale._core" in sys.modules:

@@ -16,6 +16,13 @@ PyObject *array_wrap(shale_array handle, Role role)
     /* A function of no arrays has no context to leave its error in. */
     if (!handle.context)
         shale_raise(session.context, SHALE_ERROR_VALUE, "at least one array is needed");
+    ScalarBits bits;
+    if (role == AS_VALUE && shale_try_get(handle, 0, NULL, &bits) &&
+        scalar_exists(shale_dtype(handle))) {
+        shale_type type = shale_dtype(handle);
+        shale_release(handle);
+        return scalar_new(type, &bits);
+    }
     PyObject *array = session_check() ? array_adopt(handle, role) : NULL;
     if (!array)
         shale_release(handle);
@@ -56,15 +63,35 @@ PyObject *tuple_of_integers(int count, const int64_t *values)
 
 /* A handle has no shape after a failure that this rank alone knows of. The script cannot go on
  * without one, so this rank goes to meet the others at their next evaluation. */
-static PyObject *per_axis(PyObject *self, const int64_t *query(shale_array))
+static const int64_t *ask_axes(PyObject *self, const int64_t *query(shale_array), int *ndim)
 {
     if (!session_begin_query())
         return NULL;
     const int64_t *values = query(array_handle(self));
     if (!values && shale_ok(session.context))
         shale_eval(session.context, 0, NULL);
-    int ndim = values ? shale_ndim(array_handle(self)) : 0;
-    return session_check() ? tuple_of_integers(ndim, values) : NULL;
+    *ndim = values ? shale_ndim(array_handle(self)) : 0;
+    return session_check() ? values : NULL;
+}
+
+static PyObject *per_axis(PyObject *self, const int64_t *query(shale_array))
+{
+    int ndim;
+    const int64_t *values = ask_axes(self, query, &ndim);
+    return values ? tuple_of_integers(ndim, values) : NULL;
+}
+
+static PyObject *get_size(PyObject *self, void *Py_UNUSED(closure))
+{
+    int ndim;
+    return ask_axes(self, shale_shape, &ndim)
+               ? PyLong_FromLongLong(shale_element_count(array_handle(self)))
+               : NULL;
+}
+
+static PyObject *get_transposed(PyObject *self, void *Py_UNUSED(closure))
+{
+    return session_begin() ? array_wrap(shale_transpose(array_handle(self)), AS_ARRAY) : NULL;
 }
 
 static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure))
@@ -114,19 +141,18 @@ static int set_shape(PyObject *self, PyObject *shape, void *Py_UNUSED(closure))
 
 static Py_ssize_t array_length(PyObject *self)
 {
-    PyObject *shape = get_shape(self, NULL);
-    if (!shape)
-        return -1;
-    Py_ssize_t length = PyTuple_Size(shape) ? PyLong_AsSsize_t(PyTuple_GetItem(shape, 0)) : -1;
-    Py_DECREF(shape);
-    if (length < 0)
+    int ndim;
+    const int64_t *shape = ask_axes(self, shale_shape, &ndim);
+    if (shape && ndim == 0)
         PyErr_SetString(PyExc_TypeError, "len() of unsized object");
-    return length;
+    return shape && ndim > 0 ? shape[0] : -1;
 }
 
 static PyGetSetDef attributes[] = {
     {"shape", get_shape, set_shape, "The extent of each axis.", NULL},
     {"ndim", get_ndim, NULL, "The number of axes.", NULL},
+    {"size", get_size, NULL, "The number of elements.", NULL},
+    {"T", get_transposed, NULL, "A view with the axes reversed.", NULL},
     {"dtype", get_dtype, NULL, "The type of the elements.", NULL},
     {"_element_strides", get_strides, NULL, NULL, NULL},
     {"_is_scalar", get_is_scalar, NULL, NULL, NULL},

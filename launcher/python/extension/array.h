@@ -2,7 +2,7 @@
 #ifndef LAUNCHER_PYTHON_ARRAY_H
 #define LAUNCHER_PYTHON_ARRAY_H
 
-#include "launcher/python/extension/session.h"
+#include "launcher/python/extension/scalars.h"
 
 /* Where NumPy gives a 0-d result as a scalar, it is immutable: `s += x` makes a new one. */
 typedef enum { AS_ARRAY, AS_VALUE } Role;
@@ -31,7 +31,8 @@ static inline bool type_is_integer(shale_type type)
 /* Creates the class shale._core.Array. */
 PyObject *array_type_create(void);
 
-/* Gives the result of a call to a new object, or raises the call's error. */
+/* Gives the result of a call to a new object, or raises the call's error. A scalar whose value is
+ * known becomes NumPy's. */
 PyObject *array_wrap(shale_array handle, Role role);
 
 bool array_is_scalar(PyObject *array);
@@ -60,9 +61,6 @@ int operand_try_values(CallOperand *operand, PyObject *object, Numbers numbers);
 bool operand_require(int read, PyObject *object);
 void operand_release(CallOperand *operand);
 
-/* The type of one of NumPy's scalars, or SHALE_AUTO for any other object. */
-shale_type numpy_scalar_type(PyObject *object);
-
 /* ---- Subscripts ---- */
 
 enum { MAX_SUBSCRIPTS = 2 * SHALE_MAX_DIMS + 1 };
@@ -82,6 +80,9 @@ PyObject *array_get_item(PyObject *self, PyObject *key);
 int array_set_item(PyObject *self, PyObject *key, PyObject *value);
 
 /* ---- Operators ---- */
+
+/* Creates the class shale._core.Ufunc. */
+PyObject *ufunc_type_create(void);
 
 /* Finds the operators' ufuncs, and gives their slots, which end with a zeroed one. */
 const PyType_Slot *operators_start(void);

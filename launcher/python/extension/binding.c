@@ -24,11 +24,18 @@ static bool call_allocate(Call *call, Argument *argument, Py_ssize_t count, size
         return false;
     }
     Py_ssize_t bytes = (count + 1) * (Py_ssize_t)size;
-    PyObject *memory = call_keep(call, PyByteArray_FromStringAndSize(NULL, bytes));
-    if (!memory)
-        return false;
+    Py_ssize_t words = (bytes - 1) / (Py_ssize_t)sizeof *call->room + 1;
+    if (words <= ROOM_WORDS - call->room_used) {
+        argument->data = call->room + call->room_used;
+        call->room_used += (int)words;
+    } else {
+        PyObject *memory = call_keep(call, PyByteArray_FromStringAndSize(NULL, bytes));
+        if (!memory)
+            return false;
+        argument->data = PyByteArray_AsString(memory);
+    }
     argument->count = (int)count;
-    argument->data = memset(PyByteArray_AsString(memory), 0, (size_t)bytes);
+    memset(argument->data, 0, (size_t)bytes);
     return true;
 }
 
@@ -36,6 +43,7 @@ bool call_begin(Call *call, int reader_count, ArgumentReader *const *readers,
                 PyObject *const *objects, Py_ssize_t count)
 {
     call->kept = NULL;
+    call->room_used = call->number_count = 0;
     call->subscripts.operand_count = 0;
     call->outputs = 0;
     int expected = 0;
@@ -58,6 +66,8 @@ bool call_begin(Call *call, int reader_count, ArgumentReader *const *readers,
 PyObject *call_end(Call *call, PyObject *result)
 {
     subscripts_release(&call->subscripts);
+    for (int i = 0; i < call->number_count; i++)
+        shale_release(call->numbers[i]);
     Py_XDECREF(call->kept);
     return result;
 }
@@ -70,6 +80,10 @@ static bool handle_read(Call *call, PyObject *object, Argument *argument, Number
     if (!operand_require(operand_try(&operand, object, numbers), object))
         return false;
     argument->array = operand.handle;
+    if (operand.owned && call->number_count < MAX_NUMBERS) {
+        call->numbers[call->number_count++] = operand.handle;
+        return true;
+    }
     if (operand.owned)
         return call_keep(call, array_wrap(operand.handle, AS_ARRAY));
     return !operand.holder || call_keep(call, operand.holder);
@@ -200,7 +214,8 @@ bool read_KEY(Call *call, PyObject *object, Argument *argument)
 static bool list_read(Call *call, PyObject *object, Argument *list, ArgumentReader *read,
                       size_t size)
 {
-    PyObject *items = call_keep(call, PySequence_Tuple(object));
+    PyObject *items =
+        PyTuple_CheckExact(object) ? object : call_keep(call, PySequence_Tuple(object));
     if (!items || !call_allocate(call, list, PyTuple_Size(items), size))
         return false;
     for (int i = 0; i < list->count; i++) {
@@ -220,11 +235,13 @@ static bool numbers_read(Call *call, PyObject *object, Argument *list, ArgumentR
 {
     if (object == Py_None)
         return true;
-    if (PyLong_Check(object) || PyObject_Size(object) < 0) {
-        PyErr_Clear(); /* numbers and 0-d arrays have no length */
-        object = call_keep(call, PyTuple_Pack(1, object));
-    }
-    return object && list_read(call, object, list, read, size);
+    if (!PyLong_Check(object) && PyObject_Size(object) >= 0)
+        return list_read(call, object, list, read, size);
+    PyErr_Clear(); /* numbers and 0-d arrays have no length */
+    PyObject *single = PyTuple_Pack(1, object);
+    bool is_read = single && list_read(call, single, list, read, size);
+    Py_XDECREF(single);
+    return is_read;
 }
 
 bool read_ARRAYS(Call *call, PyObject *object, Argument *argument)

@@ -11,7 +11,8 @@
 
 #include "launcher/python/extension/array.h"
 
-enum { MAX_PARAMETERS = 10 };
+/* Past these two, a call's lists and numbers take Python objects. */
+enum { MAX_PARAMETERS = 10, ROOM_WORDS = 48, MAX_NUMBERS = 4 };
 
 typedef struct {
     int count;
@@ -27,7 +28,11 @@ typedef struct {
 /* A call's arguments, and what must be let go after it. */
 typedef struct {
     Argument arguments[MAX_PARAMETERS];
-    PyObject *kept;           /* a list of the objects that the arguments point into */
+    PyObject *kept; /* a list of the objects that the arguments point into */
+    int64_t room[ROOM_WORDS];
+    int room_used;
+    shale_array numbers[MAX_NUMBERS]; /* handles that were made of them */
+    int number_count;
     SubscriptList subscripts; /* a call has at most one key */
     unsigned outputs;         /* a bit for each argument that the function fills with arrays */
 } Call;

@@ -11,7 +11,7 @@ static PyObject *module_register(PyObject *Py_UNUSED(module), PyObject *argument
                           &PyDict_Type, &session.scalar_codes))
         return NULL;
     Py_INCREF(arguments); /* the session keeps them all for good */
-    Py_RETURN_NONE;
+    return scalars_start() ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyMethodDef module_methods[] = {{"register", module_register, METH_VARARGS, NULL}, {0}};
@@ -29,12 +29,15 @@ PyMODINIT_FUNC PyInit__core(void)
     affinity_restore(); /* before NumPy sizes its pool of threads */
     PyObject *module = PyModule_Create(&definition);
     PyObject *array_type = module ? array_type_create() : NULL;
-    bool done = array_type && PyModule_AddObjectRef(module, "Array", array_type) == 0 &&
+    PyObject *ufunc_type = array_type ? ufunc_type_create() : NULL;
+    bool done = ufunc_type && PyModule_AddObjectRef(module, "Ufunc", ufunc_type) == 0 &&
+                PyModule_AddObjectRef(module, "Array", array_type) == 0 &&
                 PyModule_AddStringConstant(module, "version", shale_version()) == 0 &&
                 PyModule_AddIntConstant(module, "MAX_DIMS", SHALE_MAX_DIMS) == 0;
     for (size_t i = 0; done && i < sizeof tables / sizeof *tables; i++)
         done = PyModule_AddFunctions(module, tables[i]) == 0;
     Py_XDECREF(array_type);
+    Py_XDECREF(ufunc_type);
     if (!done)
         Py_CLEAR(module);
     return module;

@@ -1,5 +1,5 @@
-/* Finds the user's line for each call. Python decodes a line number by scanning a table, which
- * costs more than recording an operation, so call sites are remembered. */
+/* Finds the user's line for each call that needs it. Python decodes a line number by scanning a
+ * table, which costs more than recording an operation, so call sites are remembered. */
 #include "launcher/python/extension/session.h"
 
 typedef struct {
@@ -59,7 +59,7 @@ static const Site *site_of(PyObject *frame)
     return found ? site : NULL;
 }
 
-bool location_set(void)
+static bool location_set(void)
 {
     PyObject *frame = Py_XNewRef((PyObject *)PyEval_GetFrame());
     while (frame && frame != Py_None) {
@@ -78,4 +78,17 @@ bool location_set(void)
     }
     Py_XDECREF(frame);
     return true;
+}
+
+/* It runs in the midst of a call, so no collection may release an array. Without memory for the
+ * search, the call keeps the last line. */
+void location_find(void)
+{
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    int was_collecting = PyGC_Disable();
+    location_set();
+    if (was_collecting)
+        PyGC_Enable();
+    PyErr_Restore(type, value, traceback);
 }

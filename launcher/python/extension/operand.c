@@ -1,12 +1,6 @@
 /* Makes handles of Python's objects. Numbers take no Python call and no Python object. */
 #include "launcher/python/extension/relatives.h"
 
-shale_type numpy_scalar_type(PyObject *object)
-{
-    PyObject *code = PyDict_GetItem(session.scalar_codes, (PyObject *)Py_TYPE(object));
-    return code ? (shale_type)PyLong_AsLong(code) : SHALE_AUTO;
-}
-
 static int operand_own(CallOperand *operand, shale_array handle)
 {
     *operand = (CallOperand){.handle = handle, .owned = true};
@@ -31,12 +25,8 @@ static int integer_read(CallOperand *operand, PyObject *object)
 
 static int numpy_scalar_read(CallOperand *operand, PyObject *object, shale_type type)
 {
-    Py_buffer buffer;
-    if (PyObject_GetBuffer(object, &buffer, PyBUF_SIMPLE) < 0)
-        return -1;
-    operand_own(operand, shale_from_host(session.context, type, 0, NULL, buffer.buf));
-    PyBuffer_Release(&buffer);
-    return 1;
+    return operand_own(operand,
+                       shale_from_host(session.context, type, 0, NULL, numpy_scalar_bits(object)));
 }
 
 /* Takes what the package made of an object: an array, None or an exception. */

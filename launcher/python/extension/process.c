@@ -27,6 +27,7 @@ static void process_close(void)
 {
     if (!session.context || world.is_forked || (world.has_comm && mpi_is_finalized()))
         return;
+    shale_defer_location(session.context, NULL);
     shale_close(session.context);
     mail_close();
     if (world.has_comm)
@@ -97,6 +98,7 @@ static PyObject *process_finish(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
 {
     if (!world.has_comm || mpi_is_finalized())
         Py_RETURN_NONE;
+    shale_defer_location(session.context, NULL);
     if (shale_eval(session.context, 0, NULL) == SHALE_OK)
         job_report(session.context);
     return session_check() ? Py_NewRef(Py_None) : NULL;

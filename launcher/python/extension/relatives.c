@@ -91,7 +91,9 @@ static int find(ClassTest *test, PyObject *object)
 
 int relatives_find(PyObject *object)
 {
-    return is_common(Py_TYPE(object)) ? 0 : find(class_is_relative, object);
+    return is_common(Py_TYPE(object)) || numpy_scalar_type(object) != SHALE_AUTO
+               ? 0
+               : find(class_is_relative, object);
 }
 
 PyObject *relatives_operate(const char *ufunc, PyObject *left, PyObject *right, bool in_place)

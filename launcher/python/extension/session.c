@@ -53,7 +53,9 @@ bool session_begin_query(void)
         return false;
     }
     Py_CLEAR(session.retired);
-    return errstate_follow() && location_set();
+    bool is_followed = errstate_follow();
+    shale_defer_location(session.context, location_find);
+    return is_followed;
 }
 
 bool session_begin(void)
@@ -62,6 +64,14 @@ bool session_begin(void)
         return false;
     pause_end();
     return session_begin_query();
+}
+
+bool session_is_clear(void)
+{
+    if (session.guard || session.calling_back)
+        return false;
+    shale_defer_location(session.context, location_find);
+    return true;
 }
 
 bool session_check(void)
@@ -112,12 +122,14 @@ static PyObject *session_place(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
     return Py_BuildValue("ii", shale_rank(session.context), shale_size(session.context));
 }
 
-/* The count of evaluations, which is a clock that all ranks share. None in the midst of one. */
+/* The count of evaluations and of calls that ran at once, which is a clock that all ranks share.
+ * None in the midst of one. */
 static PyObject *session_epoch(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
 {
     if (session.calling_back)
         Py_RETURN_NONE;
-    return PyLong_FromLongLong(shale_stat(session.context, "evaluations"));
+    return PyLong_FromLongLong(shale_stat(session.context, "evaluations") +
+                               shale_stat(session.context, "immediate_calls"));
 }
 
 /* The most seconds between two calls, since this was last asked. */

@@ -51,6 +51,10 @@ bool session_begin(void);
 /* The same for a call that only reads a handle, which the guard is not asked about. */
 bool session_begin_query(void);
 
+/* Takes the place of session_begin before a call that only moves an element. If it is false, the
+ * call must go the usual way. */
+bool session_is_clear(void);
+
 /* Comes after: turns the context's error, if any, into an exception and clears it. */
 bool session_check(void);
 
@@ -65,7 +69,9 @@ bool errstate_follow(void);
 
 /* Frames of files under `folder` are not the user's. */
 bool location_start(PyObject *folder);
-bool location_set(void);
+
+/* A shale_locator. */
+void location_find(void);
 
 /* Collective. Receives the messages that no rank has collected, as MPI requires before its end. */
 void mail_close(void);

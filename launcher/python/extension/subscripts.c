@@ -102,8 +102,9 @@ static shale_array subscripts_apply(const SubscriptList *subscripts, shale_array
 
 PyObject *array_get_item(PyObject *self, PyObject *key)
 {
-    if (!session_begin())
-        return NULL;
+    PyObject *element = session_is_clear() ? element_get(array_handle(self), key) : NULL;
+    if (element || PyErr_Occurred() || !session_begin())
+        return element;
     SubscriptList subscripts;
     PyObject *result = NULL;
     if (subscripts_read(&subscripts, key))
@@ -142,6 +143,8 @@ static bool assigned_value_read(CallOperand *operand, PyObject *value, shale_typ
 
 int array_set_item(PyObject *self, PyObject *key, PyObject *value)
 {
+    if (value && session_is_clear() && element_set(array_handle(self), key, value))
+        return 0;
     if (!session_begin())
         return -1;
     if (!value) {

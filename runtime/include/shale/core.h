@@ -146,6 +146,13 @@ unsigned shale_geterr(const shale_context *cx);
 /* Local. Labels what is recorded next, for plans, profiles and errors. `file` is copied. */
 void shale_set_location(shale_context *cx, const char *file, int line);
 
+/* Calls shale_set_location, and nothing else of Shale's. */
+typedef void shale_locator(void);
+
+/* Local. For a front end whose lines are dear to find: `locate` is called once, if a call needs
+ * its location before the next is set. */
+void shale_defer_location(shale_context *cx, shale_locator *locate);
+
 /* ---- Options and reports ---- */
 
 typedef struct {
@@ -244,6 +251,15 @@ shale_status shale_gather(shale_array a, void *data, int root);
 /* Communicates. The value of a one-element array, converted. 0 after an error. */
 double shale_item(shale_array a);
 int64_t shale_item_int(shale_array a);
+
+/* Local. Copies the element at `indices`, one for each axis and in a's type, if it can be read with
+ * no evaluation. If not, or if the indices are bad, it returns false and sets no error. All ranks
+ * get the same answer. */
+bool shale_try_get(shale_array a, int count, const int64_t *indices, void *element);
+
+/* Alike. Likewise writes an element, if that takes no evaluation. If not, use shale_assign_index.
+ */
+bool shale_try_set(shale_array a, int count, const int64_t *indices, const void *element);
 
 /* Communicates. Evaluates `a` and gives where this rank's block starts, and its extents. */
 shale_status shale_local_box(shale_array a, int64_t *start, int64_t *extent);

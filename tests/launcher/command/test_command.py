@@ -162,7 +162,7 @@ def test_generic_blis_kernels_are_warned_of_where_they_matter(write):
     if "kernels: avx" not in info:
         pytest.skip("BLIS may have nothing better for this CPU")
     generic = {"BLIS_ARCH_TYPE": 25 if "BLIS 0.9" in info else "generic"}
-    product = write("import shale.numpy as np; print((np.eye(99) @ np.eye(99)).sum())", "a.py")
+    product = write("import shale.numpy as np; print((np.eye(199) @ np.eye(199)).sum())", "a.py")
     warning = "slow generic kernels"
     assert warning in shale("info", env=generic).stdout
     assert shale("run", product, ranks=3, env=generic).stderr.count(warning) == 1

@@ -87,7 +87,8 @@ def test_numpy_dispatches_to_us():
     results = [numpy.sin(a), numpy.add.reduce(a), numpy.concatenate([a, numpy.ones(2)]),
                numpy.linalg.norm(a), numpy.ones((2, 6)) @ a, numpy.float64(2) * a,
                numpy.lib.stride_tricks.sliding_window_view(a, 2)]  # fmt: skip
-    assert {type(result) for result in results} == {np.ndarray}
+    assert {type(result) for result in results if result.ndim} == {np.ndarray}
+    assert (results[1], results[3]) == (15, 55**0.5)
     assert_same(results[4], numpy.full(2, 15.0))
     assert numpy.add(a, 1, out=a) is a and a[0] == 1
     assert a.__array_namespace__() is np
@@ -137,7 +138,7 @@ def test_scatter_gather_and_local():
 
 
 def test_eval_takes_nests_and_plans_name_the_users_line():
-    a = np.asarray(numpy.ones(50))
+    a = np.asarray(numpy.ones(50_000))
     b = np.tanh(a).sum()
     assert not b.is_evaluated
     assert "test_array.py" in shale.explain(b) and "_reductions" not in shale.explain(b)

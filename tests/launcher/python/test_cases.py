@@ -1,6 +1,6 @@
 """The programs of cases.py against NumPy, each under many shardings."""
 
-# Ranks: 2x3 1x5
+# Ranks: 1x1 2x3 1x5
 
 import inspect
 import itertools

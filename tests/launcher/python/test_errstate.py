@@ -110,7 +110,7 @@ def test_one_bad_element_on_one_rank_raises_on_all_and_the_result_is_still_writt
 
 
 def test_earlier_work_is_not_blamed_and_later_work_is_lazy_again():
-    pending = 1 / np.arange(9.0)
+    pending = 1 / np.arange(90_000.0)
     with np.errstate(all="raise"):
         assert float((pending + 1).max()) == numpy.inf
     before = shale.stats()["evaluations"]

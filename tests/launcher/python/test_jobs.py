@@ -48,7 +48,7 @@ def test_an_exception_on_some_ranks_ends_the_job(script, others):
 
 
 def test_observing_on_one_rank_is_explained(script):
-    path = script("x = np.ones(9).sum()\nif shale.rank() == 1: print(x)")
+    path = script("x = np.ones(90_000).sum()\nif shale.rank() == 1: print(x)")
     done = jobs.shale("run", path, ranks=3, status=1, timeout=30)
     assert done.stderr.count("DivergenceError") == 1 and "line 3" in done.stderr
 

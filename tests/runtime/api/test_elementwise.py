@@ -1,4 +1,4 @@
-# Ranks: 1x3
+# Ranks: 1x1 1x3
 """Element-wise functions against NumPy: values, result types and errors."""
 
 import functools

@@ -143,6 +143,7 @@ static void test_bad_arguments(void)
 static void test_floating_point_errors(void)
 {
     shale_context *cx = open_split();
+    shale_set_option(cx, "immediate-limit", "0");
     shale_array a = counting(cx, SHALE_FLOAT64);
     CHECK_INT(shale_seterr(cx, SHALE_FLOAT_DIVIDE), 0);
     CHECK_FAILS(cx, shale_log(a), SHALE_ERROR_FLOATING_POINT, "divide by zero encountered in log");
@@ -184,7 +185,29 @@ static void test_calls_after_an_error(void)
     CHECK_INT(shale_close(cx), SHALE_ERROR_HANDLE);
 }
 
-MPI_SUITE(CASE(test_tables), CASE(test_limits), CASE(test_options),
+static void test_elements_in_place(void)
+{
+    shale_context *cx = shale_open(MPI_COMM_WORLD, NULL);
+    int64_t messages = shale_stat(cx, "control_messages_sent");
+    shale_array a = shale_zeros(cx, SHALE_INT16, 2, (int64_t[]){2, 3});
+    shale_array turned = shale_transpose(a);
+    int16_t element = 7;
+    CHECK(shale_try_set(turned, 2, (int64_t[]){-1, 0}, &element));
+    CHECK(shale_try_get(a, 2, (int64_t[]){1, 1}, &element) && element == 0);
+    CHECK(shale_try_get(a, 2, (int64_t[]){0, 2}, &element) && element == 7);
+    CHECK(!shale_try_get(a, 2, (int64_t[]){2, 0}, &element));
+    CHECK(!shale_try_set(a, 1, (int64_t[]){0}, &element));
+    shale_array copy = shale_copy(a);
+    CHECK(shale_try_set(a, 2, (int64_t[]){0, 0}, &element));
+    CHECK_VALUES(a, 7, 0, 7, 0, 0, 0);
+    CHECK_VALUES(copy, 0, 0, 7, 0, 0, 0);
+    shale_array large = shale_zeros(cx, SHALE_INT16, 1, (int64_t[]){1 << 20});
+    CHECK(!shale_try_get(large, 1, (int64_t[]){0}, &element));
+    CHECK_INT(shale_stat(cx, "control_messages_sent"), messages);
+    CHECK_INT(shale_close(cx), 0);
+}
+
+MPI_SUITE(CASE(test_elements_in_place), CASE(test_tables), CASE(test_limits), CASE(test_options),
           CASE(test_functions_that_numpy_lacks), CASE(test_bad_arguments),
           CASE(test_floating_point_errors), CASE(test_orders_and_views_of_bits),
           CASE(test_calls_after_an_error))

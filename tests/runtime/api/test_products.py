@@ -1,4 +1,4 @@
-# Ranks: 2x3
+# Ranks: 1x1 2x3
 """Products against NumPy. The samples are small multiples of 1/4, so every sum is exact."""
 
 import itertools

@@ -1,4 +1,4 @@
-# Ranks: 2x3
+# Ranks: 1x1 2x3
 """Reductions against NumPy, and sums that are the same under every sharding."""
 
 import itertools

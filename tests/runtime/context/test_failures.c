@@ -184,6 +184,7 @@ static void test_a_label_stays_out_of_generated_code(void)
 {
     shale_context *cx = host_open(MPI_COMM_WORLD, NULL);
     shale_set_option(cx, "compile-threshold", "0");
+    shale_set_option(cx, "immediate-limit", "0");
     shale_set_location(cx, "my \"old\" */ files\\\n%s.c", 1);
     shale_array ramp = host_ramp(cx, 10);
     CHECK(shale_stat(cx, "kernels_compiled") > 0);

@@ -7,6 +7,7 @@ import numpy
 import pytest
 import shale
 import shale.numpy as np
+from against_numpy import options_set
 from numpy.testing import assert_array_equal
 
 shale.set_option("split-threshold", 0)
@@ -141,6 +142,7 @@ def test_it_looks_like_the_function():
     assert pickle.loads(pickle.dumps(shale.compile(abs)))(-2) == 2
 
 
+@options_set(immediate_limit=0)
 def test_explain_changes_no_argument():
     u, model, rng = np.asarray(WHOLE), Model(), np.random.default_rng(0)
     assert "test_decorator.py" in step.explain(u, rate=1.0)

@@ -72,7 +72,16 @@ def test_a_frame_that_does_not_fit_is_refused_at_the_call():
 
 
 @pytest.mark.parametrize("keep", [np.sum, lambda u: u.sum(axis=0)])
-def test_a_history_takes_little_and_reads_back(keep):
+@options_set(immediate_limit=0)
+def test_a_planned_history_takes_little_and_reads_back(keep):
+    check_history(keep)
+
+
+def test_a_history_made_at_once_takes_little_and_reads_back():
+    check_history(lambda u: u.sum(axis=0))
+
+
+def check_history(keep):
     u, history, count = np.zeros((5, 3)), [], 20_000
     resident = []
     for _ in range(2):

@@ -9,6 +9,8 @@ import pytest
 import shale
 import shale.numpy as np
 
+shale.set_option("immediate-limit", 0)
+
 RANKS = shale.size()
 AXES = [entry.split("=")[0].strip() for entry in shale.mesh().split(",")]
 ALL = "*".join(AXES)
@@ -105,6 +107,27 @@ def test_a_long_loop_plans_little_and_stays_flat():
     assert change["plans_built"] <= 4
     assert change["kernels_compiled"] <= 2
     assert max(live) == min(live)
+
+
+def test_one_off_plans_do_not_evict_a_steady_one():
+    a = placed(noise(600))
+    for _ in range(4):  # its plan changes once its gather is cached
+        shale.eval(a * 2)
+    for start in range(1, 300):
+        shale.eval(a[start:] + 1)
+    with counting() as change:
+        shale.eval(a * 2)
+    assert change["plans_built"] == 0
+
+
+def test_a_new_loop_takes_the_place_of_old_ones():
+    a = placed(noise(600))
+    for first in 1, 121, 241:
+        for _ in range(3):
+            with counting() as change:
+                for start in range(first, first + 120):
+                    shale.eval(a[start:] - 1)
+        assert change["plans_built"] == 0
 
 
 def test_an_unobserved_accumulator_does_not_keep_its_terms():

@@ -7,6 +7,8 @@ import pytest
 import shale
 import shale.numpy as np
 
+shale.set_option("immediate-limit", 0)
+
 WHOLE = numpy.random.default_rng(0).integers(-9, 9, (3, 300, 300)) * 1.0
 
 

@@ -18,6 +18,7 @@ PROLOGUE = """
 import fcntl, os, pathlib, signal, time
 import numpy, shale, shale.numpy as np
 
+shale.set_option("immediate-limit", 0)
 x = np.random.default_rng(0).random(30_001)
 shale.eval(x)
 shale.set_option("compile-threshold", "1M")

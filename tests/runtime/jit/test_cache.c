@@ -21,6 +21,7 @@ static shale_context *open_on(MPI_Comm comm, const Folder *cache, const char *co
     shale_set_option(cx, "compile-threshold", "0");
     shale_set_option(cx, "cache-dir", cache->path);
     shale_set_option(cx, "cc", compiler);
+    shale_set_option(cx, "immediate-limit", "0");
     return cx;
 }
 

@@ -36,7 +36,7 @@ def fetch(*arrays):
     """Checks that every rank's copy has the same bits."""
     shale.eval(arrays)
     wholes = [numpy.asarray(a) for a in arrays]
-    for a, whole in zip(arrays, wholes, strict=True):
+    for a, whole in zip(map(np.asarray, arrays), wholes, strict=True):
         numpy.testing.assert_array_equal(a.local, whole[a.local_slices])
         numpy.testing.assert_array_equal(numpy.asarray(shale.scatter(whole)), whole)
     return wholes if len(wholes) > 1 else wholes[0]

@@ -1,6 +1,6 @@
 """Views, and arrays assembled from others."""
 
-# Ranks: 1x3 2x3
+# Ranks: 1x1 1x3 2x3
 
 import itertools
 

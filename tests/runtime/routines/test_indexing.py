@@ -1,6 +1,6 @@
 """Gathers, scatters, masks and scans."""
 
-# Ranks: 1x5 2x3
+# Ranks: 1x1 1x5 2x3
 
 import runpy
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, cast
 
@@ -52,6 +53,7 @@ def as_tuple(value: Any) -> tuple[Any, ...]:
         return (value,)
 
 
+@functools.cache
 def order_code(order: str | None, default: str, allowed: str = "CFAK") -> int:
     return choice("order", (order or default).upper(), {one: _ORDERS[one] for one in allowed})
 

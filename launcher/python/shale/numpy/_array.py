@@ -28,7 +28,7 @@ from shale.numpy import (
     _sorting,
     _types,
 )
-from shale.numpy._arguments import Out, Shape, Type, check_device, deliver
+from shale.numpy._arguments import Out, Shape, Type, check_device, deliver, order_code
 from shale.numpy._flat import Flat
 
 
@@ -74,10 +74,6 @@ class ndarray(_core.Array):
         return GenericAlias(cls, parameters)
 
     # ---- What it is ----
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
 
     @property
     def itemsize(self) -> int:
@@ -127,10 +123,6 @@ class ndarray(_core.Array):
         return self
 
     # ---- Views and copies ----
-
-    @property
-    def T(self) -> ndarray:
-        return _core.transpose(self)
 
     @property
     def mT(self) -> ndarray:
@@ -186,7 +178,7 @@ class ndarray(_core.Array):
         return _creation.astype(self, dtype, *arguments, **options)
 
     def copy(self, order: str = "C") -> ndarray:
-        return self if self._is_scalar else _creation.copy(self, order or "C")
+        return self if self._is_scalar else _core.copy_in(self, order_code(order, "C"), None)
 
     def __copy__(self) -> ndarray:
         return self.copy("K")
@@ -345,6 +337,8 @@ class ndarray(_core.Array):
         return numpy.asarray(_host.fetch(self), dtype)
 
     def __array_ufunc__(self, ufunc: numpy.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method == "__call__" and not options:  # as for every operator of a NumPy scalar
+            return _dispatch.ufunc_for(ufunc)(*inputs)
         return _dispatch.call_ufunc(ufunc, method, *inputs, **options)
 
     def __array_function__(

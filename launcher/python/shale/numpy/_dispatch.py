@@ -20,8 +20,13 @@ def counterpart(module: str, name: str) -> Any:
     return function
 
 
+@functools.cache
+def ufunc_for(ufunc: numpy.ufunc) -> Any:
+    return counterpart("numpy", ufunc.__name__)
+
+
 def call_ufunc(ufunc: numpy.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-    function = counterpart("numpy", ufunc.__name__)
+    function = ufunc_for(ufunc)
     if len(options.get("out", ())) == 1:
         (options["out"],) = options["out"]
     if not hasattr(function, method):

@@ -41,20 +41,24 @@ __all__ = [
 ]  # fmt: skip
 
 
-class ufunc:
+class ufunc(_core.Ufunc):
     """A row of the library's table of element-wise functions."""
 
     __module__ = "shale.numpy"
     nout = 1
 
     def __init__(self, name: str) -> None:
+        super().__init__(name)
         self.__name__ = name
         self._row, self.nin = _core.ufunc_find(name)
 
     def __repr__(self) -> str:
         return f"<ufunc {self.__name__!r}>"
 
-    def __call__(self, *operands: ArrayLike, **options: Any) -> ndarray:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ufunc, (self.__name__,)
+
+    def _call(self, *operands: ArrayLike, **options: Any) -> ndarray:
         if len(operands) == self.nin + 1 and "out" not in options:
             operands, options["out"] = operands[:-1], operands[-1]
         if not options:

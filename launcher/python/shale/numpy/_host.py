@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy
 from numpy.typing import NDArray
 
 from shale import _core, _errors, _job
 from shale.numpy._arguments import Type, check_cast
-from shale.numpy._types import bfloat16, canonical, host_type
+from shale.numpy._types import SCALAR_CODES, bfloat16, canonical, host_type
 
 if TYPE_CHECKING:
     from shale.numpy._array import ndarray
@@ -20,6 +21,9 @@ ADVICE = (
     "Take its values with np.asarray(x), or with x.filled(np.nan) if it is masked. To keep its "
     "mask or labels instead, fetch the sharded array with numpy.asarray(a)."
 )
+
+
+_NUMBERS = {bool, int, float, complex, *SCALAR_CODES}
 
 
 def has_gaps(value: object) -> bool:
@@ -53,14 +57,21 @@ def _holds_arrays(nest: object) -> bool:
     if not isinstance(nest, list | tuple):
         return False
     kinds = set(map(type, nest))
+    if kinds <= _NUMBERS:
+        return False
     if any(issubclass(kind, _core.Array) for kind in kinds):
         return True
     return any(issubclass(kind, list | tuple) for kind in kinds) and any(map(_holds_arrays, nest))
 
 
+@functools.cache
+def _native(dtype: numpy.dtype[Any]) -> Any:
+    return canonical(dtype.newbyteorder("="))
+
+
 def _dense(host: NDArray[Any]) -> NDArray[Any]:
     """In C order and this machine's byte order. It refuses a type that we lack."""
-    return numpy.asarray(host, host_type(canonical(host.dtype.newbyteorder("="))), order="C")
+    return numpy.asarray(host, host_type(_native(host.dtype)), order="C")
 
 
 def _store(host: NDArray[Any], root: int | None = None) -> ndarray:
@@ -71,15 +82,16 @@ def _store(host: NDArray[Any], root: int | None = None) -> ndarray:
 def asarray(value: Any, dtype: Type = None) -> ndarray:
     """`value` itself, if it is an array of that type."""
     wanted = None if dtype is None else canonical(dtype)
+    result: ndarray
     if isinstance(value, _core.Array):
-        result = cast("ndarray", value)
+        result = value  # type: ignore[assignment]
     elif _holds_arrays(value):
         result = _core.stack([asarray(item, dtype) for item in value], 0)
     else:
         _refuse_relatives(value)
         host = values_of(value, host_type(wanted))
         result = _store(host)
-        wanted = canonical(host.dtype.newbyteorder("=")) if wanted is None else wanted
+        wanted = _native(host.dtype) if wanted is None else wanted
     return result if wanted is None or result.dtype is wanted else _core.astype(result, wanted)
 
 

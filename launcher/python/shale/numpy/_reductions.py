@@ -55,6 +55,8 @@ def _total(reduce: _Reduce, casting: str = "unsafe", averages: bool = False) -> 
         initial: ArrayLike | None = None,
         where: ArrayLike = True,
     ) -> ndarray:
+        if out is None and where is True:
+            return reduce(a, (axis, keepdims, dtype, initial, None, 0))
         dtype = dtype if averages else accumulator(a, dtype, out)
         return deliver(reduce(a, over(axis, keepdims, dtype, initial, where)), out, casting)
 

@@ -32,7 +32,7 @@ _ARRAY_METHODS = (
     "__divmod__", "__imatmul__", "__rdivmod__", "clip", "compress", "dot", "fill", "put", "repeat",
     "searchsorted", "take",
 )  # fmt: skip
-_UFUNC_METHODS = "__call__", "accumulate", "at", "outer", "reduce"
+_UFUNC_METHODS = "accumulate", "at", "outer", "reduce"
 _OPERATORS = {
     "add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv", "matmul": "matmul",
     "floor_divide": "floordiv", "remainder": "mod", "power": "pow", "left_shift": "lshift",
@@ -225,6 +225,7 @@ def install(np: Any) -> None:
     for module in np, np.fft, np.linalg, np.lib.stride_tricks:
         _dispatch_module(module)
     _dispatch_methods(np.ndarray, _ARRAY_METHODS, lambda a: a)
+    np.ufunc._call = dispatching(np.ufunc._call, _by_method("__call__", _numpy_ufunc))
     _dispatch_methods(np.ufunc, _UFUNC_METHODS, _numpy_ufunc)
     _dispatch_methods(type(np.r_), ("__getitem__",), {np.r_: numpy.r_, np.c_: numpy.c_}.get)
     for kind in np.random.Generator, np.random.RandomState:
