@@ -35,6 +35,12 @@ libcore_la_SOURCES += ops/cpu/order.c
 libcore_la_SOURCES += ops/cpu/run_node.c
 libcore_la_SOURCES += ops/cpu/threads.c
 libcore_la_SOURCES += ops/cpu/toolchain.c
+libcore_la_SOURCES += ops/loop/code.c
+libcore_la_SOURCES += ops/loop/finish.c
+libcore_la_SOURCES += ops/loop/nests.c
+libcore_la_SOURCES += ops/loop/operations.c
+libcore_la_SOURCES += ops/loop/strided.c
+libcore_la_SOURCES += ops/loop/variables.c
 
 # The text that every generated unit starts with, as the bytes of a C initializer.
 BUILT_SOURCES += $(patsubst $(srcdir)/%.h,%.inc,$(wildcard $(srcdir)/ops/scalar/prelude.h))

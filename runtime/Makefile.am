@@ -17,6 +17,7 @@ libcore_la_SOURCES += runtime/record/element.c
 libcore_la_SOURCES += runtime/record/external.c
 libcore_la_SOURCES += runtime/record/handle.c
 libcore_la_SOURCES += runtime/record/immediate.c
+libcore_la_SOURCES += runtime/record/inline.c
 libcore_la_SOURCES += runtime/record/inspect.c
 libcore_la_SOURCES += runtime/record/pace.c
 libcore_la_SOURCES += runtime/record/range.c
@@ -111,6 +112,13 @@ libcore_la_SOURCES += runtime/api/ufunc_methods.c
 libcore_la_SOURCES += runtime/api/ufunc_table.c
 libcore_la_SOURCES += runtime/api/views.c
 libcore_la_SOURCES += runtime/api/windows.c
+libcore_la_SOURCES += runtime/loop/arrays.c
+libcore_la_SOURCES += runtime/loop/control.c
+libcore_la_SOURCES += runtime/loop/loop.c
+libcore_la_SOURCES += runtime/loop/memory.c
+libcore_la_SOURCES += runtime/loop/passes.c
+libcore_la_SOURCES += runtime/loop/reductions.c
+libcore_la_SOURCES += runtime/loop/run.c
 
 libcore_la_SOURCES += runtime/open.c
 

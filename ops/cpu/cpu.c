@@ -33,7 +33,7 @@ static void wait_for_nothing(Queue *queue)
         .collect_unit = toolchain_collect, .stop_compiler = toolchain_stop, .load = unit_load, \
         .find_entry = unit_find_entry, .unload = unit_unload,                                  \
         .scratch_size = threads_scratch_size, .launch = threads_launch,                        \
-        .combine = threads_combine, .copy = threads_copy, .wait = wait_for_nothing,            \
+        .call = executable_call, .combine = threads_combine, .copy = threads_copy, .wait = wait_for_nothing,            \
         .run_node = node_run, .products = &blis_provider                                       \
     }
 

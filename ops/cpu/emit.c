@@ -351,7 +351,7 @@ static void emit_simple(const Emitter *e, int at)
 {
     const Statement *statement = statement_at(e, at);
     StatementKind kind = statement->kind;
-    if (kind != DO_STORE && kind != DO_CHECK && kind != DO_SET)
+    if (kind != DO_STORE && kind != DO_SET && kind != DO_LEAVE && !statement_has_check(statement))
         text_add(e->text, "%s %s; ", type_of(e, statement).text, name(e, at).text);
     if (kind == DO_OP)
         emit_operation(e, at);
@@ -362,6 +362,12 @@ static void emit_simple(const Emitter *e, int at)
         emit_access(e, at);
     else if (kind == DO_LOOKUP || kind == DO_CHECK)
         emit_fallible(e, at);
+    else if (kind == DO_REQUIRE)
+        text_add(e->text, "if (__builtin_expect(!%s, 0)) return %d;\n",
+                 name(e, statement->in[0]).text, at + 1);
+    else if (kind == DO_LEAVE)
+        text_add(e->text, "if (%s) goto after%" PRId64 ";\n", name(e, statement->in[0]).text,
+                 statement->immediate.number);
     else if (kind == DO_SPLAT || kind == DO_SWAP || kind == DO_FIRST)
         emit_lane_move(e, at);
     else if (kind == DO_SET)
@@ -376,6 +382,15 @@ static bool carries(const Emitter *e, int loop, int end)
 {
     for (int at = loop; at < end; at++)
         if (statement_at(e, at)->kind == DO_SET && statement_at(e, at)->in[0] < loop)
+            return true;
+    return false;
+}
+
+static bool is_left(const Emitter *e, int opener, int end)
+{
+    for (int at = opener; at < end; at++)
+        if (statement_at(e, at)->kind == DO_LEAVE &&
+            statement_at(e, at)->immediate.number == opener)
             return true;
     return false;
 }
@@ -460,7 +475,7 @@ static void emit_block(Emitter *e, int first, int end)
                          start.text, counter.text, name(e, statement->in[1]).text, counter.text,
                          statement->immediate.number);
             emit_block(e, at + 1, block_end);
-            text_add(e->text, "}\n");
+            text_add(e->text, is_left(e, at, block_end) ? "} after%d:;\n" : "}\n", at);
         }
         at = block_end;
     }

@@ -7,11 +7,25 @@
 enum { BLOCK = 256 };
 _Static_assert(BLOCK % MAX_LANES == 0, "a block keeps each iteration in its lane");
 
+/* What is worked out for a statement before the run. */
+typedef struct {
+    char *data;
+    union {
+        BlockFunction *function; /* of an operation of the table */
+        int end;                 /* of a block */
+    };
+} Register;
+_Static_assert(sizeof(Register) % sizeof(Scalar) == 0, "the values after them stay aligned");
+
+/* A block is left by unwinding to the statement that opened it. These are no such statement. */
+enum { STAYING = INT32_MAX, ENDING = -1 };
+
 typedef struct {
     const Kernel *kernel;
     char *const *buffers;
     const int64_t *arguments;
-    char **registers;
+    Register *registers;
+    int leaving; /* the block that is being left */
     int64_t splat_length;
     int failed;
     int64_t iteration, count; /* the first iteration, and the lanes, of a wide statement */
@@ -31,7 +45,7 @@ size_t kernel_scratch_size(const Kernel *kernel)
 {
     size_t size = 0;
     for (int s = 0; s < kernel->statements.count; s++)
-        size += sizeof(Scalar) + register_size(&kernel->statements.at[s]);
+        size += sizeof(Register) + register_size(&kernel->statements.at[s]);
     return size;
 }
 
@@ -40,14 +54,16 @@ static char *input(const Interpreter *m, const Statement *statement, int k)
     int at = statement->in[k];
     if (at == NONE)
         return NULL;
+    if (!m->skipped)
+        return m->registers[at].data;
     const Statement *source = &m->kernel->statements.at[at];
     bool skips = at > m->vector_loop && at < m->carried && source->width > 1;
-    return m->registers[at] + (skips ? m->skipped * type_size(source->type) : 0);
+    return m->registers[at].data + (skips ? m->skipped * type_size(source->type) : 0);
 }
 
 static int64_t index_input(const Interpreter *m, const Statement *statement, int k)
 {
-    return statement->in[k] == NONE ? 1 : *(int64_t *)m->registers[statement->in[k]];
+    return statement->in[k] == NONE ? 1 : *(int64_t *)m->registers[statement->in[k]].data;
 }
 
 static void move(int64_t count, int size, char *to, int64_t to_step, const char *from,
@@ -84,10 +100,8 @@ static void run_operation(const Interpreter *m, const Statement *statement, int6
         pick(count, size, out, a, b, input(m, statement, 2));
     else if (statement->op == OP_cast)
         block_cast(count, statement->type, out, from, a);
-    else if (statement->op == OP_bitcast)
-        memcpy(out, a, (size_t)count * size);
     else
-        block_function(statement->op, from)(count, out, a, b);
+        memcpy(out, a, (size_t)count * size);
 }
 
 static void run_access(const Interpreter *m, const Statement *statement, int64_t count, char *out)
@@ -126,6 +140,15 @@ static void run_lookup(Interpreter *m, int at, int64_t count, char *out)
 
 static void run_block(Interpreter *m, int first, int end);
 
+/* Narrow values have a whole Scalar each, so they are copied with no look at their types. */
+static void copy_value(const Statement *statement, int64_t count, char *to, const char *from)
+{
+    if (statement->width == 1)
+        memcpy(to, from, sizeof(Scalar));
+    else
+        memcpy(to, from, (size_t)(count * type_size(statement->type)));
+}
+
 /* What follows the first use of an outer variable depends on the iterations before it. */
 static int first_carried(const Kernel *kernel, int loop, int end)
 {
@@ -159,30 +182,44 @@ static void run_vector_loop(Interpreter *m, int loop, int end)
 static int run_nested(Interpreter *m, int at)
 {
     const Statement *statement = &m->kernel->statements.at[at];
-    int end = kernel_block_end(m->kernel, at);
+    int end = m->registers[at].end;
     if (statement->kind == DO_VECTOR) {
         run_vector_loop(m, at, end);
     } else if (statement->kind == DO_LOOP) {
-        int64_t *counter = (int64_t *)m->registers[at], stop = index_input(m, statement, 1);
-        for (*counter = index_input(m, statement, 0); *counter < stop;
+        int64_t *counter = (int64_t *)m->registers[at].data, stop = index_input(m, statement, 1);
+        for (*counter = index_input(m, statement, 0); *counter < stop && m->leaving == STAYING;
              *counter += statement->immediate.number)
             run_block(m, at + 1, end);
     } else if (*input(m, statement, 0)) {
         run_block(m, at + 1, end);
     }
+    m->leaving = m->leaving == at ? STAYING : m->leaving;
     return end;
 }
 
 static void run_block(Interpreter *m, int first, int end)
 {
-    for (int at = first; at < end; at++) {
+    for (int at = first; at < end && m->leaving == STAYING; at++) {
         const Statement *statement = &m->kernel->statements.at[at];
         int64_t count = statement->width > 1 ? m->count : 1, number = statement->immediate.number;
         int64_t size = type_size(statement->type);
-        char *out = m->registers[at];
+        char *out = m->registers[at].data;
         switch (statement->kind) {
         case DO_OP:
-            run_operation(m, statement, count, out);
+            if (m->registers[at].function)
+                m->registers[at].function(count, out, input(m, statement, 0),
+                                          input(m, statement, 1));
+            else
+                run_operation(m, statement, count, out);
+            break;
+        case DO_REQUIRE:
+            if (!*input(m, statement, 0)) {
+                m->failed = at + 1;
+                m->leaving = ENDING;
+            }
+            break;
+        case DO_LEAVE:
+            m->leaving = *input(m, statement, 0) ? (int)number : STAYING;
             break;
         case DO_ARGUMENT:
             *(int64_t *)out = m->arguments[number];
@@ -210,14 +247,33 @@ static void run_block(Interpreter *m, int first, int end)
         case DO_FIRST:
         case DO_VARIABLE:
         case DO_GET:
-            memcpy(out, input(m, statement, 0), (size_t)(count * size));
+            copy_value(statement, count, out, input(m, statement, 0));
             break;
         case DO_SET:
-            memcpy(input(m, statement, 0), input(m, statement, 1), (size_t)(count * size));
+            copy_value(statement, count, input(m, statement, 0), input(m, statement, 1));
             break;
         default:
             at = run_nested(m, at);
         }
+    }
+}
+
+static void prepare_registers(const Kernel *kernel, Register *registers)
+{
+    const Statement *statements = kernel->statements.at;
+    char *next = (char *)(registers + kernel->statements.count);
+    int open[MAX_NESTING] = {0}, depth = 0;
+    for (int s = 0; s < kernel->statements.count; s++) {
+        const Statement *statement = &statements[s];
+        registers[s] = (Register){.data = next};
+        next += register_size(statement);
+        if (statement->kind == DO_OP && statement->op >= OP_FIRST_IN_TABLE)
+            registers[s].function =
+                block_function(statement->op, statements[statement->in[0]].type);
+        else if (statement->kind == DO_END)
+            registers[open[--depth]].end = s;
+        else if (statement->kind >= DO_LOOP)
+            open[depth++] = s;
     }
 }
 
@@ -228,16 +284,13 @@ int kernel_interpret(const Kernel *kernel, char *const *buffers, const int64_t *
                      .buffers = buffers,
                      .arguments = arguments,
                      .registers = scratch,
+                     .leaving = STAYING,
                      .splat_length = BLOCK,
                      .count = kernel->lanes,
                      .vector_loop = NONE};
     if (kernel->vector_dim != NONE)
         m.splat_length = clamp64(arguments[ARGUMENT_EXTENTS + kernel->vector_dim], m.count, BLOCK);
-    char *next = (char *)scratch + (size_t)kernel->statements.count * sizeof(Scalar);
-    for (int s = 0; s < kernel->statements.count; s++) {
-        m.registers[s] = next;
-        next += register_size(&kernel->statements.at[s]);
-    }
+    prepare_registers(kernel, m.registers);
     run_block(&m, 0, kernel->statements.count);
     return m.failed;
 }

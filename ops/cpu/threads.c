@@ -60,14 +60,20 @@ static char *workspace_of(const Queue *queue, int thread)
     return scratch_of(queue, thread) + private_size(queue->threads);
 }
 
-static int run_kernel(const Queue *queue, const Executable *executable, char *const *buffers,
-                      const int64_t *arguments, int thread)
+int executable_call(const Executable *executable, char *const *buffers, const int64_t *arguments,
+                    void *scratch)
 {
     KernelFunction *function;
     memcpy(&function, &executable->entry, sizeof function);
     if (function)
         return function(buffers, arguments);
-    return kernel_interpret(executable->kernel, buffers, arguments, workspace_of(queue, thread));
+    return kernel_interpret(executable->kernel, buffers, arguments, scratch);
+}
+
+static int run_kernel(const Queue *queue, const Executable *executable, char *const *buffers,
+                      const int64_t *arguments, int thread)
+{
+    return executable_call(executable, buffers, arguments, workspace_of(queue, thread));
 }
 
 void threads_combine(Queue *queue, const Executable *combiner, char *const *into, char *const *from,

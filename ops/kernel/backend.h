@@ -100,6 +100,9 @@ typedef struct {
     /* Returns 0, or one more than the number of a statement that failed. It runs to its end. */
     int (*launch)(Queue *queue, const Task *task, char *const *buffers, const int64_t *arguments,
                   Repeat repeat);
+    /* Runs a kernel that is no stage's, such as a loop's, on the calling thread. */
+    int (*call)(const Executable *executable, char *const *buffers, const int64_t *arguments,
+                void *scratch);
     /* Runs the kernel of a stage_combiner on `count` tuples. */
     void (*combine)(Queue *queue, const Executable *combiner, char *const *into, char *const *from,
                     int64_t count);

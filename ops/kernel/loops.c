@@ -6,9 +6,10 @@
 
 const char *statement_name(StatementKind kind)
 {
-    static const char *const names[DO_COUNT] = {
-        "op",    "argument", "load", "store", "iota", "lookup", "check", "splat", "swap",
-        "first", "variable", "get",  "set",   "loop", "vector", "if",    "end"};
+    static const char *const names[DO_COUNT] = {"op",     "argument", "load",     "store", "iota",
+                                                "lookup", "check",    "require",  "leave", "splat",
+                                                "swap",   "first",    "variable", "get",   "set",
+                                                "loop",   "vector",   "if",       "end"};
     return names[kind];
 }
 
@@ -41,8 +42,8 @@ Hash kernel_hash(const Kernel *kernel)
     for (int s = 0; s < kernel->statements.count; s++) {
         const Statement *statement = &kernel->statements.at[s];
         hash_bytes(&hash, statement, offsetof(Statement, immediate));
-        immediate_hash(statement->kind == DO_CHECK ? OP_check : statement->op, statement->immediate,
-                       &hash);
+        immediate_hash(statement_has_check(statement) ? OP_check : statement->op,
+                       statement->immediate, &hash);
     }
     return hash;
 }
@@ -70,7 +71,8 @@ void kernel_print(const Kernel *kernel, Text *text)
         for (int k = 0; k < 3; k++)
             if (statement->in[k] != NONE)
                 text_add(text, " %%%d", statement->in[k]);
-        if (statement->kind != DO_CHECK && statement->op != OP_custom && statement->immediate.bits)
+        if (!statement_has_check(statement) && statement->op != OP_custom &&
+            statement->immediate.bits)
             text_add(text, " #%" PRId64, statement->immediate.number);
         text_add(text, "\n");
         depth += depth_change(statement) > 0;

@@ -17,6 +17,8 @@ typedef enum {
     DO_IOTA,     /* the index that a wide load would have: index, stride */
     DO_LOOKUP,   /* from buffer `immediate`: index, limit. Fails unless 0 <= index < limit */
     DO_CHECK,    /* fails unless in[0] */
+    DO_REQUIRE,  /* likewise for a narrow value, but the kernel ends at once */
+    DO_LEAVE,    /* if in[0], goes past the end of the block that statement `immediate` opens */
     DO_SPLAT,    /* a narrow value in every lane */
     DO_SWAP,     /* lane l becomes lane l ^ `immediate` */
     DO_FIRST,    /* lane 0 */
@@ -36,12 +38,18 @@ typedef struct {
     Immediate immediate;
 } Statement;
 
+/* Whether its immediate is a DataCheck. */
+static inline bool statement_has_check(const Statement *statement)
+{
+    return statement->kind == DO_CHECK || statement->kind == DO_REQUIRE;
+}
+
 typedef struct {
     Type type;
     bool writable;
 } BufferUse;
 
-enum { MAX_LANES = 64 };
+enum { MAX_LANES = 64, MAX_NESTING = 96 };
 
 typedef struct {
     LIST(Statement) statements;

@@ -2,7 +2,7 @@
 #include "ops/kernel/loops.h"
 #include "ops/kernel/program.h"
 
-enum { MAX_NESTING = 2 * MAX_DIMS + 4 }; /* each loop may be cut into blocks */
+_Static_assert(MAX_NESTING >= 2 * MAX_DIMS + 4, "each loop of a stage may be cut into blocks");
 
 /* What an input must be. OWN is the statement's own type and width. */
 typedef enum { NOTHING, INDEX, STRIDE, CONDITION, OWN, VARIABLE, OTHER } Need;
@@ -17,6 +17,8 @@ static const struct {
                      [DO_IOTA] = {{INDEX, STRIDE}, true},
                      [DO_LOOKUP] = {{OTHER, INDEX}, true},
                      [DO_CHECK] = {{OWN}, false},
+                     [DO_REQUIRE] = {{CONDITION}, false},
+                     [DO_LEAVE] = {{CONDITION}, false},
                      [DO_SPLAT] = {{OTHER}, true},
                      [DO_SWAP] = {{OWN}, true},
                      [DO_FIRST] = {{OTHER}, true},
@@ -94,6 +96,14 @@ static const char *check_operation(const Verifier *v, const Statement *statement
                                                              : "has an operand of the wrong type";
 }
 
+static bool is_open(const Verifier *v, int64_t opener)
+{
+    for (int depth = 0; depth < v->depth; depth++)
+        if (v->open[depth] == opener)
+            return true;
+    return false;
+}
+
 static const char *check_meaning(const Verifier *v, const Statement *statement)
 {
     const Statement *first = &v->kernel->statements.at[max64(0, statement->in[0])];
@@ -120,6 +130,10 @@ static const char *check_meaning(const Verifier *v, const Statement *statement)
                    : check_buffer(v, statement);
     case DO_CHECK:
         return statement->type == TYPE_BOOL ? NULL : "needs a boolean condition";
+    case DO_REQUIRE:
+        return in_vector ? "jumps out of a vector loop" : NULL;
+    case DO_LEAVE:
+        return in_vector || !is_open(v, number) ? "leaves a block that it cannot" : NULL;
     case DO_SPLAT:
     case DO_FIRST:
         return first->type != statement->type || wide == (first->width > 1) ||

@@ -6,6 +6,7 @@
  *
  * `a` and `b` are the operands, T their type, U the unsigned integer of that size, and BITS the
  * size in bits. An expression of form WHOLE is valid on vectors too; LANES runs lane by lane.
+ * The libm_ rows give the C library's own bits, for loops that stand in for a scalar program.
  * Integers wrap. Booleans are computed as uint8 and 16-bit floats as float32.
  */
 #ifndef OPS_SCALAR_OP_TABLE_H
@@ -63,6 +64,19 @@ OP(hypot,        2, SAME, ON_R,   LANES, 0, LIBM(hypot, a, b), 0) \
 OP(libm_power,   2, SAME, ON_R,   LANES, 0, a == 1 ? 1 : LIBM(pow, a, b), 0) \
 OP(log1p,        1, SAME, ON_R,   LANES, 0, LIBM(log1p, a), 0) \
 OP(erfc,         1, SAME, ON_R,   LANES, 0, LIBM(erfc, a), 0) \
+OP(libm_pow,     2, SAME, ON_R,   LANES, 0, LIBM(pow, a, b), 0) \
+OP(libm_atan2,   2, SAME, ON_R,   LANES, 0, LIBM(atan2, a, b), 0) \
+OP(libm_exp,     1, SAME, ON_R,   LANES, 0, LIBM(exp, a), 0) \
+OP(libm_log,     1, SAME, ON_R,   LANES, 0, LIBM(log, a), 0) \
+OP(libm_log2,    1, SAME, ON_R,   LANES, 0, LIBM(log2, a), 0) \
+OP(libm_log10,   1, SAME, ON_R,   LANES, 0, LIBM(log10, a), 0) \
+OP(libm_sin,     1, SAME, ON_R,   LANES, 0, LIBM(sin, a), 0) \
+OP(libm_cos,     1, SAME, ON_R,   LANES, 0, LIBM(cos, a), 0) \
+OP(libm_tan,     1, SAME, ON_R,   LANES, 0, LIBM(tan, a), 0) \
+OP(libm_asin,    1, SAME, ON_R,   LANES, 0, LIBM(asin, a), 0) \
+OP(libm_acos,    1, SAME, ON_R,   LANES, 0, LIBM(acos, a), 0) \
+OP(libm_atan,    1, SAME, ON_R,   LANES, 0, LIBM(atan, a), 0) \
+OP(libm_tanh,    1, SAME, ON_R,   LANES, 0, LIBM(tanh, a), 0) \
 OP(sqrt,         1, SAME, ON_RC,  LANES, 0, LIBM(sqrt, a), LIBM(csqrt, a)) \
 OP(sinh,         1, SAME, ON_RC,  LANES, 0, LIBM(sinh, a), LIBM(csinh, a)) \
 OP(cosh,         1, SAME, ON_RC,  LANES, 0, LIBM(cosh, a), LIBM(ccosh, a)) \

@@ -19,11 +19,14 @@ typedef struct {
     int64_t interprets, threads, memory_limit, split_threshold, compile_threshold;
     int64_t explain, dump, profile, reproducible, strict, find_nan, roll_call;
     int64_t poison, tile_bytes, panel_bytes, message_limit;
-    int64_t host_limit, immediate_limit;
+    int64_t host_limit, immediate_limit, loops;
 } Options;
 
 /* The defaults, and then the SHALE_* variables. */
 bool options_from_environment(Options *options, Error *error);
 bool options_set(Options *options, const char *name, const char *value, Error *error);
+
+/* As shale_option_number. */
+int64_t options_number(const Options *options, const char *name);
 
 #endif

@@ -118,3 +118,8 @@ void settings_update(shale_context *cx)
     configuration->target = choose_target(cx, options->isa);
     configuration->version++;
 }
+
+int64_t shale_option_number(const shale_context *cx, const char *name)
+{
+    return cx ? options_number(context_options(cx), name) : -1;
+}

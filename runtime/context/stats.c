@@ -29,6 +29,8 @@ static const struct {
     {"immediate_calls", IN_TOTALS, offsetof(Totals, immediate_calls)},
     {"gemm_calls", IN_TOTALS, offsetof(Totals, gemm_calls)},
     {"time_tiles", IN_TOTALS, offsetof(Totals, time_tiles)},
+    {"loop_runs", IN_TOTALS, offsetof(Totals, loop_runs)},
+    {"loop_trips", IN_TOTALS, offsetof(Totals, loop_trips)},
     {"control_bytes_sent", IN_NETWORK, offsetof(Network, control.bytes)},
     {"control_messages_sent", IN_NETWORK, offsetof(Network, control.messages)},
 };

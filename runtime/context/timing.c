@@ -94,6 +94,15 @@ bool timing_begin_plan(shale_context *cx, const Plan *plan, const Graph *graph, 
     return true;
 }
 
+void timing_begin_line(shale_context *cx)
+{
+    enum { EVENTS = 8 }; /* compiling and computing, in turns */
+    Timings *timings = cx->timings;
+    if (timings->is_on && reserve(cx, 1, EVENTS) &&
+        context_reserve(cx, &timings->step_lines, &timings->step_capacity, 1, sizeof(int)))
+        timings->step_lines[0] = find_line(timings, *context_location(cx));
+}
+
 static void add_time(Timings *timings, int line, Phase phase, double began)
 {
     double seconds = network_time() - began;

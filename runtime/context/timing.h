@@ -48,6 +48,9 @@ void timings_free(Timings *timings);
 double timing_now(const shale_context *cx);
 bool timing_begin_plan(shale_context *cx, const Plan *plan, const Graph *graph, int action_count);
 
+/* Likewise for work that is no plan: its one step is the line that is being recorded. */
+void timing_begin_line(shale_context *cx);
+
 /* Charges the time since `began` to a step of that plan. */
 void timing_add(shale_context *cx, int step, Phase phase, double began);
 

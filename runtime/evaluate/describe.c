@@ -40,25 +40,30 @@ static void add_to_report(shale_context *cx, bool is_json, const char *added)
     report->length = (int)length;
 }
 
+void describe_kernels(const shale_context *cx, const Kernel *kernels, int count, Text *text)
+{
+    int64_t parts = context_options(cx)->dump;
+    const Kernel **each = ARENA_NEW(text->arena, const Kernel *, count);
+    for (int k = 0; k < count; k++) {
+        each[k] = &kernels[k];
+        if (parts & DUMP_KERNELS) {
+            text_add(text, "== kernel %d\n", k);
+            kernel_print(each[k], text);
+        }
+    }
+    if (parts & DUMP_SOURCE && count > 0) {
+        text_add(text, "== source\n");
+        context_settings(cx)->backend->emit(each, count, context_configuration(cx)->target, text);
+    }
+}
+
 static void dump(const shale_context *cx, const Plan *plan, int64_t parts)
 {
     Text text = {.arena = plan->scratch};
     text_add(&text, "%s", parts & DUMP_GRAPH ? "== graph\n" : "");
     if (parts & DUMP_GRAPH)
         graph_print(&context_subgraph(cx)->graph, &text);
-    const Kernel **kernels = ARENA_NEW(plan->scratch, const Kernel *, plan->kernels.count);
-    for (int k = 0; k < plan->kernels.count; k++) {
-        kernels[k] = &plan->kernels.at[k];
-        if (parts & DUMP_KERNELS) {
-            text_add(&text, "== kernel %d\n", k);
-            kernel_print(kernels[k], &text);
-        }
-    }
-    if (parts & DUMP_SOURCE && plan->kernels.count > 0) {
-        text_add(&text, "== source\n");
-        plan->settings->backend->emit(kernels, plan->kernels.count,
-                                      context_configuration(cx)->target, &text);
-    }
+    describe_kernels(cx, plan->kernels.at, plan->kernels.count, &text);
     fputs(text.data, stderr);
 }
 

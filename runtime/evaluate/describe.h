@@ -12,4 +12,7 @@ void describe_new_plan(shale_context *cx, const Plan *plan, const Schedule *sche
 /* A TextWriter that plans the subgraph only to print it. */
 void describe_subgraph(shale_context *cx, Text *text, const void *unused);
 
+/* Adds what the option `dump` asks for. */
+void describe_kernels(const shale_context *cx, const Kernel *kernels, int count, Text *text);
+
 #endif

@@ -61,7 +61,8 @@ static bool equip(shale_context *cx, PreparedPlan *prepared)
     const Plan *plan = &prepared->plan;
     const Schedule *schedule = &prepared->schedule;
     Arena *arena = &prepared->arena;
-    if (!kernels_find(cx, &prepared->kernels, plan, schedule->work, arena))
+    if (!kernels_find(cx, &prepared->kernels, plan->kernels.at, plan->kernels.count, schedule->work,
+                      arena))
         return false;
     for (int k = 0; k < plan->kernels.count; k++)
         need_scratch(prepared, k, NULL);

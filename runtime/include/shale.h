@@ -10,6 +10,7 @@
 #include "shale/fft.h"
 #include "shale/io.h"
 #include "shale/linalg.h"
+#include "shale/loop.h"
 #include "shale/products.h"
 #include "shale/random.h"
 #include "shale/reduce.h"

@@ -71,10 +71,10 @@ static CachedKernel *find_kernel(shale_context *cx, const Kernel *kernel)
     return found;
 }
 
-bool kernels_find(shale_context *cx, KernelSet *set, const Plan *plan, const double *work,
-                  Arena *arena)
+bool kernels_find(shale_context *cx, KernelSet *set, const Kernel *kernels, int count,
+                  const double *work, Arena *arena)
 {
-    int count = plan->kernels.count;
+
     *set = (KernelSet){.count = count,
                        .executables = ARENA_NEW(arena, Executable, count),
                        .cached = ARENA_NEW(arena, CachedKernel *, count),
@@ -83,9 +83,9 @@ bool kernels_find(shale_context *cx, KernelSet *set, const Plan *plan, const dou
                        .wanted = ARENA_NEW(arena, unsigned char, count),
                        .found = ARENA_NEW(arena, bool, count)};
     for (int k = 0; k < count; k++) {
-        const Kernel *kernel = &plan->kernels.at[k];
+        const Kernel *kernel = &kernels[k];
         set->executables[k].kernel = kernel;
-        set->policies[k] = plan->settings->backend->compile_policy(kernel);
+        set->policies[k] = context_settings(cx)->backend->compile_policy(kernel);
         if (!(set->cached[k] = find_kernel(cx, kernel)))
             return false;
     }

@@ -85,8 +85,8 @@ typedef struct {
 } KernelSet;
 
 /* Finds or adds the kernels in the cache. The arena must be guarded. False with a local error. */
-bool kernels_find(shale_context *cx, KernelSet *set, const Plan *plan, const double *work,
-                  Arena *arena);
+bool kernels_find(shale_context *cx, KernelSet *set, const Kernel *kernels, int count,
+                  const double *work, Arena *arena);
 
 /* Adds 1 or -1 to each kernel's pins. */
 void kernels_pin(const KernelSet *set, int change);

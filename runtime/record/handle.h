@@ -150,6 +150,9 @@ Vertex *vertex_reshaped(shale_context *cx, Vertex *source, const View *view, con
 /* The view broadcast to `shape`. Fails, with no error set, if it cannot be. */
 bool view_broadcast(const View *view, const Shape *shape, Map *map);
 
+/* The view's offset in a dense array of `shape`, and its strides there, in elements. */
+int64_t view_locate(const View *view, const Shape *shape, int64_t *strides);
+
 /* Whether the view shows each element of an array of `shape` once, in some order of its axes. */
 bool view_is_permutation(const View *view, const Shape *shape);
 

@@ -2,8 +2,8 @@
 #include "runtime/record/builder.h"
 #include "runtime/record/pace.h"
 
-/* A combiner that shares much may take long to walk; past this many visits it is refused. */
-enum { MAX_VISITS = 1 << 14 };
+
+#include "runtime/record/inline.h"
 
 static shale_array reduce_component(const Reducer *reducer, int component,
                                     const Array *const *arrays, DimSet axes, shale_context *cx)
@@ -58,50 +58,34 @@ shale_array record_small_contraction(shale_array a, shale_array b, DimSet axes)
 }
 
 typedef struct {
-    Body body;
+    Inliner inliner;
     const Vertex *arguments[2 * MAX_REDUCED];
-    int argument_count, visits;
+    int argument_count;
 } CombinerTrace;
 
-/* Turns the element-wise work behind a 0-d value into instructions. NONE if it has other work. */
-static int trace_value(CombinerTrace *trace, const Vertex *vertex)
+/* The arguments are the body's first instructions. */
+static int find_argument(Inliner *inliner, const Vertex *vertex)
 {
-    const Node *node = &vertex->node;
+    const CombinerTrace *trace = (const CombinerTrace *)inliner;
     for (int i = 0; i < trace->argument_count; i++)
         if (trace->arguments[i] == vertex)
             return i;
-    if (vertex->from_host && !vertex->storage)
-        return body_constant(&trace->body, node->type, &vertex->scalar);
-    if (!node_is_pointwise(node) || shape_count(&node->shape) != 1 || ++trace->visits > MAX_VISITS)
-        return NONE;
-    int renamed[MAX_NODE_BODY] = {0};
-    for (int i = 0; i < node->body.count; i++) {
-        Instruction instruction = node->body.at[i];
-        if (instruction.op == OP_load)
-            renamed[i] =
-                trace_value(trace, vertex_of(node->operands[instruction.immediate.number].node));
-        else if (instruction.op == OP_constant || instruction.op >= OP_custom)
-            renamed[i] = body_import(&trace->body, instruction, renamed);
-        else
-            return NONE;
-        if (renamed[i] == NONE)
-            return NONE;
-    }
-    return renamed[node->yields[0]];
+    return NONE;
 }
 
 static void trace_combiner(shale_context *cx, Reducer *reducer, shale_combiner *combine, void *user)
 {
     int width = reducer->width;
-    CombinerTrace trace = {.body = {.at = reducer->code, .capacity = MAX_COMBINER},
-                           .argument_count = 2 * width};
+    CombinerTrace trace = {
+        .inliner = {{.at = reducer->code, .capacity = MAX_COMBINER}, find_argument},
+        .argument_count = 2 * width};
     shale_array arguments[2 * MAX_REDUCED], combined[MAX_REDUCED] = {{0}};
     for (int i = 0; i < 2 * width; i++) {
         Vertex *argument =
             vertex_new(cx, &(Node){.kind = NODE_INPUT, .type = reducer->types[i % width]});
         trace.arguments[i] = argument;
         arguments[i] = array_of_vertex(cx, argument, NULL);
-        body_leaf(&trace.body, OP_argument, reducer->types[i % width], i);
+        body_leaf(&trace.inliner.body, OP_argument, reducer->types[i % width], i);
     }
     /* The arguments have no values to check. */
     Recording *recording = context_recording(cx);
@@ -115,16 +99,16 @@ static void trace_combiner(shale_context *cx, Reducer *reducer, shale_combiner *
     for (int i = 0; i < width && context_active(cx); i++) {
         const Array *result = combined[i].context == cx ? array_get(combined[i]) : NULL;
         const Vertex *value = result ? cell_value(cx, result->cell) : NULL;
-        int traced = value ? trace_value(&trace, value) : NONE;
+        int traced = value ? inline_value(&trace.inliner, value) : NONE;
         reducer->results[i] =
-            traced == NONE ? NONE : body_cast(&trace.body, traced, reducer->types[i]);
-        if (traced == NONE || trace.body.full)
+            traced == NONE ? NONE : body_cast(&trace.inliner.body, traced, reducer->types[i]);
+        if (traced == NONE || trace.inliner.body.full)
             context_fail(cx, ERROR_UNSUPPORTED,
                          "a combiner must make its results from its arguments and scalars, in at "
                          "most %d element-wise steps",
                          MAX_COMBINER);
     }
-    reducer->count = trace.body.count;
+    reducer->count = trace.inliner.body.count;
 }
 
 static DimSet read_axes(shale_context *cx, int ndim, int count, const int *axes)

@@ -18,6 +18,19 @@ bool view_broadcast(const View *view, const Shape *shape, Map *map)
     return true;
 }
 
+int64_t view_locate(const View *view, const Shape *shape, int64_t *strides)
+{
+    const Map *map = &view->map;
+    int64_t dense[MAX_DIMS], offset = 0;
+    shape_strides(shape, dense);
+    memset(strides, 0, (size_t)view->shape.ndim * sizeof *strides);
+    for (int t = 0; t < map->term_count; t++)
+        strides[map->from[t]] += map->step[t] * dense[map->to[t]];
+    for (int d = 0; d < shape->ndim; d++)
+        offset += map->offset[d] * dense[d];
+    return offset;
+}
+
 bool view_is_permutation(const View *view, const Shape *shape)
 {
     const Map *map = &view->map;

@@ -23,6 +23,7 @@ DEFAULTS = {
     "compile_threshold": "8M",
     "host_limit": "64M",
     "immediate_limit": "32K",
+    "loops": 1,
     "machine": "",
     "memory_limit": 0,
     "message_limit": "1G",

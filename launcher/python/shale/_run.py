@@ -6,15 +6,26 @@ import struct
 import sys
 import types
 
-from shale import _children, _core, _errors, _job, _lockstep, _meeting, _seeds, _shared_files
+from shale import (
+    _children,
+    _core,
+    _errors,
+    _job,
+    _lockstep,
+    _loops,
+    _meeting,
+    _seeds,
+    _shared_files,
+)
 from shale.numpy import ndarray
 
 
 def execute(script: str) -> None:
     """The module stays the main one to the end, since pools and exit handlers look it up."""
-    with open(script, "rb") as source:
-        code = compile(source.read(), script, "exec")
     module = types.ModuleType("__main__")
+    with open(script, "rb") as source:
+        code = _loops.compile_module(source.read(), script, vars(module))
+    _loops.watch_imports()
     module.__file__ = script
     sys.modules["__main__"] = sys.modules["__mp_main__"] = module
     sys.path[0] = os.path.dirname(os.path.realpath(script))

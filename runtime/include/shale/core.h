@@ -165,6 +165,9 @@ typedef struct {
 /* Local. Row `index` of the table of options, or NULL past its end. */
 const shale_option *shale_option_at(int index);
 
+/* Local. The value of an option that is a number or a switch; else -1. */
+int64_t shale_option_number(const shale_context *cx, const char *name);
+
 /* Communicates. Sets an option to rank 0's `value`. */
 shale_status shale_set_option(shale_context *cx, const char *name, const char *value);
 

@@ -1,0 +1,617 @@
+"""Records a loop's statements and expressions. Anything that it does not know is a Refusal."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+import operator
+import types
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from shale import _core
+from shale._loops import arrays, functions, numbers, sources, syntax
+from shale._loops.flow import Exit, Flow
+from shale._loops.values import (
+    NONE,
+    Array,
+    Choice,
+    Constant,
+    Number,
+    Outside,
+    Refusal,
+    Source,
+    Value,
+    describe,
+    literal,
+    result,
+)
+from shale._loops.variables import Key, Local, Variables
+from shale.numpy import ufunc
+
+ENDLESS = 2**62  # the trips of a loop that only a test ends
+_MOST_UNROLLED = 32  # items of a tuple
+_MOST_CALLS = 8  # one inside another
+
+
+class Frame(NamedTuple):
+    """The function whose text is being read; by default, the one that the loop is in."""
+
+    function: Source = ()
+    path: tuple[Any, ...] = ()
+    names: frozenset[str] = frozenset()  # its own
+    end: Exit | None = None
+
+
+class Items(NamedTuple):
+    """What a `for` goes through."""
+
+    count: Number
+    at: Callable[[Number], Value]
+    is_unrolled: bool = False  # `at` needs a literal
+
+
+class Reader(Flow):
+    def __init__(self, variables: Variables, scope: sources.Scope) -> None:
+        super().__init__(variables, scope)
+        self.frame = Frame()
+        self.jumps: list[tuple[Exit, Exit]] = []  # where `break` and `continue` go
+        self.line = 0
+        self.is_in_header = False
+
+    def read(self, loop: syntax.Loop, iterable: object) -> None:
+        """One iteration of the loop that is being handed over."""
+        counter = Number(int, _core.loop_counter(self.loop))
+        if isinstance(loop, ast.While) or isinstance(iterable, range):
+            self.iterate(loop, lambda end: self._iteration(loop, end, counter))
+            return
+        self.is_in_header = True
+        is_array = not isinstance(iterable, enumerate | zip)
+        items = self._items_of(self.load(sources.ITERABLE)) if is_array else self._items(loop.iter)
+        self.is_in_header = False
+        if items.is_unrolled:
+            raise Refusal("it goes through a tuple or a list")
+
+        def body(end: Exit) -> None:
+            self.jump(end, self._test(self._binary(operator.ge, counter, items.count)))
+            self._iteration(loop, end, items.at(counter))
+
+        self.iterate(loop, body)
+
+    # ---- Statements ----
+
+    def _run(self, statements: Sequence[ast.stmt]) -> None:
+        for statement in statements:
+            if self.state is not None:
+                self.line, self.place = statement.lineno, statement
+                getattr(self, f"_run_{type(statement).__name__}")(statement)
+
+    def _run_Pass(self, node: ast.Pass) -> None:
+        pass
+
+    def _run_Expr(self, node: ast.Expr) -> None:
+        self.hold(self.value(node.value))
+
+    def _run_Assign(self, node: ast.Assign) -> None:
+        value = self.value(node.value)
+        target = node.targets[0]
+        is_used_at_once = len(node.targets) == 1 and not _calls(target)
+        for target in node.targets:
+            value = value if is_used_at_once else self.hold(value)
+            self._assign(target, value)
+
+    def _run_AnnAssign(self, node: ast.AnnAssign) -> None:
+        if node.value:
+            self._assign(node.target, self.hold(self.value(node.value)))
+
+    def _run_AugAssign(self, node: ast.AugAssign) -> None:
+        op, target = numbers.OPERATORS[type(node.op)], node.target
+
+        def updated(old: Value, change: Value) -> Value:
+            if isinstance(old, Array):
+                return arrays.update(self.loop, op, old, change)
+            return numbers.binary(self.loop, op, old, change)
+
+        if not isinstance(target, ast.Subscript):
+            key = self._key(target)
+            self._keep(key, self.load(key), updated, node.value)
+            return
+        array, key_entries = self._subscripted(target)
+        old = arrays.read(self.loop, array, key_entries)
+        new = self.for_each(updated, old, self.value(node.value))
+        if isinstance(old, Number) or any(isinstance(entry, Array) for entry in key_entries):
+            self._assign_to(array, key_entries, new)
+
+    def _keep(self, key: Key, old: Value, updated: Callable[..., Value], change: ast.expr) -> None:
+        new = self.for_each(updated, old, self.value(change))
+        if not isinstance(old, Array):
+            self.store(key, new)
+
+    def _run_If(self, node: ast.If) -> None:
+        test = self._condition(node.test)
+        self.branch(test, lambda: self._run(node.body), lambda: self._run(node.orelse))
+
+    def _run_Assert(self, node: ast.Assert) -> None:
+        _core.loop_require(self.loop, self._condition(node.test))
+
+    def _run_Raise(self, node: ast.Raise) -> None:
+        _core.loop_require(self.loop, False)
+        self.state = None
+
+    def _run_Break(self, node: ast.Break) -> None:
+        self.jump(self.jumps[-1][0])
+
+    def _run_Continue(self, node: ast.Continue) -> None:
+        self.jump(self.jumps[-1][1])
+
+    def _run_Return(self, node: ast.Return) -> None:
+        assert self.frame.end
+        self.store(Local(self.frame.path, "return"), self.value(node.value) if node.value else NONE)
+        self.jump(self.frame.end)
+
+    def _iteration(self, loop: syntax.Loop, end: Exit, item: Value) -> None:
+        if isinstance(loop, ast.For):
+            self._assign(loop.target, item)
+        else:
+            self.jump(end, _negated(self._condition(loop.test)))
+
+        def body(rest: Exit) -> None:
+            self.jumps.append((end, rest))
+            self._run(loop.body)
+            self.jumps.pop()
+
+        if self.state is not None:
+            self.block(body, any(isinstance(part, ast.Continue) for part in ast.walk(loop)))
+
+    def _inner_loop(
+        self, loop: syntax.Loop, ends: Sequence[Any], item: Callable[[Number], Value]
+    ) -> None:
+        counter = Number(int, _core.loop_for(self.loop, *ends))
+        self.iterate(loop, lambda end: self._iteration(loop, end, item(counter)))
+        _core.loop_end(self.loop)
+
+    def _run_While(self, node: ast.While) -> None:
+        if node.orelse:
+            raise Refusal("a loop has an else")
+        self._inner_loop(node, (0, ENDLESS, 1), lambda counter: counter)
+
+    def _run_For(self, node: ast.For) -> None:
+        if node.orelse:
+            raise Refusal("a loop has an else")
+        if self._callee(node.iter) is range:
+            ends = [end.handle for end in self._range(node.iter)]
+            self._inner_loop(node, ends, lambda counter: counter)
+            return
+        items, path = self._items(node.iter), self.path
+        if not items.is_unrolled:
+            self._inner_loop(node, (0, items.count.handle, 1), items.at)
+            return
+
+        def unrolled(end: Exit) -> None:
+            for place in range(arrays.constant_integer(self.loop, items.count)):
+                self.path = (*path, (node, place))
+                if self.state is not None:
+                    self._iteration(node, end, items.at(Number(int, place)))
+            self.path = path
+
+        self.block(unrolled, any(isinstance(part, ast.Break) for part in ast.walk(node)))
+
+    # ---- What a `for` goes through ----
+
+    def _callee(self, node: ast.expr) -> object:
+        if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name) or node.keywords:
+            return None
+        function = self.value(node.func)
+        return function.value if isinstance(function, Constant) else None
+
+    def _index(self, value: Value) -> Value:
+        """As operator.index, so that a choice among integers becomes one kind."""
+
+        def convert(one: Value) -> Value:
+            arrays.integer(one)
+            one = numbers.number(one)
+            return one if one.kind is int else numbers.to_int(self.loop, one)
+
+        return self.for_each(convert, value)
+
+    def _range(self, node: ast.expr) -> list[Number]:
+        assert isinstance(node, ast.Call)
+        ends = [numbers.number(self._index(value)) for value in self._values(node.args)]
+        if not 1 <= len(ends) <= 3:
+            raise Refusal("range has other arguments than usual")
+        return [Number(int, 0)] * (len(ends) == 1) + ends + [Number(int, 1)] * (len(ends) < 3)
+
+    def _sum(self, *terms: Value) -> Number:
+        return numbers.number(
+            functools.reduce(functools.partial(self._binary, operator.add), terms)
+        )
+
+    def _items(self, node: ast.expr) -> Items:
+        function, arguments = self._callee(node), getattr(node, "args", [])
+        if function is range:
+            start, stop, step = self._range(node)
+            span = self._binary(operator.sub, start, stop)
+            count = self._binary(
+                operator.sub, literal(0), self._binary(operator.floordiv, span, step)
+            )
+            count = functions.handler_for(max)(self, count, literal(0))
+            return Items(
+                numbers.number(count),
+                lambda k: self._sum(start, self._binary(operator.mul, k, step)),
+            )
+        if function is enumerate and len(arguments) in (1, 2):
+            inner = self._items(arguments[0])
+            first = self._index(self.value(arguments[1])) if arguments[1:] else literal(0)
+            return inner._replace(at=lambda k: (self._sum(k, first), inner.at(k)))
+        if (
+            function is reversed
+            and len(arguments) == 1
+            and self._callee(arguments[0]) in (None, range)
+        ):
+            inner = self._items(arguments[0])
+            last = self._sum(inner.count, literal(-1))
+            return inner._replace(
+                at=lambda k: inner.at(numbers.number(self._binary(operator.sub, last, k)))
+            )
+        if function is zip and arguments:
+            parts = [self._items(argument) for argument in arguments]
+            count = functions.handler_for(min)(self, tuple(part.count for part in parts))
+            is_unrolled = any(part.is_unrolled for part in parts)
+            return Items(
+                numbers.number(count), lambda k: tuple(part.at(k) for part in parts), is_unrolled
+            )
+        return self._items_of(self.value(node))
+
+    def _items_of(self, value: Value) -> Items:
+        if not isinstance(value, Array):
+            items = self.elements(value)
+            self.store(self.new_key(), items)
+            return Items(Number(int, len(items)), lambda k: items[k.handle], is_unrolled=True)
+        key = self.new_key()
+        self.store(key, value)  # the body may bind its name to another
+        array = arrays.array(self.load(key))
+        return Items(
+            arrays.extent(self.loop, array, 0), lambda k: arrays.read(self.loop, array, [k])
+        )
+
+    def elements(self, value: Value) -> tuple[Value, ...]:
+        if isinstance(value, tuple):
+            return value
+        if (
+            isinstance(value, Outside)
+            and value.length is not None
+            and value.length <= _MOST_UNROLLED
+        ):
+            return tuple(self.load((*value.source, ("item", k))) for k in range(value.length))
+        raise Refusal(f"it goes through {describe(value)}")
+
+    # ---- Targets ----
+
+    def _key(self, node: ast.expr) -> Key:
+        if isinstance(node, ast.Name):
+            if node.id in self.frame.names:
+                return Local(self.frame.path, node.id)
+            return (*self.frame.function, ("first" if self.is_in_header else "name", node.id))
+        owner = self.value(node.value) if isinstance(node, ast.Attribute) else None
+        if not isinstance(owner, Outside) or not isinstance(node, ast.Attribute):
+            raise Refusal("it assigns to what is not a variable, an array or a plain attribute")
+        return (*owner.source, ("attribute", node.attr))
+
+    def _assign_to(self, array: Array, key: Sequence[Value], value: Value) -> None:
+        self._each_option(lambda one: arrays.assign(self.loop, array, key, one), value)
+
+    def _assign(self, target: ast.expr, value: Value) -> None:
+        if isinstance(target, ast.Subscript):
+            self._assign_to(*self._subscripted(target), value)
+        elif not isinstance(target, ast.Tuple | ast.List):
+            self.store(self._key(target), value)
+        elif isinstance(value, Choice):
+            self._each_option(lambda one: self._assign(target, one), value)
+        else:
+            self._unpack(target.elts, self.hold(value))
+
+    def _unpack(self, targets: Sequence[ast.expr], value: Value) -> None:
+        if isinstance(value, Array):
+            count = arrays.extent(self.loop, value, 0).handle
+            _core.loop_require(self.loop, count == len(targets))
+            value = tuple(arrays.read(self.loop, value, [literal(k)]) for k in range(len(targets)))
+        for target, item in zip(targets, self.elements(value), strict=True):
+            self._assign(target, item)
+
+    def _entry(self, node: ast.expr) -> Value:
+        if not isinstance(node, ast.Slice):
+            value = self.hold(self.value(node))
+            return self._index(value) if isinstance(value, Choice) else value
+        ends = (node.lower, node.upper, node.step)
+        return arrays.Range(*(self._entry(end) if end else NONE for end in ends))
+
+    def _entries(self, node: ast.expr) -> Sequence[Value]:
+        if isinstance(node, ast.Tuple):
+            return [self._entry(entry) for entry in node.elts]
+        entry = self._entry(node)
+        is_tuple = type(entry) is tuple or (isinstance(entry, Outside) and entry.type is tuple)
+        return self.elements(entry) if is_tuple else [entry]
+
+    def _subscripted(self, node: ast.Subscript) -> tuple[Array, Sequence[Value]]:
+        return arrays.array(self.hold(self.value(node.value))), self._entries(node.slice)
+
+    # ---- Expressions ----
+
+    def value(self, node: ast.expr) -> Value:
+        read = getattr(self, f"_read_{type(node).__name__}", None)
+        if read is None:
+            raise Refusal(f"it has a {type(node).__name__} there")
+        value: Value = read(node)
+        # The header is read again in each iteration, so it must not look at elements.
+        if self.is_in_header and isinstance(node, ast.BinOp | ast.UnaryOp | ast.Call | ast.Compare):
+            if not isinstance(value, Number) or not value.is_pythons:
+                raise Refusal("what it goes through is computed")
+        return value
+
+    def _values(self, nodes: Sequence[ast.expr]) -> list[Value]:
+        """In order. A function of the user's may assign to what an earlier one has yet to read."""
+        values: list[Value] = []
+        for node in nodes:
+            if values and self._may_assign(node):
+                values = [self.hold(value) for value in values]
+            values.append(self.value(node))
+        return values
+
+    def _may_assign(self, node: ast.expr) -> bool:
+        for call in ast.walk(node):
+            if isinstance(call, ast.Call):
+                root = call.func
+                while isinstance(root, ast.Attribute):
+                    root = root.value
+                is_ours = isinstance(root, ast.Name) and not isinstance(self.value(root), Outside)
+                if not is_ours or any(keyword.arg == "out" for keyword in call.keywords):
+                    return True
+        return False
+
+    def _binary(self, op: Callable[..., Any], a: Value, b: Value) -> Value:
+        return self.for_each(functools.partial(numbers.binary, self.loop, op), a, b)
+
+    def _test(self, value: Value) -> Any:
+        def truth(one: Value) -> Value:
+            if isinstance(one, Constant):
+                return literal(bool(one.value))
+            return Number(bool, numbers.truth(self.loop, one))
+
+        return numbers.number(self.for_each(truth, value)).handle
+
+    def _condition(self, node: ast.expr) -> Any:
+        """Only its truth matters, so `and` and `or` make no choice of kinds."""
+        if not isinstance(node, ast.BoolOp):
+            return self._test(self.value(node))
+        operands = [lambda part=part: Number(bool, self._condition(part)) for part in node.values]
+        return self._test(self._short_circuit(isinstance(node.op, ast.And), operands))
+
+    def _short_circuit(self, is_and: bool, operands: Sequence[Callable[[], Value]]) -> Value:
+        first = self.hold(operands[0]())
+        if len(operands) == 1:
+            return first
+        test = self._test(first)
+        rest = functools.partial(self._short_circuit, is_and, operands[1:])
+        return self.choose(test if is_and else _negated(test), rest, lambda: first)
+
+    def _read_Constant(self, node: ast.Constant) -> Value:
+        return literal(node.value)
+
+    def _read_Name(self, node: ast.Name) -> Value:
+        return self.load(self._key(node))
+
+    def _read_Tuple(self, node: ast.Tuple | ast.List) -> Value:
+        return tuple(self._values(node.elts))
+
+    def _read_BinOp(self, node: ast.BinOp) -> Value:
+        return self._binary(
+            numbers.OPERATORS[type(node.op)], *self._values((node.left, node.right))
+        )
+
+    def _read_UnaryOp(self, node: ast.UnaryOp) -> Value:
+        if isinstance(node.op, ast.Not):
+            return Number(bool, _negated(self._condition(node.operand)))
+        apply = functools.partial(numbers.unary, self.loop, numbers.OPERATORS[type(node.op)])
+        return self.for_each(apply, self.value(node.operand))
+
+    def _read_BoolOp(self, node: ast.BoolOp) -> Value:
+        operands = [functools.partial(self.value, part) for part in node.values]
+        return self._short_circuit(isinstance(node.op, ast.And), operands)
+
+    def _read_IfExp(self, node: ast.IfExp) -> Value:
+        test = self._condition(node.test)
+        return self.choose(test, lambda: self.value(node.body), lambda: self.value(node.orelse))
+
+    def _compare(self, op: ast.cmpop, a: Value, b: Value) -> Value:
+        if isinstance(op, ast.Is | ast.IsNot) and NONE in (a, b):
+            return literal((a == b) == isinstance(op, ast.Is))
+        if type(op) not in numbers.OPERATORS:
+            raise Refusal(f"it has the comparison {type(op).__name__}")
+        compare = numbers.OPERATORS[type(op)]
+        if isinstance(a, Constant) and isinstance(b, Constant):
+            return literal(compare(a.value, b.value))
+        return numbers.binary(self.loop, compare, a, b)
+
+    def _read_Compare(self, node: ast.Compare) -> Value:
+        if len(node.ops) == 1:
+            operands = self._values((node.left, *node.comparators))
+            return self.for_each(functools.partial(self._compare, node.ops[0]), *operands)
+        seen = [self.hold(self.value(node.left))]
+
+        def link(op: ast.cmpop, right: ast.expr) -> Value:
+            seen.append(self.hold(self.value(right)))
+            return self.for_each(functools.partial(self._compare, op), *seen[-2:])
+
+        pairs = zip(node.ops, node.comparators, strict=True)
+        return self._short_circuit(True, [functools.partial(link, *pair) for pair in pairs])
+
+    def _read_Subscript(self, node: ast.Subscript) -> Value:
+        owner = self.hold(self.value(node.value))
+        key = self._entries(node.slice)
+
+        def pick(one: Value) -> Value:
+            if isinstance(one, Array):
+                if self.is_in_header and not all(isinstance(entry, arrays.Range) for entry in key):
+                    raise Refusal("what it goes through is computed")
+                return arrays.read(self.loop, one, key)
+            if len(key) != 1 or isinstance(node.slice, ast.Tuple):
+                raise Refusal(f"it has several subscripts on {describe(one)}")
+            if isinstance(one, Outside) and one.type is dict and isinstance(key[0], Constant):
+                return self.load((*one.source, ("item", key[0].value)))
+            return self.elements(one)[arrays.constant_integer(self.loop, key[0])]
+
+        return self.for_each(pick, owner)
+
+    def _attribute(self, name: str, owner: Value) -> Value:
+        if isinstance(owner, Outside):
+            return self.load((*owner.source, ("attribute", name)))
+        if isinstance(owner, Constant) and owner.type is types.ModuleType:
+            return self.load((("module", owner.value), ("attribute", name)))
+        if isinstance(owner, Number) and name in ("real", "imag") and owner.dtype.kind == "c":
+            part = getattr(numbers.as_type(self.loop, owner, owner.dtype), name)
+            return Number(float, part) if owner.is_pythons else result(part, 0)
+        array = arrays.array(owner)
+        attributes: dict[str, Callable[[], Value]] = {
+            "shape": lambda: arrays.shape(self.loop, array),
+            "size": lambda: functools.reduce(
+                functools.partial(self._binary, operator.mul),
+                arrays.shape(self.loop, array),
+                literal(1),
+            ),
+            "ndim": lambda: literal(array.ndim),
+            "dtype": lambda: literal(array.dtype),
+            "T": lambda: functions.transpose(self, array),
+        }
+        if name not in attributes:
+            raise Refusal(f"it asks an array for its {name}")
+        return attributes[name]()
+
+    def _read_Attribute(self, node: ast.Attribute) -> Value:
+        return self.for_each(functools.partial(self._attribute, node.attr), self.value(node.value))
+
+    # ---- Calls ----
+
+    def _read_Call(self, node: ast.Call) -> Value:
+        names = [keyword.arg or "" for keyword in node.keywords]
+        given = [*node.args, *(keyword.value for keyword in node.keywords)]
+        is_method = isinstance(node.func, ast.Attribute)
+        head = node.func.value if isinstance(node.func, ast.Attribute) else node.func
+        # A list is read as a tuple, where nothing can tell.
+        given = [ast.Tuple(part.elts) if isinstance(part, ast.List) else part for part in given]
+        takes_lists = any(isinstance(part, ast.List) for part in ast.iter_child_nodes(node))
+
+        def call(first: Value, *values: Value) -> Value:
+            count = len(values) - len(names)
+            arguments, keywords = values[:count], dict(zip(names, values[count:], strict=True))
+            name = getattr(node.func, "attr", "")
+            if is_method and isinstance(first, Array | Number):
+                if name not in functions.METHODS or getattr(first, "is_pythons", False):
+                    raise Refusal(f"it calls the method {name}")
+                return functions.METHODS[name](self, first, *arguments, **keywords)
+            if (
+                is_method
+                and isinstance(first, Constant)
+                and first.type is ufunc
+                and name == "outer"
+            ):
+                return functions.outer(first.value, self, *arguments, **keywords)
+            function = self._attribute(name, first) if is_method else first
+            if isinstance(function, Constant):
+                if self.is_in_header and function.value is not len:
+                    raise Refusal("what it goes through is computed")
+                return functions.handler_for(function.value)(self, *arguments, **keywords)
+            if not isinstance(function, Outside) or takes_lists or self.is_in_header:
+                raise Refusal(f"it calls {describe(function)}")
+            return self._inline(node, function, arguments, keywords)
+
+        return self.for_each(call, *self._values((head, *given)))
+
+    def _inline(
+        self,
+        node: ast.Call,
+        function: Outside,
+        arguments: Sequence[Value],
+        keywords: dict[str, Value],
+    ) -> Value:
+        def part(name: str) -> Any:
+            return self.load((*function.source, ("part", name)))
+
+        if function.type is types.MethodType:
+            return self._inline(node, part("__func__"), (part("__self__"), *arguments), keywords)
+        if function.type.__module__ == "shale._compile":
+            return self._inline(node, part("_function"), arguments, keywords)
+        definition = syntax.definitions.get(function.code) if function.code else None
+        if definition is None or function.code is None:
+            raise Refusal(f"it calls {ast.unparse(node.func)}, whose text has not been read")
+        body = (
+            definition.body if isinstance(definition.body, list) else [_returning(definition.body)]
+        )
+        nodes = (inner for statement in body for inner in syntax.nodes_of(statement))
+        if reason := syntax.obstacle(nodes, may_return=True):
+            raise Refusal(f"it calls {function.code.co_name}, in which {reason}")
+        if len(self.path) > _MOST_CALLS:
+            raise Refusal("its calls go too deep")
+        bound = self._bind(function, arguments, keywords)
+        return self._run_function(
+            Frame(function.source, (*self.path, node)), function.code, bound, body
+        )
+
+    def _bind(
+        self, function: Outside, arguments: Sequence[Value], keywords: dict[str, Value]
+    ) -> dict[str, Value]:
+        actual = self.scope.find(function.source)
+        signature = inspect.signature(actual, follow_wrapped=False)
+        bound = dict(signature.bind(*arguments, **keywords).arguments)
+        positional = actual.__code__.co_varnames[: actual.__code__.co_argcount]
+        for name, parameter in signature.parameters.items():
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                raise Refusal(f"it calls {actual.__name__}, which takes any arguments")
+            if name in bound:
+                continue
+            steps = ("part", "__kwdefaults__"), ("item", name)
+            if name in positional:
+                steps = ("part", "__defaults__"), ("item", positional.index(name) - len(positional))  # type: ignore[assignment]
+            bound[name] = self.load((*function.source, *steps))
+        return {name: self.hold(value) for name, value in bound.items()}
+
+    def _run_function(
+        self, frame: Frame, code: types.CodeType, bound: dict[str, Value], body: Sequence[ast.stmt]
+    ) -> Value:
+        caller = self.frame, self.path, self.place, self.line
+        names = dict.fromkeys((*code.co_varnames, *code.co_cellvars))
+        self.frame, self.path = frame._replace(names=frozenset(names)), frame.path
+        for name in names:
+            if name in bound:
+                self.store(Local(frame.path, name), bound[name])
+            elif not name.startswith("__"):
+                self.variables.unbind(self._reached(), Local(frame.path, name))
+        *rest, last = body
+        returns_early = any(isinstance(n, ast.Return) for part in rest for n in ast.walk(part))
+        if isinstance(last, ast.Return) and last.value and not returns_early:
+            self._run(rest)
+            value = self.hold(self.value(last.value))
+        else:
+
+            def whole(end: Exit) -> None:
+                self.frame = self.frame._replace(end=end)
+                self._run([*body, _returning(None)])
+
+            self.block(whole)
+            value = self.load(Local(frame.path, "return"))
+        self.frame, self.path, self.place, self.line = caller
+        return value
+
+
+def _negated(test: Any) -> Any:
+    return not test if isinstance(test, bool) else ~test
+
+
+def _calls(node: ast.AST) -> bool:
+    return any(isinstance(part, ast.Call) for part in ast.walk(node))
+
+
+@functools.cache
+def _returning(value: ast.expr | None) -> ast.Return:
+    """The same statement in each pass, since variables are known by theirs."""
+    return ast.Return(value, lineno=getattr(value, "lineno", 0))

@@ -1,0 +1,169 @@
+"""One loop of a program: when it is worth taking from Python, and handing it over.
+
+All ranks must decide alike, so the decision rests only on loops that work on arrays, and on what
+the ranks have agreed. Reading a loop is each rank's own affair: if one cannot, none runs it.
+"""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import sys
+import types
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from shale import _core, _errors, _lockstep
+from shale._loops import syntax
+from shale._loops.reader import ENDLESS, Reader
+from shale._loops.sources import Scope
+from shale._loops.values import Refusal
+from shale._loops.variables import MIXED, Variables
+from shale.numpy import ndarray
+
+# Costs are in calls on small arrays, each about half a microsecond.
+READING = 2000  # a loop is read once Python would have spent this on it
+STARTING = 60  # each run; with one call for each BYTES_PER_CALL that it copies
+BYTES_PER_CALL = 4096
+WORK_PER_CALL = 10  # of a kernel's statements
+BACKING_OFF = 4  # how much longer a loop waits after each failure
+MOST_READINGS = 4  # of one loop, for objects of different kinds
+
+# A loop that fails in these ways has changed nothing, so Python runs it and finds the right error.
+_FAILURES = (
+    ArithmeticError, IndexError, MemoryError, NotImplementedError, TypeError, ValueError,
+    _errors.DivergenceError, _errors.NeedsData,
+)  # fmt: skip
+
+
+class Site:
+    def __init__(self, loop: syntax.Loop, file: str) -> None:
+        self.loop, self.file = loop, file
+        self.obstacle = syntax.obstacle(syntax.parts_of(loop))
+        self.worked_on, self.passed = syntax.possible_arrays(loop)
+        self.weight = max(syntax.weight(loop), 1)
+        self.calls_per_trip, self.starting = float(self.weight), float(STARTING)
+        self.spent, self.patience = 0.0, READING
+        self.last_trips = 0
+        self.needs_first_trip = False  # in Python, to settle its variables' types
+        self.readings: list[Variables] = []
+        self.reason: str | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """In another process, as in a pool, the loop stays with Python."""
+        return types.SimpleNamespace, (), {"over": {}.get, "goes_on": {}.get}
+
+    def over(self, probe: object, iterable: Any) -> Any:
+        """What is left for a `for` to go through."""
+        kind = type(iterable)
+        if kind is range:
+            if not iterable[STARTING // self.weight :]:
+                return iterable
+        elif kind not in (ndarray, enumerate, zip):
+            return iterable
+        scope = Scope(probe, iterable)
+        array = iterable if kind is ndarray and iterable.ndim else self._array_in(scope)
+        if array is None:
+            return iterable
+        if not self._is_hot(len(iterable[:ENDLESS] if kind is range else array)):
+            return iterable
+        if not self.needs_first_trip and self._hand_over(scope, iterable):
+            return ()
+        if self.needs_first_trip and kind is range:
+            return itertools.chain.from_iterable(self._after_first_trip(probe, iterable))
+        return iterable
+
+    def _after_first_trip(self, probe: object, trips: range) -> Iterator[Iterable[int]]:
+        yield trips[:1]
+        if not self._hand_over(Scope(probe, trips[1:]), trips[1:]):
+            yield trips[1:]
+
+    def goes_on(self, probe: object, trips: int) -> bool:
+        """Whether Python is to go on with a `while`. It asks each time its trips have doubled."""
+        if max(trips, self.last_trips) * self.weight < STARTING:
+            return True
+        scope = Scope(probe, None)
+        if self._array_in(scope) is None or not self._is_hot(max(trips, self.last_trips)):
+            return True
+        return not self._hand_over(scope, None)
+
+    def _array_in(self, scope: Scope) -> ndarray | None:
+        """A function may use only the local part of an array, and then ranks may loop apart."""
+        is_alike = _lockstep.holds or _core.place()[1] == 1
+        found = [
+            value
+            for source in (self.worked_on + self.passed if is_alike else self.worked_on)
+            if type(value := scope.find(source)) is ndarray
+        ]
+        # Asking for its shape resolves a mask selection, which all ranks must do together.
+        return next(iter([array for array in found if array.shape]), None)
+
+    def _is_hot(self, trips: int) -> bool:
+        cost = trips * self.calls_per_trip
+        self.spent += cost
+        is_due = cost >= self.starting and self.spent >= self.patience
+        return is_due and _core.option_number("loops") == 1
+
+    def _reading_for(self, scope: Scope) -> Variables:
+        for variables in self.readings:
+            if variables.fits(scope):
+                return variables
+        return Variables()
+
+    def _record(self, variables: Variables, scope: Scope, iterable: object) -> None:
+        if self.obstacle:
+            raise Refusal(self.obstacle)
+        if sys.gettrace():
+            raise Refusal("a debugger is at work")
+        if variables not in self.readings and len(self.readings) == MOST_READINGS:
+            raise Refusal("the types of its variables keep changing")
+        trips = iterable if isinstance(iterable, range) else range(ENDLESS)
+        _core.loop_range(variables.loop, trips.start, trips.stop, trips.step)
+        variables.give(scope)
+        while _core.loop_record(variables.loop):
+            reader = Reader(variables, scope)
+            try:
+                reader.read(self.loop, iterable)
+            except Exception as error:
+                at = f" (line {reader.line})" if reader.line and str(error) != MIXED else ""
+                raise Refusal(f"{error}{at}") from error
+        variables.check_places(scope)
+        if variables not in self.readings:
+            self.readings.append(variables)
+
+    def _hand_over(self, scope: Scope, iterable: object) -> bool:
+        variables = self._reading_for(scope)
+        try:
+            try:
+                self._record(variables, scope, iterable)
+            except (Refusal, *_FAILURES) as error:
+                _core.loop_refuse(variables.loop, str(error))
+            except BaseException:
+                _core.loop_refuse(variables.loop, "it was interrupted")
+                raise
+            try:
+                _core.loop_run(variables.loop)
+            except _FAILURES as error:
+                if not _core.loop_was_left(variables.loop):
+                    raise
+                self._back_off(str(error))
+                return False
+            variables.write_back(scope)
+        finally:
+            variables.given.clear()
+        self.last_trips, work, copied = _core.loop_last_run(variables.loop)
+        self.calls_per_trip = work / WORK_PER_CALL / max(self.last_trips, 1)
+        self.starting = STARTING + copied / BYTES_PER_CALL
+        return True
+
+    def _back_off(self, reason: str) -> None:
+        if reason == MIXED and not self.needs_first_trip and isinstance(self.loop, ast.For):
+            self.needs_first_trip = True
+            return
+        self.spent, self.patience = 0, self.patience * BACKING_OFF
+        if reason != self.reason and _core.option_number("explain") and _core.place()[0] == 0:
+            print(
+                f"loop at {self.file}:{self.loop.lineno} stays with Python: {reason}",
+                file=sys.stderr,
+            )
+        self.reason = reason

@@ -1,0 +1,123 @@
+"""What can be told of a loop or a function from its text alone."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from types import CodeType
+from typing import TypeAlias
+
+from shale._loops.values import Source
+
+Loop: TypeAlias = ast.For | ast.While
+Function: TypeAlias = ast.FunctionDef | ast.Lambda
+
+# The functions of the modules that have been read.
+definitions: dict[CodeType, Function] = {}
+
+# The trips that an inner loop is taken to make, until one has run.
+_ASSUMED_TRIPS = 16
+
+_STATEMENTS = (
+    ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Expr | ast.If | ast.For | ast.While
+    | ast.Break | ast.Continue | ast.Pass | ast.Assert | ast.Raise
+)  # fmt: skip
+_EXPRESSIONS = (
+    ast.Name | ast.Constant | ast.Attribute | ast.Subscript | ast.Slice | ast.Tuple | ast.List
+    | ast.BinOp | ast.UnaryOp | ast.BoolOp | ast.Compare | ast.IfExp | ast.Call
+)  # fmt: skip
+_EFFECTS = {"print", "open", "input", "append", "write"}
+
+
+def nodes_of(node: ast.AST) -> Iterator[ast.AST]:
+    """Leaves out what only runs on the way to an exception, since Python does that itself."""
+    yield node
+    if not isinstance(node, ast.Raise):
+        for child in [node.test] if isinstance(node, ast.Assert) else ast.iter_child_nodes(node):
+            yield from nodes_of(child)
+
+
+def parts_of(loop: Loop) -> Iterator[ast.AST]:
+    """All but a `for` loop's iterable, which Python has evaluated by the time it is offered."""
+    for part in [loop.target if isinstance(loop, ast.For) else loop.test, *loop.body]:
+        yield from nodes_of(part)
+
+
+def _name_of(node: ast.AST) -> str:
+    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
+
+
+def obstacle(nodes: Iterator[ast.AST], may_return: bool = False) -> str | None:
+    """Why these cannot be part of a loop node, whatever their names stand for."""
+    for node in nodes:
+        name = _name_of(node)
+        if isinstance(node, ast.Call) and _name_of(node.func) in _EFFECTS:
+            return f"line {node.lineno} calls {_name_of(node.func)}"
+        if name.startswith("__"):
+            return f"it uses the name {name}"
+        is_known = isinstance(node, _STATEMENTS | _EXPRESSIONS)
+        is_known |= may_return and isinstance(node, ast.Return)
+        if isinstance(node, ast.stmt | ast.expr) and not is_known:
+            return f"line {node.lineno} has a {type(node).__name__}"
+    return None
+
+
+def weight(node: ast.AST) -> int:
+    """Roughly, the calls that one iteration makes."""
+    own = isinstance(node, ast.Subscript | ast.BinOp | ast.AugAssign | ast.Compare | ast.Call)
+    return own + sum(
+        weight(child) * (_ASSUMED_TRIPS if isinstance(child, Loop) else 1)
+        for child in ast.iter_child_nodes(node)
+    )
+
+
+def _source(node: ast.AST) -> Source | None:
+    if isinstance(node, ast.Name):
+        return (("name", node.id),)
+    owner = _source(node.value) if isinstance(node, ast.Attribute) else None
+    return (*owner, ("attribute", _name_of(node))) if owner else None
+
+
+def _operands(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Subscript():
+            return [node.value]
+        case ast.BinOp():
+            return [node.left, node.right]
+        case ast.AugAssign():
+            return [node.target, node.value]
+        case ast.Call(func=ast.Name(id="zip" | "enumerate" | "reversed")):
+            return node.args
+    return []
+
+
+def possible_arrays(loop: Loop) -> tuple[list[Source], list[Source]]:
+    """What it surely works on, if they are arrays; and what it passes to functions."""
+    nodes = [*parts_of(loop), *(nodes_of(loop.iter) if isinstance(loop, ast.For) else ())]
+    calls = [node for node in nodes if isinstance(node, ast.Call) and _name_of(node.func) != "len"]
+    worked_on = (operand for node in nodes for operand in _operands(node))
+    passed = (part for call in calls for part in (*call.args, getattr(call.func, "value", call)))
+    first, second = (
+        [source for source in dict.fromkeys(map(_source, group)) if source]
+        for group in (worked_on, passed)
+    )
+    return first, second
+
+
+def note_definitions(tree: ast.AST, code: CodeType) -> None:
+    """Pairs a module's functions with their code, unless two start on one line."""
+    found: dict[tuple[str, int], list[Function]] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, Function):
+            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            found.setdefault((getattr(node, "name", "<lambda>"), first), []).append(node)
+    for inner in codes_in(code):
+        if len(nodes := found.get((inner.co_name, inner.co_firstlineno), [])) == 1:
+            definitions[inner] = nodes[0]
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from codes_in(constant)

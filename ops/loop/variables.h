@@ -1,0 +1,97 @@
+/* A loop's variables and temporaries, which lie in one workspace.
+ *
+ * The body is written for what is known of each variable: the range of an integer, and an array's
+ * extents, strides and roots. A new value, from the caller or from the body itself, may widen that.
+ * Then the body is stale, and is written again, until nothing widens. */
+#ifndef OPS_LOOP_VARIABLES_H
+#define OPS_LOOP_VARIABLES_H
+
+#include "ops/loop/strided.h"
+
+/* A variable is kept as fields. A scalar has one. */
+enum {
+    FIELD_SCALAR = 0,
+    FIELD_OFFSET = 0,
+    /* 0 while it has no array, -1 - r in given root r, or else a temporary's place in bytes. */
+    FIELD_OWNER,
+    FIELD_ORIGIN,
+    FIELD_AXES, /* an extent and a stride for each */
+    MAX_FIELDS = FIELD_AXES + 2 * MAX_DIMS
+};
+
+static inline int field_extent(int dim)
+{
+    return FIELD_AXES + 2 * dim;
+}
+
+static inline int field_stride(int dim)
+{
+    return FIELD_AXES + 2 * dim + 1;
+}
+
+/* What is known of a variable's values. */
+typedef struct {
+    Type type;
+    int ndim; /* 0 for a scalar */
+    Interval fields[MAX_FIELDS];
+    Roots roots;
+    bool is_read_only, moves;
+} ValueSet;
+
+typedef struct {
+    bool is_known; /* it has had a value, so `values` holds */
+    bool is_set;   /* by the body */
+    ValueSet values;
+    /* The rest is for the body that was written last. */
+    int first_cell;            /* of the workspace, one for each field; or NONE */
+    int registers[MAX_FIELDS]; /* the kernel's variables */
+    Strided fixed;             /* its value, unless it is set */
+} LoopVariable;
+
+/* The workspace starts with cells of a Scalar each: these, and then the variables' fields. */
+enum { CELL_NEXT_TRIP, CELL_IS_PAUSED, CELL_WORK, CELL_VARIABLES };
+
+/* A temporary that a variable may hold starts with its shape, as int64: ndim, then the extents. */
+enum { TEMPORARY_HEADER = 128 };
+_Static_assert((MAX_DIMS + 1) * sizeof(int64_t) <= TEMPORARY_HEADER, "the shape fits");
+
+/* No statement of a loop may be over more points. One rank does them all, so the planner had better
+ * share out more; fewer would leave it more to plan afresh in each iteration. */
+enum { MAX_LOOP_POINTS = 1 << 20 };
+
+typedef struct {
+    Code code;
+    LIST(LoopVariable) variables; /* they outlast the code */
+    bool is_stale;
+    int64_t workspace_size;
+    int root_count;
+    Roots written;
+    int64_t most_fixed_points; /* of the statements that a plan would serve better */
+} LoopWriter;
+
+static inline int value_set_field_count(const ValueSet *values)
+{
+    return values->ndim ? field_extent(values->ndim) : 1;
+}
+
+/* Takes in more values. False if they are of another type or number of dimensions. */
+bool variable_admit(LoopWriter *writer, int variable, const ValueSet *values);
+
+/* Widens a range to take in another, by so much that it seldom has to again. True if it had to. */
+bool interval_admit(Interval *range, Interval more, bool is_extent);
+
+/* These go at the start and the end of the kernel. */
+void variables_load(LoopWriter *writer);
+void variables_save(LoopWriter *writer);
+
+Strided variable_get(LoopWriter *writer, int variable);
+void variable_set(LoopWriter *writer, int variable, const Strided *value);
+
+/* Notes the size of a statement over `shape`, and fails the kernel if it is too large. */
+void limit_points(LoopWriter *writer, const Strided *shape);
+
+/* A dense array with the extents of `shape`. It lasts until this code runs again; or, if it
+ * `may_be_kept`, for as long as a variable holds it. */
+Strided temporary_new(LoopWriter *writer, Type type, const Strided *shape, bool may_be_kept);
+
+#endif

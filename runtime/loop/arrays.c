@@ -1,0 +1,203 @@
+/* Views, subscripts and new arrays in a loop's body. */
+#include "runtime/loop/loop.h"
+
+static const DataCheck NEGATIVE_EXTENT = {ERROR_VALUE, "negative dimensions are not allowed"};
+
+static Strided array_of(shale_loop *loop, shale_array a)
+{
+    Strided array = loop_value(loop, a);
+    if (!array.is_in_memory)
+        code_refuse(&loop->writer.code, ERROR_INDEX, "a scalar has no axes");
+    return array;
+}
+
+static bool is_index(const shale_loop_subscript *subscript)
+{
+    return subscript->kind == SHALE_SUBSCRIPT_INTEGER || subscript->kind == SHALE_SUBSCRIPT_ARRAY;
+}
+
+/* The axes that an ellipsis stands for. */
+static int axes_left(Code *code, int ndim, int count, const shale_loop_subscript *subscripts)
+{
+    int ellipses = 0;
+    for (int i = 0; i < count; i++) {
+        ndim -= is_index(&subscripts[i]) || subscripts[i].kind == SHALE_SUBSCRIPT_RANGE;
+        ellipses += subscripts[i].kind == SHALE_SUBSCRIPT_ELLIPSIS;
+    }
+    if (ndim < 0 || ellipses > 1)
+        code_refuse(code, ERROR_INDEX, "too many indices for array");
+    return ndim;
+}
+
+static int keep_axes(Code *code, Strided *view, const Strided *array, int axis, int count)
+{
+    for (int d = axis; d < axis + count; d++)
+        strided_add_axis(code, view, array->extent[d], array->stride[d]);
+    return axis + count;
+}
+
+static void add_range(shale_loop *loop, Strided *view, const Strided *array, int axis,
+                      const shale_loop_subscript *range)
+{
+    int64_t step = range->step == SHALE_OMITTED ? 1 : range->step;
+    if (step == 0 || abs64(step) > INT32_MAX)
+        code_refuse(&loop->writer.code, ERROR_VALUE, "a slice's step is 0, or past 2^31");
+    int start = range->start.context ? loop_index_of(loop, range->start) : NONE;
+    int stop = range->stop.context ? loop_index_of(loop, range->stop) : NONE;
+    strided_slice(&loop->writer.code, view, array, axis, start, stop, step);
+}
+
+static void add_index(shale_loop *loop, Picking *picking, const Strided *array, int axis,
+                      shale_array given)
+{
+    Code *code = &loop->writer.code;
+    Strided index = loop_value(loop, given);
+    if (!type_is(index.type, KIND_INTEGER))
+        code_refuse(code, ERROR_UNSUPPORTED, "an index of type %s", type_info[index.type].name);
+    if (!index.is_in_memory) {
+        strided_pick(code, &picking->array, array, axis, code_index(code, index.scalar));
+        return;
+    }
+    if (picking->count == 0)
+        picking->axis = picking->array.ndim;
+    keep_axes(code, &picking->array, array, axis, 1);
+    picking->indices[picking->count++] = index;
+}
+
+/* Applies integers and ranges, and leaves the axes that arrays pick from. */
+static Picking *resolve(shale_loop *loop, shale_array a, int count,
+                        const shale_loop_subscript *subscripts)
+{
+    Code *code = &loop->writer.code;
+    Strided array = array_of(loop, a);
+    Picking *picking = &loop->pass.picking;
+    Strided *view = &picking->array;
+    *view = strided_view(code, &array);
+    picking->count = 0;
+    int left = axes_left(code, array.ndim, count, subscripts), axis = 0, runs = 0;
+    for (const shale_loop_subscript *entry = subscripts; entry < subscripts + count; entry++) {
+        runs += is_index(entry) && (entry == subscripts || !is_index(entry - 1));
+        if (is_index(entry))
+            add_index(loop, picking, &array, axis++, entry->start);
+        else if (entry->kind == SHALE_SUBSCRIPT_RANGE)
+            add_range(loop, view, &array, axis++, entry);
+        else if (entry->kind == SHALE_SUBSCRIPT_NEW_AXIS)
+            strided_add_axis(code, view, code_number(code, 1), code_number(code, 0));
+        else
+            axis = keep_axes(code, view, &array, axis, left);
+    }
+    keep_axes(code, view, &array, axis, array.ndim - axis);
+    if (picking->count > 0 && runs > 1)
+        code_refuse(code, ERROR_UNSUPPORTED, "arrays of indices that do not stand together");
+    return picking;
+}
+
+shale_array shale_loop_index(shale_loop *loop, shale_array a, int count,
+                             const shale_loop_subscript *subscripts)
+{
+    BODY_ENTER(loop, failed_array(loop_context(loop)));
+    Code *code = &loop->writer.code;
+    Picking *picking = resolve(loop, a, count, subscripts);
+    const Strided *view = &picking->array;
+    if (picking->count > 0)
+        return loop_handle(loop, picking_read(&loop->writer, picking));
+    if (view->ndim > 0)
+        return loop_handle(loop, *view);
+    return loop_handle(loop, strided_scalar(code, code_load(code, view->type, view->offset)));
+}
+
+shale_status shale_loop_assign(shale_loop *loop, shale_array a, int count,
+                               const shale_loop_subscript *subscripts, shale_array value)
+{
+    BODY_ENTER(loop, shale_error(loop_context(loop)));
+    Picking *picking = resolve(loop, a, count, subscripts);
+    if (picking->count > 0) {
+        Strided values = expression_hold(&loop->writer, loop_expression(loop, value));
+        picking_write(&loop->writer, picking, &values);
+    } else {
+        expression_store(&loop->writer, loop_expression(loop, value), &picking->array);
+    }
+    for (int root = 0; root < MAX_ROOTS; root++)
+        if (roots_meet(picking->array.roots, roots_of(root)))
+            loop->pass.assigned_at[root] = context_recording(loop->cx)->serial;
+    return SHALE_OK;
+}
+
+int shale_loop_ndim(shale_loop *loop, shale_array a)
+{
+    BODY_ENTER(loop, 0);
+    return expression_shape(&loop->writer.code, loop_expression(loop, a)).ndim;
+}
+
+shale_array shale_loop_extent(shale_loop *loop, shale_array a, int axis)
+{
+    BODY_ENTER(loop, failed_array(loop_context(loop)));
+    Code *code = &loop->writer.code;
+    Strided shape = expression_shape(code, loop_expression(loop, a));
+    return loop_handle(loop, strided_scalar(code, shape.extent[loop_axis(loop, axis, shape.ndim)]));
+}
+
+shale_array shale_loop_transpose(shale_loop *loop, shale_array a)
+{
+    BODY_ENTER(loop, failed_array(loop_context(loop)));
+    Strided array = array_of(loop, a), view = strided_view(&loop->writer.code, &array);
+    for (int d = array.ndim; d--;)
+        keep_axes(&loop->writer.code, &view, &array, d, 1);
+    return loop_handle(loop, view);
+}
+
+/* An extent that is the constant -1 is what is left of `count`, unless that is NONE. */
+static Strided read_shape(shale_loop *loop, int ndim, const shale_array *extents, int count)
+{
+    Code *code = &loop->writer.code;
+    if (ndim < 1)
+        code_refuse(code, ERROR_UNSUPPORTED, "a loop has no 0-d arrays");
+    Strided shape = {0};
+    int unknown = NONE, zero = code_number(code, 0), one = code_number(code, 1);
+    for (int d = 0; d < ndim; d++) {
+        int extent = loop_index_of(loop, extents[d]);
+        if (count != NONE && unknown == NONE && code_is(code, extent, -1)) {
+            unknown = d;
+            extent = one;
+        }
+        shape.moves |= code->known.at[extent].varies;
+        extent =
+            code_require_within(code, extent, zero, code_number(code, INT64_MAX), &NEGATIVE_EXTENT);
+        strided_add_axis(code, &shape, extent, NONE);
+    }
+    if (unknown != NONE) {
+        int rest = code_require_within(code, strided_count(code, &shape), one,
+                                       code_number(code, INT64_MAX), &NEGATIVE_EXTENT);
+        shape.extent[unknown] = code_apply(code, OP_floor_divide, count, rest);
+    }
+    return shape;
+}
+
+shale_array shale_loop_reshape(shale_loop *loop, shale_array a, int ndim,
+                               const shale_array *extents)
+{
+    BODY_ENTER(loop, failed_array(loop_context(loop)));
+    Code *code = &loop->writer.code;
+    Strided array = array_of(loop, a), view = strided_view(code, &array);
+    if (array.ndim != 1)
+        code_refuse(code, ERROR_UNSUPPORTED, "a reshape of more than a vector");
+    Strided shape = read_shape(loop, ndim, extents, array.extent[0]);
+    extents_match(code, strided_count(code, &shape), array.extent[0]);
+    view.ndim = ndim;
+    for (int d = ndim, stride = array.stride[0]; d--;) {
+        view.extent[d] = shape.extent[d];
+        view.stride[d] = stride;
+        stride = code_multiply(code, stride, shape.extent[d]);
+    }
+    return loop_handle(loop, view);
+}
+
+shale_array shale_loop_empty(shale_loop *loop, int ndim, const shale_array *extents,
+                             shale_type type)
+{
+    BODY_ENTER(loop, failed_array(loop_context(loop)));
+    if ((unsigned)type >= TYPE_COUNT)
+        code_refuse(&loop->writer.code, ERROR_TYPE, "%d is not a type", (int)type);
+    Strided shape = read_shape(loop, ndim, extents, NONE);
+    return loop_handle(loop, temporary_new(&loop->writer, (Type)type, &shape, true));
+}

@@ -1,0 +1,126 @@
+/* A loop node: its variables, the recording of its body, and its kernel. */
+#ifndef RUNTIME_LOOP_LOOP_H
+#define RUNTIME_LOOP_LOOP_H
+
+#include "ops/loop/nests.h"
+#include "runtime/jit/kernel_cache.h"
+#include "runtime/record/handle.h"
+
+/* The kernel's arguments. It runs from the trip in CELL_NEXT_TRIP, and pauses between trips once it
+ * has done the work that it is allowed. */
+enum { LOOP_TRIPS, LOOP_START, LOOP_STEP, LOOP_ALLOWANCE, LOOP_ARGUMENTS };
+
+/* What a variable goes into a run with, and comes out with. */
+typedef struct {
+    shale_array given; /* or zeroed */
+    int root;          /* of a given array */
+    Scalar scalar;
+    shale_array result; /* of an array that the body sets; it is the loop's until it is taken */
+    int origin;
+} LoopPort;
+
+/* The handle for a value is an input with no data, on which element-wise work can be recorded. */
+typedef struct {
+    Vertex *vertex;
+    Strided value;
+} Placeholder;
+
+enum { MAX_EXPRESSION_BODY = 512 };
+
+/* One pass through the body. */
+typedef struct {
+    Arena arena;
+    shale_scope scope;
+    LIST(Placeholder) placeholders;
+    Expression expression; /* the one that was looked at last */
+    Instruction instructions[MAX_EXPRESSION_BODY];
+    Picking picking; /* likewise */
+    int counter, next_trip;
+    int conditions[MAX_NESTING];     /* of the open blocks that are an `if`; else NONE */
+    uint64_t assigned_at[MAX_ROOTS]; /* the serial of the newest vertex at each root's last write */
+    /* A pass leaves no mark on what the ranks compare, so any rank may make one. */
+    Digest digest;
+    uint64_t serial;
+    int since_evaluation, live_count;
+} LoopPass;
+
+struct shale_loop {
+    shale_context *cx;
+    Arena arena; /* of what lasts as long as the loop */
+    jmp_buf escape;
+    Error error; /* what the escape is for */
+    LoopWriter writer;
+    LIST(LoopPort) ports;
+    int64_t start, step, trips;
+    bool has_range;
+    Interval counter_range, step_range;
+    int root_count;
+    int64_t most_fixed_points;
+
+    bool is_recording;
+    int passes; /* since the last run */
+    LoopPass pass;
+    Error refusal;
+
+    Arena kernel_arena;
+    Kernel kernel;
+    Hash kernel_hash;
+    KernelSet kernels; /* empty until its first run */
+    double last_work;
+    shale_loop_totals totals;
+};
+
+/* GCC fears for `loop` after the jump, though it is never changed. */
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wclobbered"
+#endif
+
+/* Starts a public function, which returns `failed` if it cannot go on. */
+#define LOOP_ENTER(loop, condition, failed) \
+    do {                                    \
+        if (!(condition))                   \
+            return failed;                  \
+        if (setjmp((loop)->escape)) {       \
+            loop_report(loop);              \
+            return failed;                  \
+        }                                   \
+    } while (0)
+
+#define BODY_ENTER(loop, failed) LOOP_ENTER(loop, loop_is_recording(loop), failed)
+
+static inline shale_context *loop_context(const shale_loop *loop)
+{
+    return loop ? loop->cx : NULL;
+}
+
+/* Each is false, with an error, if it is not so. */
+bool loop_is_recording(shale_loop *loop);
+bool loop_has_variable(shale_loop *loop, int variable);
+
+/* Makes what the escape was for the context's error. */
+void loop_report(shale_loop *loop);
+
+/* Lets go of the arrays that were given. */
+void loop_forget_given(shale_loop *loop);
+void loop_forget_kernel(shale_loop *loop);
+
+/* ---- Handles and values. These escape after an error. ---- */
+
+shale_array loop_handle(shale_loop *loop, Strided value);
+
+/* It lasts until the next of these calls. */
+Expression *loop_expression(shale_loop *loop, shale_array a);
+
+/* What a handle stands for, worked out if it is element-wise work. */
+Strided loop_value(shale_loop *loop, shale_array a);
+
+/* The statement of a scalar of one of these kinds, cast to `type`. */
+int loop_scalar(shale_loop *loop, shale_array a, unsigned kinds, Type type);
+
+/* An axis that may count from the end. */
+int loop_axis(shale_loop *loop, int axis, int ndim);
+
+/* That of an integer, as int64. */
+int loop_index_of(shale_loop *loop, shale_array a);
+
+#endif

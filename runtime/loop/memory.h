@@ -1,0 +1,37 @@
+/* The memory that a run of a loop works on, and how its results come out of it. */
+#ifndef RUNTIME_LOOP_MEMORY_H
+#define RUNTIME_LOOP_MEMORY_H
+
+#include "runtime/loop/loop.h"
+
+typedef struct {
+    Cell *cell;
+    Type type;
+    bool is_written;
+    Vertex *value; /* whole on this rank; a copy, if it is written */
+} RootBlock;
+
+typedef struct {
+    shale_loop *loop;
+    RootBlock roots[MAX_GIVEN_ROOTS];
+    char *workspace; /* the interpreter's scratch comes after the loop's own part */
+
+} LoopMemory;
+
+/* Finds the given arrays, and says why if the loop may not have them. It is local. */
+bool loop_memory_find(LoopMemory *memory, Error *error);
+
+/* Collective. Gets the arrays whole, and fills the workspace with the variables. An error is local.
+ */
+void loop_memory_fill(LoopMemory *memory, size_t scratch_size);
+
+static inline Scalar *loop_memory_cell(const LoopMemory *memory, int cell)
+{
+    return (Scalar *)memory->workspace + cell;
+}
+
+/* Gives the variables their results, and the arrays their new values. */
+void loop_memory_commit(LoopMemory *memory);
+void loop_memory_release(LoopMemory *memory);
+
+#endif

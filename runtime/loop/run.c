@@ -1,0 +1,242 @@
+/* Runs a loop. All ranks run all of it, on their own copies, so they get the same results and the
+ * same failures with no message. */
+#include "collectives/control.h"
+#include "runtime/context/ranks.h"
+#include "runtime/context/settings.h"
+#include "runtime/context/stats.h"
+#include "runtime/context/texts.h"
+#include "runtime/context/timing.h"
+#include "runtime/evaluate/agree.h"
+#include "runtime/evaluate/describe.h"
+#include "runtime/jit/compile_kernels.h"
+#include "runtime/loop/memory.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum {
+    /* While it is interpreted, a loop pauses after this much work to see to its compiling: soon at
+     * first, and then every few milliseconds. Each pause is an all-reduce. */
+    FIRST_ALLOWANCE = 1 << 14,
+    MAX_ALLOWANCE = 1 << 19,
+    /* A statement of a loop takes the interpreter as long as this many operations of a block. */
+    STATEMENT_WEIGHT = 8
+};
+
+static bool check_ready(shale_loop *loop, LoopMemory *memory, Error *error)
+{
+    if (loop->is_recording)
+        shale_loop_refuse(loop, "it was run before its recording ended");
+    if (loop->refusal.code)
+        return error_set(error, loop->refusal.code, "%s", loop->refusal.message);
+    if (loop->writer.is_stale)
+        return error_set(error, ERROR_VALUE, "its body has not been recorded for these values");
+    if (context_is_planning(loop->cx))
+        return error_set(error, ERROR_NEEDS_DATA, "a planning context has no values");
+    if (loop->writer.most_fixed_points > loop->most_fixed_points)
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "a statement over %lld points is better planned and shared out",
+                         (long long)loop->writer.most_fixed_points);
+    return loop_memory_find(memory, error);
+}
+
+/* All that a run depends on, beside the arrays' elements. */
+static int64_t inputs_word(const shale_loop *loop)
+{
+    Hash hash = loop->kernel_hash;
+    hash_bytes(&hash, (int64_t[]){loop->start, loop->step, loop->trips}, 3 * sizeof(int64_t));
+    for (const LoopPort *port = loop->ports.at; port < loop->ports.at + loop->ports.count; port++) {
+        const Array *array = port->given.context ? array_peek(port->given) : NULL;
+        if (!array) {
+            hash_bytes(&hash, &port->scalar, sizeof port->scalar);
+            continue;
+        }
+        hash_word(&hash, array->cell->id);
+        shape_hash(&array->view.shape, &hash);
+        map_hash(&array->view.map, &hash);
+    }
+    return (int64_t)hash.low;
+}
+
+/* Whether all ranks are ready to run the same loop. If not, all have the same error. */
+static bool agree_to_run(shale_loop *loop, LoopMemory *memory)
+{
+    shale_context *cx = loop->cx;
+    Error error = {0};
+    bool is_ready = context_active(cx) && check_ready(loop, memory, &error);
+    if (!context_agree(cx, NULL))
+        return false;
+    int64_t word = is_ready ? inputs_word(loop) : 0, ballot[] = {!is_ready, word, ~word};
+    control_reduce(context_network(cx), MAX_OF_INT64, ballot, COUNT_OF(ballot));
+    if (ballot[0])
+        control_agree(context_network(cx), &error);
+    else if (ballot[1] != ~ballot[2])
+        error_set(&error, ERROR_DIVERGED, "the loop, or what it is given, differs between ranks");
+    loop->totals.is_left = error.code != ERROR_NONE;
+    if (error.code)
+        context_fail(cx, error.code, "%s", error.message);
+    return !error.code;
+}
+
+static void describe(shale_context *cx, Text *text, const void *user)
+{
+    const LoopMemory *memory = user;
+    const shale_loop *loop = memory->loop;
+    text_add(text, "loop at ");
+    location_print(*context_location(cx), text);
+    text_add(text, ": one kernel of %d statements on every rank, with %s of workspace\n",
+             loop->kernel.statements.count, bytes_text((double)loop->writer.workspace_size).text);
+    for (const RootBlock *root = memory->roots; root < memory->roots + loop->root_count; root++)
+        if (root->cell)
+            text_add(text, "       %s %s %s, whole\n", root->is_written ? "writes" : "reads",
+                     type_info[root->type].name, shape_text(cell_shape(root->cell)).text);
+    if (!context_options(cx)->explain)
+        text->data[text->length = 0] = 0;
+    describe_kernels(cx, &loop->kernel, 1, text);
+    fputs(text->data, stderr);
+}
+
+static void find_kernel(shale_loop *loop, const LoopMemory *memory)
+{
+    shale_context *cx = loop->cx;
+    LOOP_ENTER(loop, context_active(cx) && loop->kernels.count == 0, );
+    KernelSet found;
+    if (!kernels_find(cx, &found, &loop->kernel, 1, &loop->last_work, &loop->kernel_arena))
+        return;
+    loop->kernels = found;
+    kernels_pin(&loop->kernels, 1);
+    if (shale_rank(cx) == 0 && (context_options(cx)->explain || context_options(cx)->dump))
+        context_write_text(cx, describe, memory);
+}
+
+/* Collective. Counts the work that was just done. True if all ranks will now run compiled code. */
+static bool see_to_compiling(shale_loop *loop)
+{
+    shale_context *cx = loop->cx;
+    KernelSet *set = &loop->kernels;
+    set->policies[0] = context_settings(cx)->backend->compile_policy(&loop->kernel);
+    set->executables->entry = NULL;
+    unsigned char ballot[] = {compile_is_due(cx, set, (double)context_options(cx)->compile_threshold),
+                              !set->cached[0]->entry && set->policies[0] != COMPILE_NEVER};
+    control_reduce(context_network(cx), OR_OF_BYTES, ballot, sizeof ballot);
+    if (ballot[0])
+        compile_wanted(cx, set);
+    kernels_begin_run(set);
+    return !ballot[1];
+}
+
+static void run_trips(shale_loop *loop, const LoopMemory *memory)
+{
+    shale_context *cx = loop->cx;
+    char *buffers[TYPE_COUNT], *scratch = memory->workspace + loop->writer.workspace_size;
+    for (Type type = 0; type < TYPE_COUNT; type++)
+        buffers[type] = memory->workspace;
+    int64_t arguments[LOOP_ARGUMENTS] = {loop->trips, loop->start, loop->step, 0};
+    int64_t *is_paused = &loop_memory_cell(memory, CELL_IS_PAUSED)->int64;
+    loop->last_work = fmax(loop->last_work, 1);
+    for (int64_t allowance = FIRST_ALLOWANCE;; allowance = min64(2 * allowance, MAX_ALLOWANCE)) {
+        arguments[LOOP_ALLOWANCE] = see_to_compiling(loop) ? INT64_MAX : allowance;
+        if (!shale_ok(cx))
+            return;
+        double began = timing_now(cx);
+        *is_paused = false;
+        int failed = context_settings(cx)->backend->call(loop->kernels.executables, buffers,
+                                                         arguments, scratch);
+        timing_add(cx, 0, PHASE_COMPUTE, began);
+        if (failed) {
+            const DataCheck *check = loop->kernel.statements.at[failed - 1].immediate.check;
+            loop->totals.is_left = true;
+            context_fail(cx, check->code, "in a loop, %s", check->message);
+            return;
+        }
+        int64_t work = loop_memory_cell(memory, CELL_WORK)->int64;
+        loop->last_work = STATEMENT_WEIGHT * (double)work;
+        loop->totals.work += work;
+        loop->totals.trips = loop_memory_cell(memory, CELL_NEXT_TRIP)->int64;
+        if (!*is_paused || loop->totals.trips == loop->trips)
+            return;
+    }
+}
+
+static void drop_results(shale_loop *loop)
+{
+    for (LoopPort *port = loop->ports.at; port < loop->ports.at + loop->ports.count; port++) {
+        shale_release(port->result);
+        port->result = (shale_array){0};
+        port->origin = NONE;
+    }
+}
+
+static void run(shale_loop *loop, LoopMemory *memory)
+{
+    shale_context *cx = loop->cx;
+    shale_scope scope = record_begin(cx);
+    loop_memory_fill(memory, context_settings(cx)->backend->scratch_size(&loop->kernel, NULL, 1));
+    find_kernel(loop, memory);
+    timing_begin_line(cx);
+    if (context_agree(cx, NULL))
+        run_trips(loop, memory);
+    loop->totals.is_left |= shale_error(cx) == SHALE_ERROR_MEMORY;
+    if (context_active(cx)) {
+        loop_memory_commit(memory);
+        context_totals(cx)->loop_runs++;
+        context_totals(cx)->loop_trips += loop->totals.trips;
+    }
+    loop_memory_release(memory);
+    record_end_many(scope, 0, NULL);
+}
+
+shale_status shale_loop_run(shale_loop *loop)
+{
+    if (!loop)
+        return shale_error(NULL);
+    LoopMemory memory = {.loop = loop};
+    drop_results(loop);
+    loop->totals = (shale_loop_totals){0};
+    if (context_recording(loop->cx)->traced_from && !loop->is_recording)
+        context_fail(loop->cx, ERROR_UNSUPPORTED, "a loop cannot be part of a compiled function");
+    if (shale_ok(loop->cx) && agree_to_run(loop, &memory))
+        run(loop, &memory);
+    loop_forget_given(loop);
+    loop->refusal.code = ERROR_NONE;
+    loop->passes = 0;
+    return shale_error(loop->cx);
+}
+
+shale_array shale_loop_take(shale_loop *loop, int variable)
+{
+    shale_context *cx = loop_context(loop);
+    if (!loop_has_variable(loop, variable))
+        return failed_array(cx);
+    const LoopVariable *own = &loop->writer.variables.at[variable];
+    LoopPort *port = &loop->ports.at[variable];
+    if (own->is_known && own->values.ndim == 0)
+        return record_scalar(cx, own->values.type, &port->scalar);
+    const Array *result = port->result.context ? array_get(port->result) : NULL;
+    if (!result)
+        return context_fail(cx, ERROR_VALUE, "the run has left no array in variable %d", variable);
+    shale_array taken = array_of_cell(cx, result->cell, result->type, &result->view);
+    if (result->is_read_only)
+        array_read_only(taken);
+    shale_release(port->result);
+    port->result = (shale_array){0};
+    return taken;
+}
+
+shale_status shale_loop_take_scalar(shale_loop *loop, int variable, void *value)
+{
+    if (!loop_has_variable(loop, variable))
+        return shale_error(loop_context(loop));
+    const LoopVariable *own = &loop->writer.variables.at[variable];
+    if (own->is_known && own->values.ndim == 0)
+        memcpy(value, &loop->ports.at[variable].scalar, (size_t)type_size(own->values.type));
+    else
+        context_fail(loop->cx, ERROR_TYPE, "variable %d is not a scalar", variable);
+    return shale_error(loop->cx);
+}
+
+int shale_loop_origin(const shale_loop *loop, int variable)
+{
+    bool exists = loop && variable >= 0 && variable < loop->ports.count;
+    return exists ? loop->ports.at[variable].origin : NONE;
+}
