@@ -119,6 +119,7 @@ libcore_la_SOURCES += runtime/loop/memory.c
 libcore_la_SOURCES += runtime/loop/passes.c
 libcore_la_SOURCES += runtime/loop/reductions.c
 libcore_la_SOURCES += runtime/loop/run.c
+libcore_la_SOURCES += runtime/loop/trips.c
 
 libcore_la_SOURCES += runtime/open.c
 

@@ -32,8 +32,8 @@ static void wait_for_nothing(Queue *queue)
         .start_compiler = toolchain_start, .compiler_has_ended = toolchain_has_ended,          \
         .collect_unit = toolchain_collect, .stop_compiler = toolchain_stop, .load = unit_load, \
         .find_entry = unit_find_entry, .unload = unit_unload,                                  \
-        .scratch_size = threads_scratch_size, .launch = threads_launch,                        \
-        .call = executable_call, .combine = threads_combine, .copy = threads_copy, .wait = wait_for_nothing,            \
+        .scratch_size = threads_scratch_size, .launch = threads_launch, .call = threads_call,  \
+        .combine = threads_combine, .copy = threads_copy, .wait = wait_for_nothing,            \
         .run_node = node_run, .products = &blis_provider                                       \
     }
 

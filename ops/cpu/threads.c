@@ -60,14 +60,26 @@ static char *workspace_of(const Queue *queue, int thread)
     return scratch_of(queue, thread) + private_size(queue->threads);
 }
 
-int executable_call(const Executable *executable, char *const *buffers, const int64_t *arguments,
-                    void *scratch)
+static int executable_call(const Executable *executable, char *const *buffers,
+                           const int64_t *arguments, void *scratch)
 {
     KernelFunction *function;
     memcpy(&function, &executable->entry, sizeof function);
     if (function)
         return function(buffers, arguments);
     return kernel_interpret(executable->kernel, buffers, arguments, scratch);
+}
+
+int threads_call(const Executable *executable, const KernelCall *calls, int count)
+{
+    if (count == 1)
+        return executable_call(executable, calls->buffers, calls->arguments, calls->scratch);
+    int failed = 0;
+#pragma omp parallel for num_threads(count) reduction(max : failed)
+    for (int c = 0; c < count; c++)
+        failed = (int)max64(failed, executable_call(executable, calls[c].buffers,
+                                                    calls[c].arguments, calls[c].scratch));
+    return failed;
 }
 
 static int run_kernel(const Queue *queue, const Executable *executable, char *const *buffers,

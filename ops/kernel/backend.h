@@ -63,6 +63,12 @@ typedef struct {
     int64_t spacing;
 } Repeat;
 
+typedef struct {
+    char *buffers[TYPE_COUNT];
+    int64_t arguments[4];
+    void *scratch;
+} KernelCall;
+
 /* Where work is sent. It is done in order. */
 typedef struct {
     int threads;
@@ -100,9 +106,9 @@ typedef struct {
     /* Returns 0, or one more than the number of a statement that failed. It runs to its end. */
     int (*launch)(Queue *queue, const Task *task, char *const *buffers, const int64_t *arguments,
                   Repeat repeat);
-    /* Runs a kernel that is no stage's, such as a loop's, on the calling thread. */
-    int (*call)(const Executable *executable, char *const *buffers, const int64_t *arguments,
-                void *scratch);
+    /* Runs a kernel that is no stage's, such as a loop's, `count` times at once. Returns as launch.
+     */
+    int (*call)(const Executable *executable, const KernelCall *calls, int count);
     /* Runs the kernel of a stage_combiner on `count` tuples. */
     void (*combine)(Queue *queue, const Executable *combiner, char *const *into, char *const *from,
                     int64_t count);

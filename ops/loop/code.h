@@ -48,7 +48,8 @@ typedef struct {
     LIST(Narrowing) narrowings;
     OpenBlock open[MAX_NESTING];
     int depth;
-    int work; /* the variable that counts the statements run, or NONE */
+    int counter; /* of the outermost loop */
+    int work;    /* the variable that counts the statements run, or NONE */
 } Code;
 
 void code_begin(Code *code, Arena *arena, Error *error);

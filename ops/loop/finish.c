@@ -17,9 +17,14 @@ static bool only_gives_a_value(const Statement *statement)
 static bool *find_needed(const Kernel *kernel, Arena *arena)
 {
     bool *is_needed = ARENA_NEW(arena, bool, kernel->statements.count);
+    bool *is_read = ARENA_NEW(arena, bool, kernel->statements.count);
+    for (int at = 0; at < kernel->statements.count; at++)
+        if (kernel->statements.at[at].kind == DO_GET)
+            is_read[kernel->statements.at[at].in[0]] = true;
     for (int at = kernel->statements.count; at--;) {
         const Statement *statement = &kernel->statements.at[at];
-        is_needed[at] |= !only_gives_a_value(statement);
+        is_needed[at] |=
+            statement->kind == DO_SET ? is_read[statement->in[0]] : !only_gives_a_value(statement);
         for (int k = 0; k < 3 && is_needed[at]; k++)
             if (statement->in[k] != NONE)
                 is_needed[statement->in[k]] = true;

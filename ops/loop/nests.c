@@ -156,6 +156,7 @@ static Nest nest_for(LoopWriter *writer, Expression *expression, const Strided *
     for (int i = 0; i < expression->operand_count; i++) {
         expression->operands[i] = strided_broadcast(code, &expression->operands[i], shape);
         nest.shape.moves |= expression->operands[i].moves;
+        writer_note_use(writer, &expression->operands[i]);
     }
     limit_points(writer, &nest.shape);
     return nest;
@@ -165,6 +166,7 @@ static Nest nest_for(LoopWriter *writer, Expression *expression, const Strided *
 static void write_all(LoopWriter *writer, Expression *expression, const Strided *target)
 {
     Nest nest = nest_for(writer, expression, target);
+    writer_note_use(writer, target);
     choose_vector_dim(&nest, expression);
     nest_open(&nest, all_of(target));
     store_at(&nest, target, code_cast(nest.code, value_at(&nest, expression), target->type));
@@ -418,8 +420,10 @@ static void move_picked(LoopWriter *writer, const Picking *picking, const Stride
     Nest nest = nest_over(code, common);
     nest_open(&nest, all_of(common));
     int indices[MAX_DIMS];
-    for (int i = 0; i < picking->count; i++)
+    for (int i = 0; i < picking->count; i++) {
+        writer_note_use(writer, &picking->indices[i]);
         indices[i] = code_index(code, load_at(&nest, &picking->indices[i]));
+    }
     Strided picked = part_at(code, &picking->array, picking->axis, picking->count, indices);
     Strided other = part_at(code, dense, picking->axis, common->ndim, nest.counter);
     write_all(writer, expression_of(code, reads ? &picked : &other), reads ? &other : &picked);

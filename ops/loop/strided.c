@@ -62,6 +62,12 @@ void strided_pick(Code *code, Strided *view, const Strided *array, int axis, int
     index = code_require_within(code, from_either_end(code, index, array->extent[axis]),
                                 code_number(code, 0), last, &BAD_INDEX);
     view->offset = code_add(code, view->offset, code_multiply(code, index, array->stride[axis]));
+    int64_t variable =
+        code_is_constant(code, array->origin) ? code_range(code, array->origin).low : NONE;
+    int base = code->known.at[index].base;
+    if (!view->slab.is_known && variable != NONE && base != NONE &&
+        base == code->known.at[code->counter].base)
+        view->slab = (Slab){true, (int)variable, axis, index};
 }
 
 static int slice_end(Code *code, int end, int extent, int lowest, int highest)

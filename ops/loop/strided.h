@@ -18,6 +18,13 @@ Roots roots_of(int root);
 Roots roots_union(Roots a, Roots b);
 bool roots_meet(Roots a, Roots b);
 
+/* The part of a given array at one index along one axis. */
+typedef struct {
+    bool is_known;
+    int variable, axis;
+    int index; /* a statement */
+} Slab;
+
 /* Its numbers are statements. */
 typedef struct {
     Type type;
@@ -29,6 +36,7 @@ typedef struct {
     int owner;   /* which block it is in: see variables.h */
     int origin;  /* the variable that was given this very array, or NONE's value */
     Roots roots; /* that it may be in */
+    Slab slab;   /* that it is in, if the index follows the loop's own counter */
     bool is_read_only;
     bool moves; /* it is another part of its root from one iteration to the next */
 } Strided;

@@ -42,15 +42,40 @@ bool variable_admit(LoopWriter *writer, int variable, const ValueSet *values)
     return true;
 }
 
-static Type field_type(const LoopVariable *variable)
+void writer_note_use(LoopWriter *writer, const Strided *array)
 {
-    return variable->values.ndim ? TYPE_INT64 : variable->values.type;
+    const Code *code = &writer->code;
+    const Slab *slab = &array->slab;
+    int64_t distance = (int64_t)((uint64_t)code->known.at[slab->index].distance -
+                                 (uint64_t)code->known.at[code->counter].distance);
+    for (int root = 0; array->is_in_memory && root < MAX_GIVEN_ROOTS; root++) {
+        RootUse *use = &writer->uses[root];
+        if (!roots_meet(array->roots, roots_of(root)))
+            continue;
+        if (!use->is_used)
+            *use = (RootUse){true, false, slab->variable, slab->axis, distance};
+        use->is_irregular |= !slab->is_known || use->variable != slab->variable ||
+                             use->axis != slab->axis || use->distance != distance;
+    }
+}
+
+bool writer_is_independent(const LoopWriter *writer)
+{
+    for (int root = 0; root < MAX_GIVEN_ROOTS; root++)
+        if (writer->uses[root].is_irregular && roots_meet(writer->written, roots_of(root)))
+            return false;
+    return !writer->carries && !writer->may_break;
+}
+
+static Type field_type(const LoopVariable *variable, int field)
+{
+    return variable->values.ndim || field > 0 ? TYPE_INT64 : variable->values.type;
 }
 
 static int field_index(Code *code, const LoopVariable *variable, int field)
 {
     int64_t bytes = (int64_t)(variable->first_cell + field) * (int64_t)sizeof(Scalar);
-    return code_number(code, bytes / type_size(field_type(variable)));
+    return code_number(code, bytes / type_size(field_type(variable, field)));
 }
 
 static Strided from_fields(Code *code, const ValueSet *values, int *fields)
@@ -100,9 +125,9 @@ void variables_load(LoopWriter *writer)
         variable->first_cell = variable->is_known ? cells : NONE;
         if (!variable->is_known)
             continue;
-        int fields[MAX_FIELDS] = {0}, count = value_set_field_count(&variable->values);
+        int fields[MAX_FIELDS + 1] = {0}, count = variable_stamp_field(variable) + 1;
         for (int f = 0; f < count; f++) {
-            fields[f] = code_load(code, field_type(variable), field_index(code, variable, f));
+            fields[f] = code_load(code, field_type(variable, f), field_index(code, variable, f));
             variable->registers[f] = variable->is_set ? code_variable(code, fields[f]) : NONE;
         }
         if (!variable->is_set)
@@ -113,6 +138,8 @@ void variables_load(LoopWriter *writer)
     writer->root_count = MAX_GIVEN_ROOTS;
     writer->written = (Roots){0};
     writer->most_fixed_points = 0;
+    memset(writer->uses, 0, sizeof writer->uses);
+    writer->carries = writer->may_break = false;
     reserve(writer, cells * (int64_t)sizeof(Scalar));
 }
 
@@ -126,8 +153,8 @@ void variables_save(LoopWriter *writer)
     Code *code = &writer->code;
     for (int v = 0; v < writer->variables.count; v++) {
         const LoopVariable *variable = &writer->variables.at[v];
-        for (int f = 0; has_registers(variable) && f < value_set_field_count(&variable->values);
-             f++)
+        int count = variable_stamp_field(variable) + writer_is_independent(writer);
+        for (int f = 0; has_registers(variable) && f < count; f++)
             code_store(code, field_index(code, variable, f),
                        code_get(code, variable->registers[f]));
     }
@@ -141,10 +168,11 @@ Strided variable_get(LoopWriter *writer, int variable)
         code_refuse(code, ERROR_VALUE, "a variable is read before it has a value");
     if (!writer->is_stale && !own->is_set)
         return own->fixed;
+    writer->carries = true;
     /* A stale body is thrown away, so any statement of the right type will do. */
     int fields[MAX_FIELDS] = {0};
     for (int f = 0; f < value_set_field_count(&own->values); f++)
-        fields[f] = writer->is_stale ? code_load(code, field_type(own), code_number(code, 0))
+        fields[f] = writer->is_stale ? code_load(code, field_type(own, f), code_number(code, 0))
                                      : code_get(code, own->registers[f]);
     if (own->values.ndim > 0)
         code_require(code,
@@ -175,6 +203,8 @@ void variable_set(LoopWriter *writer, int variable, const Strided *value)
         code_refuse(code, ERROR_TYPE, "a variable keeps its type and its number of dimensions");
     for (int f = 0; f < count && !writer->is_stale; f++)
         code_set(code, own->registers[f], fields[f]);
+    if (!writer->is_stale)
+        code_set(code, own->registers[variable_stamp_field(own)], writer->stamp);
 }
 
 void limit_points(LoopWriter *writer, const Strided *shape)

@@ -43,9 +43,9 @@ typedef struct {
     bool is_set;   /* by the body */
     ValueSet values;
     /* The rest is for the body that was written last. */
-    int first_cell;            /* of the workspace, one for each field; or NONE */
-    int registers[MAX_FIELDS]; /* the kernel's variables */
-    Strided fixed;             /* its value, unless it is set */
+    int first_cell;                /* of the workspace, one for each field; or NONE */
+    int registers[MAX_FIELDS + 1]; /* the kernel's variables */
+    Strided fixed;                 /* its value, unless it is set */
 } LoopVariable;
 
 /* The workspace starts with cells of a Scalar each: these, and then the variables' fields. */
@@ -59,6 +59,14 @@ _Static_assert((MAX_DIMS + 1) * sizeof(int64_t) <= TEMPORARY_HEADER, "the shape 
  * share out more; fewer would leave it more to plan afresh in each iteration. */
 enum { MAX_LOOP_POINTS = 1 << 20 };
 
+/* How the body uses a given root. If each trip keeps to its own slab of those that are written, and
+ * nothing else passes from one to the next, the trips are independent. */
+typedef struct {
+    bool is_used, is_irregular;
+    int variable, axis;
+    int64_t distance; /* of the slab's index from the counter */
+} RootUse;
+
 typedef struct {
     Code code;
     LIST(LoopVariable) variables; /* they outlast the code */
@@ -66,6 +74,9 @@ typedef struct {
     int64_t workspace_size;
     int root_count;
     Roots written;
+    RootUse uses[MAX_GIVEN_ROOTS];
+    bool carries, may_break;
+    int stamp; /* the statement for what a variable's stamp becomes when it is set */
     int64_t most_fixed_points; /* of the statements that a plan would serve better */
 } LoopWriter;
 
@@ -73,6 +84,17 @@ static inline int value_set_field_count(const ValueSet *values)
 {
     return values->ndim ? field_extent(values->ndim) : 1;
 }
+
+/* After its fields a variable has a stamp: one more than the trip that set it last, or 0. It is
+ * kept only if the trips are independent, to tell which of their shares has the last value. */
+static inline int variable_stamp_field(const LoopVariable *variable)
+{
+    return value_set_field_count(&variable->values);
+}
+
+/* Notes a read or a write of an array's elements. */
+void writer_note_use(LoopWriter *writer, const Strided *array);
+bool writer_is_independent(const LoopWriter *writer);
 
 /* Takes in more values. False if they are of another type or number of dimensions. */
 bool variable_admit(LoopWriter *writer, int variable, const ValueSet *values);

@@ -31,6 +31,7 @@ static const struct {
     {"time_tiles", IN_TOTALS, offsetof(Totals, time_tiles)},
     {"loop_runs", IN_TOTALS, offsetof(Totals, loop_runs)},
     {"loop_trips", IN_TOTALS, offsetof(Totals, loop_trips)},
+    {"loop_trips_shared", IN_TOTALS, offsetof(Totals, loop_trips_shared)},
     {"control_bytes_sent", IN_NETWORK, offsetof(Network, control.bytes)},
     {"control_messages_sent", IN_NETWORK, offsetof(Network, control.messages)},
 };

@@ -8,7 +8,7 @@ typedef struct Totals {
     int64_t plans_built, evaluations, immediate_calls;
     int64_t kernels_compiled, compiler_runs, compiler_failures;
     int64_t gemm_calls, time_tiles;
-    int64_t loop_runs, loop_trips;
+    int64_t loop_runs, loop_trips, loop_trips_shared;
 } Totals;
 
 Totals *context_totals(const shale_context *cx);

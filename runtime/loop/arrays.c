@@ -103,6 +103,7 @@ shale_array shale_loop_index(shale_loop *loop, shale_array a, int count,
         return loop_handle(loop, picking_read(&loop->writer, picking));
     if (view->ndim > 0)
         return loop_handle(loop, *view);
+    writer_note_use(&loop->writer, view);
     return loop_handle(loop, strided_scalar(code, code_load(code, view->type, view->offset)));
 }
 

@@ -19,7 +19,7 @@ static int truth_of(shale_loop *loop, shale_array a)
 shale_array shale_loop_counter(shale_loop *loop)
 {
     BODY_ENTER(loop, failed_array(loop_context(loop)));
-    return scalar_handle(loop, loop->pass.counter);
+    return scalar_handle(loop, loop->writer.code.counter);
 }
 
 shale_array shale_loop_get(shale_loop *loop, int variable)
@@ -162,6 +162,7 @@ shale_status shale_loop_leave(shale_loop *loop, int depth, shale_array condition
     if (depth < 0 || depth > shale_loop_depth(loop))
         code_refuse(&loop->writer.code, ERROR_VALUE, "there is no block %d to leave", depth);
     code_leave(&loop->writer.code, truth_of(loop, condition), depth);
+    loop->writer.may_break |= depth == 0;
     return SHALE_OK;
 }
 
@@ -169,5 +170,12 @@ shale_status shale_loop_require(shale_loop *loop, shale_array condition)
 {
     BODY_ENTER(loop, shale_error(loop_context(loop)));
     code_require(&loop->writer.code, truth_of(loop, condition), &NOT_MET);
+    return SHALE_OK;
+}
+
+shale_status shale_loop_carry_nothing(shale_loop *loop)
+{
+    BODY_ENTER(loop, shale_error(loop_context(loop)));
+    loop->writer.carries = false;
     return SHALE_OK;
 }

@@ -10,7 +10,8 @@ shale_loop *shale_loop_new(shale_context *cx)
     shale_loop *loop = context_active(cx) ? context_malloc(cx, sizeof *loop) : NULL;
     if (!loop)
         return NULL;
-    *loop = (shale_loop){.cx = cx, .step = 1, .most_fixed_points = INT64_MAX};
+    *loop =
+        (shale_loop){.cx = cx, .step = 1, .most_fixed_points = INT64_MAX, .most_work = INT64_MAX};
     loop->writer.is_stale = true;
     loop->arena.escape = loop->kernel_arena.escape = &loop->escape;
     return loop;
@@ -169,6 +170,12 @@ void shale_loop_limit_fixed_points(shale_loop *loop, int64_t most)
 {
     if (loop)
         loop->most_fixed_points = most;
+}
+
+void shale_loop_limit_work(shale_loop *loop, int64_t most)
+{
+    if (loop)
+        loop->most_work = max64(most, 1);
 }
 
 shale_loop_totals shale_loop_last_run(const shale_loop *loop)

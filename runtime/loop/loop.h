@@ -8,7 +8,7 @@
 
 /* The kernel's arguments. It runs from the trip in CELL_NEXT_TRIP, and pauses between trips once it
  * has done the work that it is allowed. */
-enum { LOOP_TRIPS, LOOP_START, LOOP_STEP, LOOP_ALLOWANCE, LOOP_ARGUMENTS };
+enum { LOOP_END, LOOP_START, LOOP_STEP, LOOP_ALLOWANCE, LOOP_ARGUMENTS };
 
 /* What a variable goes into a run with, and comes out with. */
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
     Expression expression; /* the one that was looked at last */
     Instruction instructions[MAX_EXPRESSION_BODY];
     Picking picking; /* likewise */
-    int counter, next_trip;
+    int next_trip;
     int conditions[MAX_NESTING];     /* of the open blocks that are an `if`; else NONE */
     uint64_t assigned_at[MAX_ROOTS]; /* the serial of the newest vertex at each root's last write */
     /* A pass leaves no mark on what the ranks compare, so any rank may make one. */
@@ -55,7 +55,7 @@ struct shale_loop {
     bool has_range;
     Interval counter_range, step_range;
     int root_count;
-    int64_t most_fixed_points;
+    int64_t most_fixed_points, most_work;
 
     bool is_recording;
     int passes; /* since the last run */
@@ -67,6 +67,7 @@ struct shale_loop {
     Hash kernel_hash;
     KernelSet kernels; /* empty until its first run */
     double last_work;
+    bool cannot_share; /* it was tried */
     shale_loop_totals totals;
 };
 
@@ -92,6 +93,14 @@ static inline shale_context *loop_context(const shale_loop *loop)
 {
     return loop ? loop->cx : NULL;
 }
+
+/* Whether each operation's result must be looked at, which a loop does not do. */
+static inline bool loop_is_watched(const shale_loop *loop)
+{
+    return context_recording(loop->cx)->check || context_errors(loop->cx)->float_traps;
+}
+
+#define WATCHED "floating-point errors are being looked for"
 
 /* Each is false, with an error, if it is not so. */
 bool loop_is_recording(shale_loop *loop);

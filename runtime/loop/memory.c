@@ -104,20 +104,21 @@ static void settle_root(LoopMemory *memory, RootBlock *root)
 }
 
 /* Every access is to the workspace, at a distance that may reach another block. */
-static int64_t distance_to(const LoopMemory *memory, const RootBlock *root)
+static int64_t distance_to(const LoopMemory *memory, int thread, const RootBlock *root)
 {
-    intptr_t bytes = (intptr_t)vertex_data(root->value) - (intptr_t)memory->workspace;
+    intptr_t bytes =
+        (intptr_t)vertex_data(root->value) - (intptr_t)loop_memory_cell(memory, thread, 0);
     return bytes / type_size(root->type);
 }
 
-static void write_variable(LoopMemory *memory, int number)
+static void write_variable(LoopMemory *memory, int thread, int number)
 {
     const LoopPort *port = &memory->loop->ports.at[number];
     const LoopVariable *variable = &memory->loop->writer.variables.at[number];
     if (variable->first_cell == NONE)
         return;
-    Scalar *fields = loop_memory_cell(memory, variable->first_cell);
-    memset(fields, 0, (size_t)value_set_field_count(&variable->values) * sizeof *fields);
+    Scalar *fields = loop_memory_cell(memory, thread, variable->first_cell);
+    memset(fields, 0, (size_t)(variable_stamp_field(variable) + 1) * sizeof *fields);
     if (variable->values.ndim == 0)
         fields[FIELD_SCALAR] = port->scalar;
     if (variable->values.ndim == 0 || !port->given.context)
@@ -126,7 +127,7 @@ static void write_variable(LoopMemory *memory, int number)
     const RootBlock *root = &memory->roots[port->root];
     int64_t strides[MAX_DIMS];
     fields[FIELD_OFFSET].int64 =
-        distance_to(memory, root) + view_locate(view, cell_shape(root->cell), strides);
+        distance_to(memory, thread, root) + view_locate(view, cell_shape(root->cell), strides);
     fields[FIELD_OWNER].int64 = -1 - port->root;
     fields[FIELD_ORIGIN].int64 = number;
     for (int d = 0; d < view->shape.ndim; d++) {
@@ -135,7 +136,30 @@ static void write_variable(LoopMemory *memory, int number)
     }
 }
 
-void loop_memory_fill(LoopMemory *memory, size_t scratch_size)
+static bool allocate(LoopMemory *memory, bool may_share)
+{
+    const shale_loop *loop = memory->loop;
+    shale_context *cx = loop->cx;
+    const Settings *settings = context_settings(cx);
+    int64_t scratch = (int64_t)settings->backend->scratch_size(&loop->kernel, NULL, 1);
+    memory->threads = may_share ? settings->threads : 1;
+    memory->spacing = loop->writer.workspace_size + scratch;
+    memory->workspace = context_allocate(cx, memory->threads * memory->spacing);
+    memory->calls = context_allocate(cx, memory->threads * (int64_t)sizeof *memory->calls);
+    if (!may_share)
+        return memory->workspace && memory->calls;
+    memory->packed_size = loop->ports.count * (int64_t)sizeof(Scalar);
+    for (const RootBlock *root = memory->roots; root < memory->roots + loop->root_count; root++)
+        if (root->is_written && shale_size(cx) > 1)
+            memory->packed_size =
+                max64(memory->packed_size, min64(bytes_of(root), settings->panel_bytes));
+    memory->packed = context_allocate(cx, memory->packed_size);
+    memory->sizes =
+        context_allocate(cx, max64(shale_size(cx), loop->ports.count) * (int64_t)sizeof(int64_t));
+    return memory->workspace && memory->calls && memory->packed && memory->sizes;
+}
+
+void loop_memory_fill(LoopMemory *memory, bool may_share)
 {
     shale_loop *loop = memory->loop;
     shale_context *cx = loop->cx;
@@ -151,14 +175,20 @@ void loop_memory_fill(LoopMemory *memory, size_t scratch_size)
             settle_root(memory, &memory->roots[r]);
     if (!context_active(cx))
         return;
-    memory->workspace = context_allocate(cx, loop->writer.workspace_size + (int64_t)scratch_size);
-    if (!memory->workspace) {
+    if (!allocate(memory, may_share)) {
         context_out_of_memory(cx);
         return;
     }
-    memset(memory->workspace, 0, CELL_VARIABLES * sizeof(Scalar));
-    for (int v = 0; v < loop->ports.count; v++)
-        write_variable(memory, v);
+    for (int thread = 0; thread < memory->threads; thread++) {
+        char *workspace = (char *)loop_memory_cell(memory, thread, 0);
+        KernelCall *call = &memory->calls[thread];
+        *call = (KernelCall){.arguments = {[LOOP_START] = loop->start, [LOOP_STEP] = loop->step},
+                             .scratch = workspace + loop->writer.workspace_size};
+        for (Type type = 0; type < TYPE_COUNT; type++)
+            call->buffers[type] = workspace;
+        for (int v = 0; v < loop->ports.count; v++)
+            write_variable(memory, thread, v);
+    }
 }
 
 /* ---- Results ---- */
@@ -206,7 +236,7 @@ static int64_t owner_of(const LoopMemory *memory, int number)
 {
     const LoopVariable *variable = &memory->loop->writer.variables.at[number];
     bool has_array = variable->is_set && variable->values.ndim > 0;
-    return has_array ? loop_memory_cell(memory, variable->first_cell)[FIELD_OWNER].int64 : 0;
+    return has_array ? loop_memory_cell(memory, 0, variable->first_cell)[FIELD_OWNER].int64 : 0;
 }
 
 /* Variables that hold parts of one temporary get views of one array. */
@@ -228,7 +258,7 @@ static void read_variable(LoopMemory *memory, int number)
     shale_context *cx = memory->loop->cx;
     LoopPort *port = &memory->loop->ports.at[number];
     const LoopVariable *variable = &memory->loop->writer.variables.at[number];
-    const Scalar *fields = loop_memory_cell(memory, variable->first_cell);
+    const Scalar *fields = loop_memory_cell(memory, 0, variable->first_cell);
     Type type = variable->values.type;
     int64_t owner = owner_of(memory, number);
     if (variable->values.ndim == 0)
@@ -238,7 +268,8 @@ static void read_variable(LoopMemory *memory, int number)
     const RootBlock *root = owner < 0 ? &memory->roots[-1 - owner] : NULL;
     shale_array whole =
         root ? array_of_cell(cx, root->cell, type, NULL) : whole_temporary(memory, number, type);
-    int64_t first = root ? distance_to(memory, root) : (owner + TEMPORARY_HEADER) / type_size(type);
+    int64_t first =
+        root ? distance_to(memory, 0, root) : (owner + TEMPORARY_HEADER) / type_size(type);
     port->origin = (int)fields[FIELD_ORIGIN].int64;
     port->result = shale_keep(
         view_in(whole, fields[FIELD_OFFSET].int64 - first, variable->values.ndim, fields));
@@ -266,5 +297,7 @@ void loop_memory_release(LoopMemory *memory)
 {
     for (int r = 0; r < memory->loop->root_count; r++)
         vertex_release(memory->loop->cx, memory->roots[r].value);
-    context_free(memory->loop->cx, memory->workspace);
+    void *buffers[] = {memory->workspace, memory->calls, memory->packed, memory->sizes};
+    for (int b = 0; b < COUNT_OF(buffers); b++)
+        context_free(memory->loop->cx, buffers[b]);
 }

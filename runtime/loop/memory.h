@@ -14,7 +14,16 @@ typedef struct {
 typedef struct {
     shale_loop *loop;
     RootBlock roots[MAX_GIVEN_ROOTS];
-    char *workspace; /* the interpreter's scratch comes after the loop's own part */
+    /* One for each thread, `spacing` apart. The interpreter's scratch comes after the loop's part.
+     */
+    char *workspace;
+    int threads;
+    int64_t spacing;
+    KernelCall *calls; /* for each thread */
+    /* For sharing trips among ranks; else NULL. */
+    char *packed;
+    int64_t packed_size;
+    int64_t *sizes; /* with room for each rank, and for each variable */
 
 } LoopMemory;
 
@@ -23,11 +32,11 @@ bool loop_memory_find(LoopMemory *memory, Error *error);
 
 /* Collective. Gets the arrays whole, and fills the workspace with the variables. An error is local.
  */
-void loop_memory_fill(LoopMemory *memory, size_t scratch_size);
+void loop_memory_fill(LoopMemory *memory, bool may_share);
 
-static inline Scalar *loop_memory_cell(const LoopMemory *memory, int cell)
+static inline Scalar *loop_memory_cell(const LoopMemory *memory, int thread, int cell)
 {
-    return (Scalar *)memory->workspace + cell;
+    return (Scalar *)(memory->workspace + thread * memory->spacing) + cell;
 }
 
 /* Gives the variables their results, and the arrays their new values. */

@@ -28,11 +28,12 @@ static void write_start(shale_loop *loop)
     int first = code_load(code, TYPE_INT64, cell_index(code, CELL_NEXT_TRIP));
     loop->pass.next_trip = code_variable(code, first);
     code->work = work;
-    int trip = code_open_loop(code, first, code_argument(code, LOOP_TRIPS), 1);
-    code_set(code, loop->pass.next_trip, code_add(code, trip, code_number(code, 1)));
+    int trip = code_open_loop(code, first, code_argument(code, LOOP_END), 1);
+    loop->writer.stamp = code_add(code, trip, code_number(code, 1));
+    code_set(code, loop->pass.next_trip, loop->writer.stamp);
     int step = code_assume(code, code_argument(code, LOOP_STEP), loop->step_range);
     int counter = code_add(code, code_argument(code, LOOP_START), code_multiply(code, trip, step));
-    loop->pass.counter = code_assume(code, counter, loop->counter_range);
+    code->counter = code_assume(code, counter, loop->counter_range);
     loop->pass.conditions[0] = NONE;
 }
 
@@ -123,8 +124,8 @@ static bool next_pass(shale_loop *loop)
         context_fail(loop->cx, ERROR_VALUE, "a loop needs its range before its body");
     else if (recording->traced_from)
         context_fail(loop->cx, ERROR_UNSUPPORTED, "another loop or function is being recorded");
-    else if (recording->check)
-        context_fail(loop->cx, ERROR_UNSUPPORTED, "each operation's result is being checked");
+    else if (loop_is_watched(loop))
+        context_fail(loop->cx, ERROR_UNSUPPORTED, "%s", WATCHED);
     else if (++loop->passes > MAX_PASSES)
         context_fail(loop->cx, ERROR_UNSUPPORTED, "its variables do not settle");
     if (!context_active(loop->cx))

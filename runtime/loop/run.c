@@ -1,5 +1,4 @@
-/* Runs a loop. All ranks run all of it, on their own copies, so they get the same results and the
- * same failures with no message. */
+/* Runs a loop, once the ranks have agreed to, and gives out its results. */
 #include "collectives/control.h"
 #include "runtime/context/ranks.h"
 #include "runtime/context/settings.h"
@@ -8,20 +7,9 @@
 #include "runtime/context/timing.h"
 #include "runtime/evaluate/agree.h"
 #include "runtime/evaluate/describe.h"
-#include "runtime/jit/compile_kernels.h"
-#include "runtime/loop/memory.h"
+#include "runtime/loop/trips.h"
 
-#include <math.h>
 #include <stdio.h>
-
-enum {
-    /* While it is interpreted, a loop pauses after this much work to see to its compiling: soon at
-     * first, and then every few milliseconds. Each pause is an all-reduce. */
-    FIRST_ALLOWANCE = 1 << 14,
-    MAX_ALLOWANCE = 1 << 19,
-    /* A statement of a loop takes the interpreter as long as this many operations of a block. */
-    STATEMENT_WEIGHT = 8
-};
 
 static bool check_ready(shale_loop *loop, LoopMemory *memory, Error *error)
 {
@@ -31,6 +19,8 @@ static bool check_ready(shale_loop *loop, LoopMemory *memory, Error *error)
         return error_set(error, loop->refusal.code, "%s", loop->refusal.message);
     if (loop->writer.is_stale)
         return error_set(error, ERROR_VALUE, "its body has not been recorded for these values");
+    if (loop_is_watched(loop))
+        return error_set(error, ERROR_UNSUPPORTED, "%s", WATCHED);
     if (context_is_planning(loop->cx))
         return error_set(error, ERROR_NEEDS_DATA, "a planning context has no values");
     if (loop->writer.most_fixed_points > loop->most_fixed_points)
@@ -44,6 +34,8 @@ static bool check_ready(shale_loop *loop, LoopMemory *memory, Error *error)
 static int64_t inputs_word(const shale_loop *loop)
 {
     Hash hash = loop->kernel_hash;
+    hash_word(&hash, loop->cannot_share);
+    hash_word(&hash, (uint64_t)loop->most_work);
     hash_bytes(&hash, (int64_t[]){loop->start, loop->step, loop->trips}, 3 * sizeof(int64_t));
     for (const LoopPort *port = loop->ports.at; port < loop->ports.at + loop->ports.count; port++) {
         const Array *array = port->given.context ? array_peek(port->given) : NULL;
@@ -84,8 +76,11 @@ static void describe(shale_context *cx, Text *text, const void *user)
     const shale_loop *loop = memory->loop;
     text_add(text, "loop at ");
     location_print(*context_location(cx), text);
-    text_add(text, ": one kernel of %d statements on every rank, with %s of workspace\n",
-             loop->kernel.statements.count, bytes_text((double)loop->writer.workspace_size).text);
+    text_add(text, ": one kernel of %d statements, %s, with %s of workspace\n",
+             loop->kernel.statements.count,
+             writer_is_independent(&loop->writer) ? "whose iterations can be shared out"
+                                                  : "in order on every rank",
+             bytes_text((double)loop->writer.workspace_size).text);
     for (const RootBlock *root = memory->roots; root < memory->roots + loop->root_count; root++)
         if (root->cell)
             text_add(text, "       %s %s %s, whole\n", root->is_written ? "writes" : "reads",
@@ -109,55 +104,6 @@ static void find_kernel(shale_loop *loop, const LoopMemory *memory)
         context_write_text(cx, describe, memory);
 }
 
-/* Collective. Counts the work that was just done. True if all ranks will now run compiled code. */
-static bool see_to_compiling(shale_loop *loop)
-{
-    shale_context *cx = loop->cx;
-    KernelSet *set = &loop->kernels;
-    set->policies[0] = context_settings(cx)->backend->compile_policy(&loop->kernel);
-    set->executables->entry = NULL;
-    unsigned char ballot[] = {compile_is_due(cx, set, (double)context_options(cx)->compile_threshold),
-                              !set->cached[0]->entry && set->policies[0] != COMPILE_NEVER};
-    control_reduce(context_network(cx), OR_OF_BYTES, ballot, sizeof ballot);
-    if (ballot[0])
-        compile_wanted(cx, set);
-    kernels_begin_run(set);
-    return !ballot[1];
-}
-
-static void run_trips(shale_loop *loop, const LoopMemory *memory)
-{
-    shale_context *cx = loop->cx;
-    char *buffers[TYPE_COUNT], *scratch = memory->workspace + loop->writer.workspace_size;
-    for (Type type = 0; type < TYPE_COUNT; type++)
-        buffers[type] = memory->workspace;
-    int64_t arguments[LOOP_ARGUMENTS] = {loop->trips, loop->start, loop->step, 0};
-    int64_t *is_paused = &loop_memory_cell(memory, CELL_IS_PAUSED)->int64;
-    loop->last_work = fmax(loop->last_work, 1);
-    for (int64_t allowance = FIRST_ALLOWANCE;; allowance = min64(2 * allowance, MAX_ALLOWANCE)) {
-        arguments[LOOP_ALLOWANCE] = see_to_compiling(loop) ? INT64_MAX : allowance;
-        if (!shale_ok(cx))
-            return;
-        double began = timing_now(cx);
-        *is_paused = false;
-        int failed = context_settings(cx)->backend->call(loop->kernels.executables, buffers,
-                                                         arguments, scratch);
-        timing_add(cx, 0, PHASE_COMPUTE, began);
-        if (failed) {
-            const DataCheck *check = loop->kernel.statements.at[failed - 1].immediate.check;
-            loop->totals.is_left = true;
-            context_fail(cx, check->code, "in a loop, %s", check->message);
-            return;
-        }
-        int64_t work = loop_memory_cell(memory, CELL_WORK)->int64;
-        loop->last_work = STATEMENT_WEIGHT * (double)work;
-        loop->totals.work += work;
-        loop->totals.trips = loop_memory_cell(memory, CELL_NEXT_TRIP)->int64;
-        if (!*is_paused || loop->totals.trips == loop->trips)
-            return;
-    }
-}
-
 static void drop_results(shale_loop *loop)
 {
     for (LoopPort *port = loop->ports.at; port < loop->ports.at + loop->ports.count; port++) {
@@ -167,23 +113,28 @@ static void drop_results(shale_loop *loop)
     }
 }
 
-static void run(shale_loop *loop, LoopMemory *memory)
+/* Returns as loop_run_trips. */
+static bool run(shale_loop *loop, LoopMemory memory)
 {
     shale_context *cx = loop->cx;
     shale_scope scope = record_begin(cx);
-    loop_memory_fill(memory, context_settings(cx)->backend->scratch_size(&loop->kernel, NULL, 1));
-    find_kernel(loop, memory);
+    loop->totals = (shale_loop_totals){0};
+    bool has_company = shale_size(cx) > 1 || context_settings(cx)->threads > 1;
+    loop_memory_fill(&memory,
+                     has_company && !loop->cannot_share && writer_is_independent(&loop->writer));
+    find_kernel(loop, &memory);
     timing_begin_line(cx);
-    if (context_agree(cx, NULL))
-        run_trips(loop, memory);
+    bool is_whole = !context_agree(cx, NULL) || loop_run_trips(&memory);
     loop->totals.is_left |= shale_error(cx) == SHALE_ERROR_MEMORY;
-    if (context_active(cx)) {
-        loop_memory_commit(memory);
+    if (is_whole && context_active(cx)) {
+        loop_memory_commit(&memory);
         context_totals(cx)->loop_runs++;
         context_totals(cx)->loop_trips += loop->totals.trips;
+        context_totals(cx)->loop_trips_shared += loop->totals.shared_trips;
     }
-    loop_memory_release(memory);
+    loop_memory_release(&memory);
     record_end_many(scope, 0, NULL);
+    return is_whole;
 }
 
 shale_status shale_loop_run(shale_loop *loop)
@@ -195,8 +146,10 @@ shale_status shale_loop_run(shale_loop *loop)
     loop->totals = (shale_loop_totals){0};
     if (context_recording(loop->cx)->traced_from && !loop->is_recording)
         context_fail(loop->cx, ERROR_UNSUPPORTED, "a loop cannot be part of a compiled function");
-    if (shale_ok(loop->cx) && agree_to_run(loop, &memory))
-        run(loop, &memory);
+    if (shale_ok(loop->cx) && agree_to_run(loop, &memory) && !run(loop, memory)) {
+        loop->cannot_share = true;
+        run(loop, memory);
+    }
     loop_forget_given(loop);
     loop->refusal.code = ERROR_NONE;
     loop->passes = 0;

@@ -1,5 +1,5 @@
-"""Writes random programs of loops. Their numbers are mostly small and whole, so that no branch hangs
-on the rounding of a sum.
+"""Writes random programs of loops. Their numbers are mostly small and whole, so that no branch
+hangs on the rounding of a sum.
 
     mpirun -n 3 shale run loops.py FIRST_SEED COUNT [OPTION=VALUE...]
 """

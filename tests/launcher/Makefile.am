@@ -1,10 +1,12 @@
 SERIAL_PYTESTS += tests/launcher/command/test_command.py
 SERIAL_PYTESTS += tests/launcher/command/test_planning.py
+SERIAL_PYTESTS += tests/launcher/command/test_reading.py
 
 MPI_PYTESTS += tests/launcher/python/test_array.py
 MPI_PYTESTS += tests/launcher/python/test_cases.py
 MPI_PYTESTS += tests/launcher/python/test_errstate.py
 MPI_PYTESTS += tests/launcher/python/test_functions.py
+MPI_PYTESTS += tests/launcher/python/test_loops.py
 MPI_PYTESTS += tests/launcher/python/test_meanings.py
 SERIAL_PYTESTS += tests/launcher/python/test_children.py
 MPI_PYTESTS += tests/launcher/python/test_relatives.py

@@ -51,7 +51,8 @@ static PyObject *constant(shale_loop *loop, shale_array a)
 static PyObject *last_run(const shale_loop *loop)
 {
     shale_loop_totals totals = shale_loop_last_run(loop);
-    return tuple_of_integers(3, (int64_t[]){totals.trips, totals.work, totals.copied_bytes});
+    return tuple_of_integers(
+        4, (int64_t[]){totals.trips, totals.work, totals.copied_bytes, totals.is_unfinished});
 }
 
 static bool was_left(const shale_loop *loop)
@@ -62,6 +63,12 @@ static bool was_left(const shale_loop *loop)
 static shale_array exact(shale_loop *loop, const char *operation, shale_array a, shale_array b)
 {
     return shale_loop_exact(loop, *operation, a, b);
+}
+
+static shale_status limit_work(shale_loop *loop, int64_t most)
+{
+    shale_loop_limit_work(loop, most);
+    return SHALE_OK;
 }
 
 static shale_status refuse(shale_loop *loop, const char *reason)
@@ -101,6 +108,7 @@ static shale_array subscript(shale_loop *loop, shale_array a, int number_count,
     ROW(BOOL, loop_record, shale_loop_record, LOOP) \
     ROW(STATUS, loop_record_again, shale_loop_record_again, LOOP) \
     ROW(STATUS, loop_refuse, refuse, LOOP, TEXT) \
+    ROW(STATUS, loop_limit_work, limit_work, LOOP, INT64) \
     ROW(STATUS, loop_run, shale_loop_run, LOOP) \
     ROW(ARRAY, loop_take, shale_loop_take, LOOP, INT) \
     ROW(OBJECT, loop_take_scalar, take_scalar, LOOP, INT) \
@@ -110,6 +118,7 @@ static shale_array subscript(shale_loop *loop, shale_array a, int number_count,
     ROW(VALUE, loop_counter, shale_loop_counter, LOOP) \
     ROW(VALUE, loop_get, shale_loop_get, LOOP, INT) \
     ROW(STATUS, loop_set, shale_loop_set, LOOP, INT, OPERAND) \
+    ROW(STATUS, loop_carry_nothing, shale_loop_carry_nothing, LOOP) \
     ROW(VALUE, loop_hold, shale_loop_hold, LOOP, OPERAND) \
     ROW(OBJECT, loop_constant, constant, LOOP, OPERAND) \
     ROW(VALUE, loop_exact, exact, LOOP, TEXT, OPERAND, OPERAND) \

@@ -13,7 +13,7 @@
  * Element-wise functions, such as shale_add and shale_where, take these and scalars from the host,
  * and broadcast as usual; only an extent that is 1 in every iteration is stretched. All else is
  * done by the functions here. Element-wise work on arrays is done where its result is used: to use
- * it after an assignment, hold it first.
+ * it after an assignment to what it reads, hold it first.
  *
  * All but shale_loop_run are Local. The ranks compare their loops there.
  */
@@ -70,7 +70,9 @@ int shale_loop_origin(const shale_loop *loop, int variable);
 typedef struct {
     bool is_left; /* it failed for a reason of its own, and the same work may be done by other means
                    */
+    bool is_unfinished;   /* it stopped at its limit of work */
     int64_t trips;        /* the iterations that were begun */
+    int64_t shared_trips; /* of those, the ones that were shared out */
     int64_t work;         /* roughly, the scalar and vector instructions */
     int64_t copied_bytes; /* of the arrays that were gathered, or copied before being written */
 
@@ -82,6 +84,10 @@ shale_loop_totals shale_loop_last_run(const shale_loop *loop);
  * do not move. The planner shares such work out, and its plans are reused. */
 void shale_loop_limit_fixed_points(shale_loop *loop, int64_t most);
 
+/* Lets a run stop between iterations once it has done this much, with the results of those so far.
+ * The caller can then see to signals, and run the rest. */
+void shale_loop_limit_work(shale_loop *loop, int64_t most);
+
 /* ---- In the body: values ---- */
 
 /* The loop's own int64 counter. */
@@ -91,6 +97,12 @@ shale_array shale_loop_counter(shale_loop *loop);
  * set. */
 shale_array shale_loop_get(shale_loop *loop, int variable);
 shale_status shale_loop_set(shale_loop *loop, int variable, shale_array value);
+
+/* At the end of the body: promises that each variable which it gets was set earlier in the same
+ * iteration, if it is set at all. Iterations that are independent are shared among ranks and
+ * threads: those of a loop that carries nothing, is never left, and uses each array that it writes
+ * only at the counter plus a constant, along one axis. */
+shale_status shale_loop_carry_nothing(shale_loop *loop);
 
 /* Does element-wise work now. Anything else is returned as it is. */
 shale_array shale_loop_hold(shale_loop *loop, shale_array a);

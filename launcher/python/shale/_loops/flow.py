@@ -10,7 +10,7 @@ import shale.numpy as np
 from shale import _core
 from shale._loops import numbers
 from shale._loops.sources import Scope
-from shale._loops.values import Array, Choice, Number, Refusal, Value
+from shale._loops.values import NONE, Array, Choice, Number, Refusal, Value
 from shale._loops.variables import Key, Local, State, Variables, merge
 
 
@@ -108,7 +108,21 @@ class Flow:
             return
         (test, first), *rest = value.options
         others = Choice(tuple(rest)) if len(rest) > 1 else rest[0][1]
-        self.branch(test, lambda: action(first), lambda: self._each_option(action, others))
+        self.branch(test, lambda: self._try(action, first), lambda: self._try(action, others))
+
+    def _try(self, action: Callable[[Value], None], option: Value) -> None:
+        """A program uses what may be None only after testing it, so that option is not reached."""
+        depth, place = _core.loop_depth(self.loop), (self.path, self.place)
+        try:
+            self._each_option(action, option)
+        except Refusal:
+            if option != NONE or (_core.loop_depth(self.loop), (self.path, self.place)) != (
+                depth,
+                place,
+            ):
+                raise
+            _core.loop_require(self.loop, False)
+            self.state = None
 
     def for_each(self, function: Callable[..., Value], *values: Value) -> Value:
         """Calls it once for each combination of the kinds that the values may have."""

@@ -26,6 +26,8 @@ from shale._loops.values import (
     literal,
     result,
 )
+from shale.numpy._types import SCALAR_CODES as _NUMPY_SCALARS
+from shale.numpy._types import ScalarType
 
 if TYPE_CHECKING:
     from shale._loops.reader import Reader
@@ -52,7 +54,7 @@ def _handles(*functions: Any) -> Callable[[Handler], Handler]:
 def handler_for(function: Any) -> Handler:
     if isinstance(function, np.ufunc):
         return functools.partial(_ufunc, function)
-    if isinstance(function, type) and issubclass(function, numpy.number | numpy.bool_):
+    if isinstance(function, ScalarType) or function in _NUMPY_SCALARS:
         return functools.partial(_scalar, function)
     if function not in _HANDLERS:
         raise Refusal(f"it calls {getattr(function, '__name__', function)}")

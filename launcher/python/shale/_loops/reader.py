@@ -31,6 +31,7 @@ from shale._loops.variables import Key, Local, Variables
 from shale.numpy import ufunc
 
 ENDLESS = 2**62  # the trips of a loop that only a test ends
+_MOST_INNER_TRIPS = 2**28  # a `while` that makes more may be waiting for a signal handler
 _MOST_UNROLLED = 32  # items of a tuple
 _MOST_CALLS = 8  # one inside another
 
@@ -64,7 +65,10 @@ class Reader(Flow):
         """One iteration of the loop that is being handed over."""
         counter = Number(int, _core.loop_counter(self.loop))
         if isinstance(loop, ast.While) or isinstance(iterable, range):
+            self.variables.carries = False
             self.iterate(loop, lambda end: self._iteration(loop, end, counter))
+            if not self.variables.carries:
+                _core.loop_carry_nothing(self.loop)
             return
         self.is_in_header = True
         is_array = not isinstance(iterable, enumerate | zip)
@@ -174,7 +178,12 @@ class Reader(Flow):
     def _run_While(self, node: ast.While) -> None:
         if node.orelse:
             raise Refusal("a loop has an else")
-        self._inner_loop(node, (0, ENDLESS, 1), lambda counter: counter)
+
+        def check(counter: Number) -> Value:
+            _core.loop_require(self.loop, counter.handle < _MOST_INNER_TRIPS)
+            return counter
+
+        self._inner_loop(node, (0, ENDLESS, 1), check)
 
     def _run_For(self, node: ast.For) -> None:
         if node.orelse:

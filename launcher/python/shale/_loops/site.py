@@ -27,6 +27,7 @@ STARTING = 60  # each run; with one call for each BYTES_PER_CALL that it copies
 BYTES_PER_CALL = 4096
 WORK_PER_CALL = 10  # of a kernel's statements
 BACKING_OFF = 4  # how much longer a loop waits after each failure
+MOST_WORK = 2**29  # between returns to Python, which runs signal handlers: under a second, compiled
 MOST_READINGS = 4  # of one loop, for objects of different kinds
 
 # A loop that fails in these ways has changed nothing, so Python runs it and finds the right error.
@@ -67,16 +68,22 @@ class Site:
             return iterable
         if not self._is_hot(len(iterable[:ENDLESS] if kind is range else array)):
             return iterable
-        if not self.needs_first_trip and self._hand_over(scope, iterable):
-            return ()
-        if self.needs_first_trip and kind is range:
-            return itertools.chain.from_iterable(self._after_first_trip(probe, iterable))
-        return iterable
+        if kind is not range:
+            return () if self._hand_over(scope, iterable) is None else iterable
+        rest = iterable if self.needs_first_trip else self._go_through(probe, iterable)
+        if self.needs_first_trip and rest:
+            return itertools.chain.from_iterable(self._after_first_trip(probe, rest))
+        return rest
+
+    def _go_through(self, probe: object, trips: range) -> range:
+        """Returns the trips that are left to Python."""
+        while done := self._hand_over(Scope(probe, trips), trips):
+            trips = trips[done:]
+        return range(0) if done is None else trips
 
     def _after_first_trip(self, probe: object, trips: range) -> Iterator[Iterable[int]]:
         yield trips[:1]
-        if not self._hand_over(Scope(probe, trips[1:]), trips[1:]):
-            yield trips[1:]
+        yield self._go_through(probe, trips[1:])
 
     def goes_on(self, probe: object, trips: int) -> bool:
         """Whether Python is to go on with a `while`. It asks each time its trips have doubled."""
@@ -85,7 +92,9 @@ class Site:
         scope = Scope(probe, None)
         if self._array_in(scope) is None or not self._is_hot(max(trips, self.last_trips)):
             return True
-        return not self._hand_over(scope, None)
+        while done := self._hand_over(scope, None):
+            scope = Scope(probe, None)
+        return done is not None
 
     def _array_in(self, scope: Scope) -> ndarray | None:
         """A function may use only the local part of an array, and then ranks may loop apart."""
@@ -119,6 +128,8 @@ class Site:
             raise Refusal("the types of its variables keep changing")
         trips = iterable if isinstance(iterable, range) else range(ENDLESS)
         _core.loop_range(variables.loop, trips.start, trips.stop, trips.step)
+        can_resume = iterable is None or isinstance(iterable, range)
+        _core.loop_limit_work(variables.loop, MOST_WORK if can_resume else ENDLESS)
         variables.give(scope)
         while _core.loop_record(variables.loop):
             reader = Reader(variables, scope)
@@ -131,7 +142,8 @@ class Site:
         if variables not in self.readings:
             self.readings.append(variables)
 
-    def _hand_over(self, scope: Scope, iterable: object) -> bool:
+    def _hand_over(self, scope: Scope, iterable: object) -> int | None:
+        """None if the loop has run to its end; else the trips that have been run, perhaps 0."""
         variables = self._reading_for(scope)
         try:
             try:
@@ -147,14 +159,14 @@ class Site:
                 if not _core.loop_was_left(variables.loop):
                     raise
                 self._back_off(str(error))
-                return False
+                return 0
             variables.write_back(scope)
         finally:
             variables.given.clear()
-        self.last_trips, work, copied = _core.loop_last_run(variables.loop)
+        self.last_trips, work, copied, is_unfinished = _core.loop_last_run(variables.loop)
         self.calls_per_trip = work / WORK_PER_CALL / max(self.last_trips, 1)
         self.starting = STARTING + copied / BYTES_PER_CALL
-        return True
+        return self.last_trips if is_unfinished else None
 
     def _back_off(self, reason: str) -> None:
         if reason == MIXED and not self.needs_first_trip and isinstance(self.loop, ast.For):

@@ -66,6 +66,7 @@ class Binding(NamedTuple):
     tags: frozenset[int] = frozenset({UNTOUCHED})
     version: object = None  # new at each assignment
     value: Value | None = None  # if it is at hand
+    is_carried: bool = False  # it may be from an earlier iteration of the outermost loop
 
 
 State: TypeAlias = "dict[Key, Binding]"
@@ -78,7 +79,8 @@ def merge(before: State, ends: Iterable[State | None]) -> State | None:
     for key in dict.fromkeys(key for end in reached for key in end):
         bindings = [end.get(key, Binding()) for end in reached]
         if any(binding.version is not before.get(key, Binding()).version for binding in bindings):
-            merged[key] = Binding(frozenset().union(*(b.tags for b in bindings)), object())
+            tags = frozenset().union(*(binding.tags for binding in bindings))
+            merged[key] = Binding(tags, object(), None, any(b.is_carried for b in bindings))
     return merged if reached else None
 
 
@@ -101,6 +103,7 @@ class Variables:
         self.all: dict[Key, Variable] = {}
         self.heads: dict[Hashable, dict[Key, frozenset[int]]] = {}  # what each loop assigns
         self.given: dict[int, ndarray] = {}
+        self.carries = False  # in this pass
 
     def _variable(self, key: Key) -> Variable:
         if key not in self.all:
@@ -217,6 +220,7 @@ class Variables:
         variable, binding = self._variable(key), state.get(key, Binding())
         if binding.value is not None:
             return binding.value
+        self.carries |= binding.is_carried
         if UNTOUCHED in binding.tags and variable.source and not variable.is_input:
             variable.is_input, variable.first_kind = True, scope.kind(variable.source)
             self._give(variable, scope)
@@ -244,10 +248,11 @@ class Variables:
 
     def enter_loop(self, state: State, loop: Hashable) -> State:
         """The state at the top of every iteration, as far as the passes so far have shown."""
-        return state | {
-            key: Binding(tags | state.get(key, Binding()).tags, object())
-            for key, tags in self.heads.setdefault(loop, {}).items()
-        }
+        top, is_outermost = dict(state), _core.loop_depth(self.loop) == 0
+        for key, tags in self.heads.setdefault(loop, {}).items():
+            old = state.get(key, Binding())
+            top[key] = Binding(tags | old.tags, object(), None, old.is_carried or is_outermost)
+        return top
 
     def go_round(self, top: State, end: State | None, loop: Hashable) -> None:
         head = self.heads[loop]

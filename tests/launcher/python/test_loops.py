@@ -1,0 +1,300 @@
+"""Python's loops as loop nodes: they leave all as Python would."""
+
+# Ranks: 1 3 2x3
+
+import textwrap
+
+import pytest
+import shale
+from against_python import compare
+from shale._loops import site
+
+RANKS = shale.size()
+ALL = "*".join(entry.split("=")[0].strip() for entry in shale.mesh().split(","))
+
+SETUP = """\
+a, b, m = data(1, 23), data(2, 23), data(3, (23, 23))
+whole, small, single = data(4, 23, "i8"), data(5, 23, "u1"), data(6, 23, "f4")
+"""
+
+
+def run(text, **options):
+    fault, runs, reasons = compare(SETUP + textwrap.dedent(text), **options)
+    assert fault is None
+    return runs, " ".join(reasons)
+
+
+def loop(statements):
+    return "for i in range(1, 22):\n" + textwrap.indent(textwrap.dedent(statements), "    ")
+
+
+TAKEN = {
+    "types that change": "total = 0\n" + loop("total += a[i] if i > 30 else 1"),
+    "a type for each path": loop("x = max(0, whole[i]) or 0.5; a[i] = x"),
+    "weak numbers": "k, h = 3, 0.1\n" + loop("x = single[i] * h + k; y = small[i] + k; k ^= 1"),
+    "narrow integers wrap": loop("small[i] = small[i - 1] * small[i] * 77 + 200"),
+    "booleans": loop("f = a[i] > 0; g = i > 3; n = g + g; h = g & True; x = f & g; y = not f"),
+    "integers": loop("x = (-i) // 4, -i % 4, i**3, 1 << i, -i >> 1, ~i, i / 4, whole[i] // 3"),
+    "floats": loop(
+        "t = i / 7; x = t // 0.3, -t % 2, t**1.7, a[i] ** 2, abs(a[i]) ** t, divmod(t, 2)"
+    ),
+    "conversions": loop(
+        "x = int(a[i] / 3), float(whole[i]), round(a[i] / 2), a[i].item(), bool(i)"
+    ),
+    "NumPy's scalars": loop("x = np.float32(i) / 3, np.int8(a[i]), np.sqrt(i), np.exp(a[i] / 9)"),
+    "math": loop("t = abs(a[i]) + 1; x = math.exp(t), math.log(t), math.atan2(i, t), math.pi"),
+    "complex": "z = 0j\n"
+    + loop("z = z * 0.5j + a[i] * 1j; x = abs(z), z.real, complex(i, 1) ** 2"),
+    "complex arrays": "z = data(1, 23, 'c16')\n"
+    + loop("z[:i] *= 1j; x = np.vdot(z, z), z[i].imag"),
+    "float16": "h = data(1, 23, 'f2')\n" + loop("h[i] += h[:i].max() / 2; x = h[:i].sum()"),
+    "reductions": loop(
+        """
+        x = m[:i].mean(axis=0), whole[:i].mean(), small[:i].sum(), (a[:i] > 0).sum(), a[:3].prod()
+        y = m[i:].argmax(axis=1), m[:, :i].argmin(), (m[:i] > 3).any(1), (a[i:] < 9).all()
+        z = m[:i].sum(1, keepdims=True), np.linalg.norm(m[i]), np.max(m[:i, :4], axis=(0, 1))
+        """
+    ),
+    "NaN": "a[7] = np.nan\n"
+    + loop("b[i] = a[:i].argmax() + a[i:].argmin(); m[i, 0] = a[:i].max()"),
+    "products": loop(
+        "x = m[:i] @ a, a[:i] @ m[:i], m[:3, :i] @ m[:i, :5], whole[:i].dot(small[:i])"
+    ),
+    "new arrays": loop(
+        """
+        x = np.zeros(3), np.ones((2, 3), int), np.full(4, a[i]), np.zeros_like(m[:i])
+        y = np.array([i, a[i]]), a[:i].astype(np.int32), np.add.outer(a[:i], b[:2])
+        """
+    ),
+    "views": loop(
+        "x = m.T[i, ::-2], a[None, :i], m[..., i], a[:20].reshape(-1, 4); n = m[:i].size"
+    ),
+    "out": loop("np.add(a[:i], b[:i], out=a[:i]); b[i:].fill(i); x = np.clip(a, -i, i)"),
+    "index arrays": loop(
+        "m[whole[:i], whole[-i:]] += 1; x = m[2:, whole[:i]]; a[whole[:3]] = b[i]"
+    ),
+    "an index array that is written": loop("whole[whole[:4]] = i % 3"),
+    "a swap keeps identities": "first = a\n"
+    + loop("a, b = b, a; a[i] += 1")
+    + "\nsame = b is first",
+    "an old array outlives its name": loop(
+        """
+        old = a
+        for j in range(3):
+            a = a + 1
+        b[i] = old[0]
+        """
+    ),
+    "views of one temporary": loop("t = m[:i] + 1; row = t[0]; column = t[:, 1]"),
+    "a reshaped array": "flat = m.reshape(-1)\n" + loop("flat[20 * i] += 1"),
+    "a diagonal": "d = np.einsum('ii->i', m)\n" + loop("d[i] += 1; rest = d[i:]"),
+    "a pending scalar": "s = (m * 2).sum()\n" + loop("a[i] += s; s -= 1"),
+    "unpacking": "p = m[:, :2]\nfor x, y in p:\n    a[0] += x * y",
+    "reversed": loop("for x in reversed(a[:i]):\n    b[i] = b[i] * 0.5 + x"),
+    "a name that is never bound": loop("if a[i] > 99:\n    x = 1"),
+    "while": "i = 0\nwhile a[i % 23] < 30:\n    a[i % 23] += 1\n    i += 1",
+    "an array replaces a number": "t = 0\n" + loop("t = t + m[i]"),
+    "constants": "mode, limit = 'up', None\n"
+    + loop("if mode == 'up' and limit is None:\n  a[i] += 1"),
+    "containers": "p, w = {'h': 0.5}, [1, 2.0]\n"
+    + loop("for x in w:\n    a[i] += p['h'] * x + w[0]"),
+    "objects": """
+        class Rod:
+            def __init__(self):
+                self.u, self.time, self.step = a.copy(), 0.0, 0.25
+            def flux(self, i, scale=2):
+                return scale * (self.u[i + 1] - self.u[i])
+            def run(self):
+                for i in range(22):
+                    self.u[i] += self.step * self.flux(i)
+                    self.time += self.step
+        rod = Rod()
+        rod.run()
+        """,
+    "closures and globals": """
+        count = 0
+        def outer(scale):
+            total = 0
+            term = lambda x: x * scale
+            def inner():
+                nonlocal total
+                global count
+                for i in range(23):
+                    total += term(a[i])
+                    count += 1
+            inner()
+            return total
+        x = outer(2)
+        """,
+    "a return from inside a loop": """
+        def find(v, x):
+            for k in range(len(v)):
+                if v[k] == x:
+                    return k
+        for i in range(23):
+            at = find(a, b[i])
+            whole[i] = -1 if at is None else at
+        """,
+    "a call writes what is being read": """
+        def change():
+            a[:] = a + 1
+            return 1
+        for i in range(9):
+            b = a * 2 + change()
+        """,
+}
+
+
+@pytest.mark.parametrize("name", TAKEN)
+def test_the_loop_is_taken_whole(name):
+    assert run(TAKEN[name]) == (1, "")
+
+
+@pytest.mark.parametrize(
+    "name", ["reductions", "floats", "index arrays", "complex arrays", "while"]
+)
+def test_compiled_code_does_the_same(name):
+    before = shale.stats()["kernels_compiled"]
+    assert run(TAKEN[name], compile_threshold=0) == (1, "")
+    assert shale.stats()["kernels_compiled"] > before
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (loop("a[i] += 1; x = b[i + 15]"), "out of bounds"),
+        (loop("a[i] += 1; x = 1 // (i - 7)"), "requirement"),
+        (loop("a[i] += 1; x = math.sqrt(7 - i)"), "requirement"),
+        (loop("a[i] += 1; x = 10.0 ** (40 * i)"), "requirement"),
+        (loop("a[i] += 1; x = (7 - i) ** 0.5"), "requirement"),
+        (loop("a[i] += 1; small[i] = 20 * i"), "requirement"),
+        (loop("a[i] += 1; x = small[i] + 20 * i"), "requirement"),
+        (loop("a[i] += 1; assert i < 7, f'at {i}'"), "requirement"),
+        (loop("a[i] += 1\nif i == 7:\n    raise KeyError(i)"), "requirement"),
+        (loop("if i > 7:\n    x = i\nif i > 5:\n    a[i] = x"), "requirement"),
+        (loop("a[i] += 1; x = 2**53 + i == 2.0**53 + 4"), "requirement"),
+        (loop("a[:i] += b[: min(i, 7)]"), "extents"),
+        (loop("a[:9] += b[i : i + 1 + (whole[i] > 40)]"), "extents"),
+        (loop("a[i] = b[i:7].max()"), "no elements"),
+        ("h = 1\n" + loop("h = h * 1009 + i; a[i] = h % 7"), "64 bits"),
+        (loop("whole[:i] += 0.5"), "in place"),
+        (loop("x = sorted(a[:i].tolist())"), "tolist"),
+        ("seen = []\nnote = seen.append\n" + loop("note(i); a[i] = 0"), "calls"),
+        ("k = 0\ndef f(): return k\n" + loop("k += 1; a[i] = f()"), "another way"),
+        ("flat = m.reshape(-1)\n" + loop("flat[i] = m[0, i - 1]"), "two shapes"),
+        ("for x in a * 2:\n    a[5] = x", None),
+        ("for i, x in enumerate(a * 2):\n    a[(i + 1) % 23] = x", "computed"),
+        ("big = np.ones((200, 200))\n" + loop("big += 1"), "better planned"),
+        ("big = np.ones((40, 40))\n" + loop("x = big[i:] @ big"), "BLIS"),
+        (
+            """
+            class Counter:
+                n = 0
+                @property
+                def next(self):
+                    self.n += 1
+                    return self.n
+            counter = Counter()
+            for i in range(9):
+                a[i] = counter.next
+            """,
+            "no value",
+        ),
+    ],
+)
+def test_python_keeps_what_cannot_be_proved(text, reason):
+    runs, reasons = run(text)
+    assert (runs, reasons) == (1, "") if reason is None else runs == 0 and reason in reasons
+
+
+def test_a_loop_is_read_again_only_for_new_kinds():
+    text = """
+        def sweep(u, n, scale):
+            for i in range(1, n):
+                u[i] += scale * u[i - 1]
+        for arguments in (a, 9, 1), (b, 23, 1), (a[::-2], 7, 1), (m[3], 5, 0.5), (single, 6, 2):
+            sweep(*arguments)
+        del arguments
+        """
+    assert run(text) == (5, "")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "for i in range(3000, 0, -2):\n    a[i % 23] += i\n    if i == 10: break",
+        "for i in range(3000):\n    a[i % 23] += b[i // 100]",
+        "i = 0\nwhile i < 3000:\n    a[i % 23] += i\n    i += 1",
+    ],
+)
+def test_a_long_loop_goes_in_stretches(text, monkeypatch):
+    monkeypatch.setattr(site, "MOST_WORK", 1000)
+    assert run(text)[0] > 10
+
+
+def test_options_turn_it_off():
+    text = loop("a[i] += a[:i].sum()")
+    assert run(text, loops=0) == (0, "")
+    assert "over the limit" in run(text, host_limit=100)[1]
+    assert "reproducible" in run(text, reproducible=1)[1]
+
+
+def test_floating_point_errors_are_raised_where_asked():
+    text = "with np.errstate(divide='raise'):\n" + textwrap.indent(loop("b[:i] /= a[i]"), "  ")
+    assert run("a[:] = 1\na[7] = 0\n" + text)[0] == 0
+
+
+def test_sharded_arrays_keep_their_sharding():
+    text = loop("a[i] += m[i, i - 1]") + "\nif hasattr(a, 'sharding'): assert a.sharding == "
+    assert run(text + repr(ALL), spec=ALL) == (1, "")
+
+
+@pytest.mark.skipif(RANKS == 1, reason="it needs ranks that differ")
+@pytest.mark.parametrize("own", ["k += 1", "note(i)"])
+def test_ranks_may_differ_in_their_own_affairs(own, monkeypatch):
+    monkeypatch.setenv("OWN", str(shale.rank()))
+    text = "import os\nrank, k, note = int(os.environ['OWN']), 0, [].append\n"
+    assert run(text + loop(f"a[i] += 1\nif rank == 1:\n    {own}"))[0] == 0
+
+
+HEAVY = "for j in range(3000):\n        t += (i * j) % 7"
+
+
+@pytest.mark.parametrize(
+    "options", [{"threads": 1}, {"threads": 3}, {"compile_threshold": 0, "threads": 2}]
+)
+@pytest.mark.parametrize(
+    ("header", "ending", "is_shared"),
+    [
+        ("range(23)", "a[i] = t; m[:, i] += b", True),
+        ("range(21, -1, -2)", "m[i + 1, ::2] = t; row = m[i + 1] * 2", True),
+        ("range(40)", "if 5 < i < 19: a[i] = t; last = i, t", True),
+        ("range(23)", "if i == 17: kept = a[:i] * t", False),
+        ("range(23)", "a[i] = a[i - 1] + t", False),
+        ("range(23)", "m[i, 0] = m[0, i] + t", False),
+        ("range(23)", "a[i] = t + k; k = t", False),
+        ("range(23)", "a[i] = t\n    if i == 20: break", False),
+    ],
+)
+def test_independent_iterations_are_shared(header, ending, is_shared, options):
+    before = shale.stats()["loop_trips_shared"]
+    text = f"k = 0\nfor i in {header}:\n    t = 0\n    {HEAVY}\n    {ending}"
+    assert run(text, **options) == (1, "")
+    has_company = RANKS > 1 or options["threads"] > 1
+    assert (shale.stats()["loop_trips_shared"] > before) == (is_shared and has_company)
+
+
+def test_a_failure_in_one_share_is_everyones():
+    text = f"for i in range(23):\n    t = 0\n    {HEAVY}\n    a[i] = b[t % 7 + 30 * (i == 17)]"
+    assert run(text, threads=2)[0] == 0
+
+
+def test_a_serial_loop_sends_no_data_and_keeps_no_memory():
+    text = "x = a\nfor i in range({}):\n    x = (x[::-1] + b) % 5"
+    peaks = []
+    for trips in 100, 20_000:
+        before = shale.stats()
+        assert run(text.format(trips), split_threshold="128K") == (1, "")
+        assert shale.stats()["bytes_sent"] == before["bytes_sent"]
+        peaks.append(shale.stats()["peak_bytes"])
+    assert peaks[1] <= peaks[0] + 16_384
