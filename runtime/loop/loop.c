@@ -37,8 +37,7 @@ void shale_loop_free(shale_loop *loop)
     if (!loop)
         return;
     shale_loop_refuse(loop, "");
-    for (int v = 0; v < loop->ports.count; v++)
-        shale_release(loop->ports.at[v].result);
+    shale_loop_drop_results(loop);
     loop_forget_kernel(loop);
     arena_free(&loop->arena);
     free(loop);

@@ -42,6 +42,7 @@ typedef struct {
     Digest digest;
     uint64_t serial;
     int since_evaluation, live_count;
+    bool is_dirty;
 } LoopPass;
 
 struct shale_loop {

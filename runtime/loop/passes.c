@@ -68,6 +68,7 @@ static void begin_pass(shale_loop *loop)
                             .digest = recording->digest,
                             .serial = recording->serial,
                             .since_evaluation = recording->since_evaluation,
+                            .is_dirty = recording->is_dirty,
                             .live_count = context_handles(cx)->live_count};
     loop->is_recording = true;
     recording->traced_from = recording->serial + 1;
@@ -84,6 +85,7 @@ static void end_pass(shale_loop *loop)
     context_handles(cx)->inner_depth--;
     recording->traced_from = 0;
     recording->digest = pass->digest;
+    recording->is_dirty = pass->is_dirty;
     recording->since_evaluation = pass->since_evaluation;
     /* A handle that was kept still has its number. */
     if (context_handles(cx)->live_count <= pass->live_count)

@@ -104,13 +104,15 @@ static void find_kernel(shale_loop *loop, const LoopMemory *memory)
         context_write_text(cx, describe, memory);
 }
 
-static void drop_results(shale_loop *loop)
+shale_status shale_loop_drop_results(shale_loop *loop)
 {
-    for (LoopPort *port = loop->ports.at; port < loop->ports.at + loop->ports.count; port++) {
+    for (int v = 0; loop && v < loop->ports.count; v++) {
+        LoopPort *port = &loop->ports.at[v];
         shale_release(port->result);
         port->result = (shale_array){0};
         port->origin = NONE;
     }
+    return shale_error(loop_context(loop));
 }
 
 /* Returns as loop_run_trips. */
@@ -142,7 +144,7 @@ shale_status shale_loop_run(shale_loop *loop)
     if (!loop)
         return shale_error(NULL);
     LoopMemory memory = {.loop = loop};
-    drop_results(loop);
+    shale_loop_drop_results(loop);
     loop->totals = (shale_loop_totals){0};
     if (context_recording(loop->cx)->traced_from && !loop->is_recording)
         context_fail(loop->cx, ERROR_UNSUPPORTED, "a loop cannot be part of a compiled function");

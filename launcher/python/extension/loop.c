@@ -99,7 +99,6 @@ static shale_array subscript(shale_loop *loop, shale_array a, int number_count,
 
 /* clang-format off */
 #define LOOP_FUNCTIONS(ROW) \
-    ROW(INT, option_number, shale_option_number, CONTEXT, TEXT) \
     ROW(OBJECT, loop_new, new_loop, CONTEXT, INT64) \
     ROW(INT, loop_variable, shale_loop_variable, LOOP) \
     ROW(STATUS, loop_range, shale_loop_range, LOOP, INT64, INT64, INT64) \
@@ -112,6 +111,7 @@ static shale_array subscript(shale_loop *loop, shale_array a, int number_count,
     ROW(STATUS, loop_run, shale_loop_run, LOOP) \
     ROW(ARRAY, loop_take, shale_loop_take, LOOP, INT) \
     ROW(OBJECT, loop_take_scalar, take_scalar, LOOP, INT) \
+    ROW(STATUS, loop_drop_results, shale_loop_drop_results, LOOP) \
     ROW(INT, loop_origin, shale_loop_origin, LOOP, INT) \
     ROW(BOOL, loop_was_left, was_left, LOOP) \
     ROW(OBJECT, loop_last_run, last_run, LOOP) \
@@ -142,5 +142,13 @@ static shale_array subscript(shale_loop *loop, shale_array a, int number_count,
 
 LOOP_FUNCTIONS(BIND)
 
+/* Modules are read wherever they are imported, so this is no call in the session's sense. */
+static PyObject *option_number(PyObject *Py_UNUSED(module), PyObject *name)
+{
+    const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
+    return text ? PyLong_FromLongLong(shale_option_number(session.context, text)) : NULL;
+}
+
 #define LOOP_METHOD(result, name, ...) METHOD(name),
-PyMethodDef loop_methods[] = {LOOP_FUNCTIONS(LOOP_METHOD){0}};
+PyMethodDef loop_methods[] = {{"option_number", option_number, METH_O, NULL},
+                              LOOP_FUNCTIONS(LOOP_METHOD){0}};

@@ -63,6 +63,9 @@ shale_status shale_loop_run(shale_loop *loop);
 shale_array shale_loop_take(shale_loop *loop, int variable);
 shale_status shale_loop_take_scalar(shale_loop *loop, int variable, void *value);
 
+/* Lets go of the arrays that have not been taken, as the next run would. */
+shale_status shale_loop_drop_results(shale_loop *loop);
+
 /* The variable that was given the very array that this one ended with, or -1. */
 int shale_loop_origin(const shale_loop *loop, int variable);
 

@@ -2,11 +2,14 @@
 
 rewrite    makes a module's loops offer themselves when they start
 site       decides when one is worth taking, and hands it over
-reader     records its statements and expressions, through
+syntax     what the text alone tells
+reader     records its statements and expressions, with iteration and calls
+flow       branches, blocks and inner loops
 variables  what each name may hold, where branches meet
 sources    what it reads from outside, and how to find that again
+values     what an expression stands for
 numbers    Python's and NumPy's scalar arithmetic
-arrays     subscripts, reductions and new arrays
+arrays     subscripts and assignments
 functions  the calls that it knows
 """
 

@@ -33,7 +33,7 @@ class Flow:
         self.place: Hashable = None  # the node that is being read
         self._uses: dict[Hashable, int] = {}
 
-    def _reached(self) -> State:
+    def reached(self) -> State:
         if self.state is None:
             raise Refusal("a function that it calls never returns")
         return self.state
@@ -44,7 +44,7 @@ class Flow:
         return Local(self.path, (self.place, count))
 
     def load(self, key: Key) -> Value:
-        return self.variables.read(self._reached(), key, self.scope)
+        return self.variables.read(self.reached(), key, self.scope)
 
     def hold(self, value: Value) -> Value:
         """Works out now what would otherwise be worked out at its use."""
@@ -58,14 +58,14 @@ class Flow:
 
     def store(self, key: Key, value: Value) -> None:
         self._each_option(
-            lambda one: self.variables.write(self._reached(), key, one), self.hold(value)
+            lambda one: self.variables.write(self.reached(), key, one), self.hold(value)
         )
 
     def branch(self, test: Any, if_so: Callable[[], None], if_not: Callable[[], None]) -> None:
         if isinstance(test, bool):
             (if_so if test else if_not)()
             return
-        before = self._reached()
+        before = self.reached()
         _core.loop_if(self.loop, test)
         self.state = dict(before)
         if_so()
@@ -137,7 +137,7 @@ class Flow:
         if not is_left:
             body(Exit(-1))
             return
-        before = self._reached()
+        before = self.reached()
         _core.loop_if(self.loop, True)
         end, self.state = Exit(_core.loop_depth(self.loop)), dict(before)
         body(end)
@@ -147,14 +147,14 @@ class Flow:
     def jump(self, end: Exit, test: Any = True) -> None:
         if test is not False:
             _core.loop_leave(self.loop, end.depth, test)
-            end.states.append(dict(self._reached()))
+            end.states.append(dict(self.reached()))
         if test is True:
             self.state = None
 
     def iterate(self, node: Hashable, body: Callable[[Exit], None]) -> None:
         """The body of the loop that has just been opened."""
         name = self.path, node
-        top = self.variables.enter_loop(self._reached(), name)
+        top = self.variables.enter_loop(self.reached(), name)
         end, self.state = Exit(_core.loop_depth(self.loop)), dict(top)
         body(end)
         self.variables.go_round(top, self.state, name)

@@ -72,7 +72,8 @@ def _several(reader: Reader, value: Value) -> tuple[Value, ...]:
 def _dtype(value: Value, default: Any) -> numpy.dtype[Any]:
     if not isinstance(value, Constant):
         raise Refusal(f"it takes {describe(value)} for a dtype")
-    return numpy.dtype(default if value.value is None else value.value)
+    dtype: numpy.dtype[Any] = numpy.dtype(default if value.value is None else value.value)
+    return dtype
 
 
 # ---- Python's own ----
@@ -170,7 +171,9 @@ def _ufunc(function: np.ufunc, reader: Reader, /, *values: Value, out: Value = N
     if len(values) != function.nin:
         raise Refusal(f"{function.__name__} has other arguments than usual")
     value = numbers.elementwise(reader.loop, function, values)
-    return value if out == NONE else arrays.deliver(reader.loop, arrays.array(out), value)
+    return (
+        value if out == NONE else arrays.deliver(reader.loop, arrays.array(reader.hold(out)), value)
+    )
 
 
 def _scalar(kind: type, reader: Reader, a: Value, /) -> Value:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ast
 import functools
-import inspect
 import operator
 import types
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from shale import _core
-from shale._loops import arrays, functions, numbers, sources, syntax
+from shale._loops import arrays, calls, functions, iteration, numbers, sources, syntax
 from shale._loops.flow import Exit, Flow
 from shale._loops.values import (
     NONE,
@@ -21,42 +20,22 @@ from shale._loops.values import (
     Number,
     Outside,
     Refusal,
-    Source,
     Value,
     describe,
     literal,
     result,
 )
 from shale._loops.variables import Key, Local, Variables
-from shale.numpy import ufunc
 
 ENDLESS = 2**62  # the trips of a loop that only a test ends
 _MOST_INNER_TRIPS = 2**28  # a `while` that makes more may be waiting for a signal handler
 _MOST_UNROLLED = 32  # items of a tuple
-_MOST_CALLS = 8  # one inside another
-
-
-class Frame(NamedTuple):
-    """The function whose text is being read; by default, the one that the loop is in."""
-
-    function: Source = ()
-    path: tuple[Any, ...] = ()
-    names: frozenset[str] = frozenset()  # its own
-    end: Exit | None = None
-
-
-class Items(NamedTuple):
-    """What a `for` goes through."""
-
-    count: Number
-    at: Callable[[Number], Value]
-    is_unrolled: bool = False  # `at` needs a literal
 
 
 class Reader(Flow):
     def __init__(self, variables: Variables, scope: sources.Scope) -> None:
         super().__init__(variables, scope)
-        self.frame = Frame()
+        self.frame = calls.Frame()
         self.jumps: list[tuple[Exit, Exit]] = []  # where `break` and `continue` go
         self.line = 0
         self.is_in_header = False
@@ -72,20 +51,24 @@ class Reader(Flow):
             return
         self.is_in_header = True
         is_array = not isinstance(iterable, enumerate | zip)
-        items = self._items_of(self.load(sources.ITERABLE)) if is_array else self._items(loop.iter)
+        items = (
+            iteration.items_of(self, self.load(sources.ITERABLE))
+            if is_array
+            else iteration.items_in(self, loop.iter)
+        )
         self.is_in_header = False
         if items.is_unrolled:
             raise Refusal("it goes through a tuple or a list")
 
         def body(end: Exit) -> None:
-            self.jump(end, self._test(self._binary(operator.ge, counter, items.count)))
+            self.jump(end, self._test(self.binary(operator.ge, counter, items.length)))
             self._iteration(loop, end, items.at(counter))
 
         self.iterate(loop, body)
 
     # ---- Statements ----
 
-    def _run(self, statements: Sequence[ast.stmt]) -> None:
+    def run(self, statements: Sequence[ast.stmt]) -> None:
         for statement in statements:
             if self.state is not None:
                 self.line, self.place = statement.lineno, statement
@@ -100,7 +83,7 @@ class Reader(Flow):
     def _run_Assign(self, node: ast.Assign) -> None:
         value = self.value(node.value)
         target = node.targets[0]
-        is_used_at_once = len(node.targets) == 1 and not _calls(target)
+        is_used_at_once = len(node.targets) == 1 and not _has_call(target)
         for target in node.targets:
             value = value if is_used_at_once else self.hold(value)
             self._assign(target, value)
@@ -134,7 +117,7 @@ class Reader(Flow):
 
     def _run_If(self, node: ast.If) -> None:
         test = self._condition(node.test)
-        self.branch(test, lambda: self._run(node.body), lambda: self._run(node.orelse))
+        self.branch(test, lambda: self.run(node.body), lambda: self.run(node.orelse))
 
     def _run_Assert(self, node: ast.Assert) -> None:
         _core.loop_require(self.loop, self._condition(node.test))
@@ -162,7 +145,7 @@ class Reader(Flow):
 
         def body(rest: Exit) -> None:
             self.jumps.append((end, rest))
-            self._run(loop.body)
+            self.run(loop.body)
             self.jumps.pop()
 
         if self.state is not None:
@@ -188,101 +171,23 @@ class Reader(Flow):
     def _run_For(self, node: ast.For) -> None:
         if node.orelse:
             raise Refusal("a loop has an else")
-        if self._callee(node.iter) is range:
-            ends = [end.handle for end in self._range(node.iter)]
+        if iteration.callee(self, node.iter) is range:
+            ends = [end.handle for end in iteration.range_ends(self, node.iter)]
             self._inner_loop(node, ends, lambda counter: counter)
             return
-        items, path = self._items(node.iter), self.path
+        items, path = iteration.items_in(self, node.iter), self.path
         if not items.is_unrolled:
-            self._inner_loop(node, (0, items.count.handle, 1), items.at)
+            self._inner_loop(node, (0, items.length.handle, 1), items.at)
             return
 
         def unrolled(end: Exit) -> None:
-            for place in range(arrays.constant_integer(self.loop, items.count)):
+            for place in range(arrays.constant_integer(self.loop, items.length)):
                 self.path = (*path, (node, place))
                 if self.state is not None:
                     self._iteration(node, end, items.at(Number(int, place)))
             self.path = path
 
         self.block(unrolled, any(isinstance(part, ast.Break) for part in ast.walk(node)))
-
-    # ---- What a `for` goes through ----
-
-    def _callee(self, node: ast.expr) -> object:
-        if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name) or node.keywords:
-            return None
-        function = self.value(node.func)
-        return function.value if isinstance(function, Constant) else None
-
-    def _index(self, value: Value) -> Value:
-        """As operator.index, so that a choice among integers becomes one kind."""
-
-        def convert(one: Value) -> Value:
-            arrays.integer(one)
-            one = numbers.number(one)
-            return one if one.kind is int else numbers.to_int(self.loop, one)
-
-        return self.for_each(convert, value)
-
-    def _range(self, node: ast.expr) -> list[Number]:
-        assert isinstance(node, ast.Call)
-        ends = [numbers.number(self._index(value)) for value in self._values(node.args)]
-        if not 1 <= len(ends) <= 3:
-            raise Refusal("range has other arguments than usual")
-        return [Number(int, 0)] * (len(ends) == 1) + ends + [Number(int, 1)] * (len(ends) < 3)
-
-    def _sum(self, *terms: Value) -> Number:
-        return numbers.number(
-            functools.reduce(functools.partial(self._binary, operator.add), terms)
-        )
-
-    def _items(self, node: ast.expr) -> Items:
-        function, arguments = self._callee(node), getattr(node, "args", [])
-        if function is range:
-            start, stop, step = self._range(node)
-            span = self._binary(operator.sub, start, stop)
-            count = self._binary(
-                operator.sub, literal(0), self._binary(operator.floordiv, span, step)
-            )
-            count = functions.handler_for(max)(self, count, literal(0))
-            return Items(
-                numbers.number(count),
-                lambda k: self._sum(start, self._binary(operator.mul, k, step)),
-            )
-        if function is enumerate and len(arguments) in (1, 2):
-            inner = self._items(arguments[0])
-            first = self._index(self.value(arguments[1])) if arguments[1:] else literal(0)
-            return inner._replace(at=lambda k: (self._sum(k, first), inner.at(k)))
-        if (
-            function is reversed
-            and len(arguments) == 1
-            and self._callee(arguments[0]) in (None, range)
-        ):
-            inner = self._items(arguments[0])
-            last = self._sum(inner.count, literal(-1))
-            return inner._replace(
-                at=lambda k: inner.at(numbers.number(self._binary(operator.sub, last, k)))
-            )
-        if function is zip and arguments:
-            parts = [self._items(argument) for argument in arguments]
-            count = functions.handler_for(min)(self, tuple(part.count for part in parts))
-            is_unrolled = any(part.is_unrolled for part in parts)
-            return Items(
-                numbers.number(count), lambda k: tuple(part.at(k) for part in parts), is_unrolled
-            )
-        return self._items_of(self.value(node))
-
-    def _items_of(self, value: Value) -> Items:
-        if not isinstance(value, Array):
-            items = self.elements(value)
-            self.store(self.new_key(), items)
-            return Items(Number(int, len(items)), lambda k: items[k.handle], is_unrolled=True)
-        key = self.new_key()
-        self.store(key, value)  # the body may bind its name to another
-        array = arrays.array(self.load(key))
-        return Items(
-            arrays.extent(self.loop, array, 0), lambda k: arrays.read(self.loop, array, [k])
-        )
 
     def elements(self, value: Value) -> tuple[Value, ...]:
         if isinstance(value, tuple):
@@ -331,7 +236,7 @@ class Reader(Flow):
     def _entry(self, node: ast.expr) -> Value:
         if not isinstance(node, ast.Slice):
             value = self.hold(self.value(node))
-            return self._index(value) if isinstance(value, Choice) else value
+            return iteration.as_index(self, value) if isinstance(value, Choice) else value
         ends = (node.lower, node.upper, node.step)
         return arrays.Range(*(self._entry(end) if end else NONE for end in ends))
 
@@ -358,7 +263,7 @@ class Reader(Flow):
                 raise Refusal("what it goes through is computed")
         return value
 
-    def _values(self, nodes: Sequence[ast.expr]) -> list[Value]:
+    def values(self, nodes: Sequence[ast.expr]) -> list[Value]:
         """In order. A function of the user's may assign to what an earlier one has yet to read."""
         values: list[Value] = []
         for node in nodes:
@@ -378,7 +283,7 @@ class Reader(Flow):
                     return True
         return False
 
-    def _binary(self, op: Callable[..., Any], a: Value, b: Value) -> Value:
+    def binary(self, op: Callable[..., Any], a: Value, b: Value) -> Value:
         return self.for_each(functools.partial(numbers.binary, self.loop, op), a, b)
 
     def _test(self, value: Value) -> Any:
@@ -411,12 +316,10 @@ class Reader(Flow):
         return self.load(self._key(node))
 
     def _read_Tuple(self, node: ast.Tuple | ast.List) -> Value:
-        return tuple(self._values(node.elts))
+        return tuple(self.values(node.elts))
 
     def _read_BinOp(self, node: ast.BinOp) -> Value:
-        return self._binary(
-            numbers.OPERATORS[type(node.op)], *self._values((node.left, node.right))
-        )
+        return self.binary(numbers.OPERATORS[type(node.op)], *self.values((node.left, node.right)))
 
     def _read_UnaryOp(self, node: ast.UnaryOp) -> Value:
         if isinstance(node.op, ast.Not):
@@ -444,7 +347,7 @@ class Reader(Flow):
 
     def _read_Compare(self, node: ast.Compare) -> Value:
         if len(node.ops) == 1:
-            operands = self._values((node.left, *node.comparators))
+            operands = self.values((node.left, *node.comparators))
             return self.for_each(functools.partial(self._compare, node.ops[0]), *operands)
         seen = [self.hold(self.value(node.left))]
 
@@ -472,7 +375,7 @@ class Reader(Flow):
 
         return self.for_each(pick, owner)
 
-    def _attribute(self, name: str, owner: Value) -> Value:
+    def attribute(self, name: str, owner: Value) -> Value:
         if isinstance(owner, Outside):
             return self.load((*owner.source, ("attribute", name)))
         if isinstance(owner, Constant) and owner.type is types.ModuleType:
@@ -484,7 +387,7 @@ class Reader(Flow):
         attributes: dict[str, Callable[[], Value]] = {
             "shape": lambda: arrays.shape(self.loop, array),
             "size": lambda: functools.reduce(
-                functools.partial(self._binary, operator.mul),
+                functools.partial(self.binary, operator.mul),
                 arrays.shape(self.loop, array),
                 literal(1),
             ),
@@ -497,130 +400,15 @@ class Reader(Flow):
         return attributes[name]()
 
     def _read_Attribute(self, node: ast.Attribute) -> Value:
-        return self.for_each(functools.partial(self._attribute, node.attr), self.value(node.value))
-
-    # ---- Calls ----
+        return self.for_each(functools.partial(self.attribute, node.attr), self.value(node.value))
 
     def _read_Call(self, node: ast.Call) -> Value:
-        names = [keyword.arg or "" for keyword in node.keywords]
-        given = [*node.args, *(keyword.value for keyword in node.keywords)]
-        is_method = isinstance(node.func, ast.Attribute)
-        head = node.func.value if isinstance(node.func, ast.Attribute) else node.func
-        # A list is read as a tuple, where nothing can tell.
-        given = [ast.Tuple(part.elts) if isinstance(part, ast.List) else part for part in given]
-        takes_lists = any(isinstance(part, ast.List) for part in ast.iter_child_nodes(node))
-
-        def call(first: Value, *values: Value) -> Value:
-            count = len(values) - len(names)
-            arguments, keywords = values[:count], dict(zip(names, values[count:], strict=True))
-            name = getattr(node.func, "attr", "")
-            if is_method and isinstance(first, Array | Number):
-                if name not in functions.METHODS or getattr(first, "is_pythons", False):
-                    raise Refusal(f"it calls the method {name}")
-                return functions.METHODS[name](self, first, *arguments, **keywords)
-            if (
-                is_method
-                and isinstance(first, Constant)
-                and first.type is ufunc
-                and name == "outer"
-            ):
-                return functions.outer(first.value, self, *arguments, **keywords)
-            function = self._attribute(name, first) if is_method else first
-            if isinstance(function, Constant):
-                if self.is_in_header and function.value is not len:
-                    raise Refusal("what it goes through is computed")
-                return functions.handler_for(function.value)(self, *arguments, **keywords)
-            if not isinstance(function, Outside) or takes_lists or self.is_in_header:
-                raise Refusal(f"it calls {describe(function)}")
-            return self._inline(node, function, arguments, keywords)
-
-        return self.for_each(call, *self._values((head, *given)))
-
-    def _inline(
-        self,
-        node: ast.Call,
-        function: Outside,
-        arguments: Sequence[Value],
-        keywords: dict[str, Value],
-    ) -> Value:
-        def part(name: str) -> Any:
-            return self.load((*function.source, ("part", name)))
-
-        if function.type is types.MethodType:
-            return self._inline(node, part("__func__"), (part("__self__"), *arguments), keywords)
-        if function.type.__module__ == "shale._compile":
-            return self._inline(node, part("_function"), arguments, keywords)
-        definition = syntax.definitions.get(function.code) if function.code else None
-        if definition is None or function.code is None:
-            raise Refusal(f"it calls {ast.unparse(node.func)}, whose text has not been read")
-        body = (
-            definition.body if isinstance(definition.body, list) else [_returning(definition.body)]
-        )
-        nodes = (inner for statement in body for inner in syntax.nodes_of(statement))
-        if reason := syntax.obstacle(nodes, may_return=True):
-            raise Refusal(f"it calls {function.code.co_name}, in which {reason}")
-        if len(self.path) > _MOST_CALLS:
-            raise Refusal("its calls go too deep")
-        bound = self._bind(function, arguments, keywords)
-        return self._run_function(
-            Frame(function.source, (*self.path, node)), function.code, bound, body
-        )
-
-    def _bind(
-        self, function: Outside, arguments: Sequence[Value], keywords: dict[str, Value]
-    ) -> dict[str, Value]:
-        actual = self.scope.find(function.source)
-        signature = inspect.signature(actual, follow_wrapped=False)
-        bound = dict(signature.bind(*arguments, **keywords).arguments)
-        positional = actual.__code__.co_varnames[: actual.__code__.co_argcount]
-        for name, parameter in signature.parameters.items():
-            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-                raise Refusal(f"it calls {actual.__name__}, which takes any arguments")
-            if name in bound:
-                continue
-            steps = ("part", "__kwdefaults__"), ("item", name)
-            if name in positional:
-                steps = ("part", "__defaults__"), ("item", positional.index(name) - len(positional))  # type: ignore[assignment]
-            bound[name] = self.load((*function.source, *steps))
-        return {name: self.hold(value) for name, value in bound.items()}
-
-    def _run_function(
-        self, frame: Frame, code: types.CodeType, bound: dict[str, Value], body: Sequence[ast.stmt]
-    ) -> Value:
-        caller = self.frame, self.path, self.place, self.line
-        names = dict.fromkeys((*code.co_varnames, *code.co_cellvars))
-        self.frame, self.path = frame._replace(names=frozenset(names)), frame.path
-        for name in names:
-            if name in bound:
-                self.store(Local(frame.path, name), bound[name])
-            elif not name.startswith("__"):
-                self.variables.unbind(self._reached(), Local(frame.path, name))
-        *rest, last = body
-        returns_early = any(isinstance(n, ast.Return) for part in rest for n in ast.walk(part))
-        if isinstance(last, ast.Return) and last.value and not returns_early:
-            self._run(rest)
-            value = self.hold(self.value(last.value))
-        else:
-
-            def whole(end: Exit) -> None:
-                self.frame = self.frame._replace(end=end)
-                self._run([*body, _returning(None)])
-
-            self.block(whole)
-            value = self.load(Local(frame.path, "return"))
-        self.frame, self.path, self.place, self.line = caller
-        return value
+        return calls.read_call(self, node)
 
 
 def _negated(test: Any) -> Any:
     return not test if isinstance(test, bool) else ~test
 
 
-def _calls(node: ast.AST) -> bool:
+def _has_call(node: ast.AST) -> bool:
     return any(isinstance(part, ast.Call) for part in ast.walk(node))
-
-
-@functools.cache
-def _returning(value: ast.expr | None) -> ast.Return:
-    """The same statement in each pass, since variables are known by theirs."""
-    return ast.Return(value, lineno=getattr(value, "lineno", 0))

@@ -127,12 +127,12 @@ def read_function(function: Any) -> Any:
 
 
 class _Loader(importlib.machinery.SourceFileLoader):
-    def exec_module(self, module: types.ModuleType) -> None:
-        code = self.get_code(module.__name__)
-        assert code
-        if "shale.numpy" in code.co_names or {"shale", "numpy"} <= set(code.co_names):
-            code = compile_module(self.get_data(self.path), self.path, vars(module))
-        exec(code, vars(module))
+    def get_code(self, fullname: str) -> types.CodeType | None:
+        code, module = super().get_code(fullname), sys.modules.get(fullname)
+        is_ours = code and any(name.partition(".")[0] == "shale" for name in code.co_names)
+        if is_ours and module and module.__loader__ is self:
+            return compile_module(self.get_data(self.path), self.path, vars(module))
+        return code
 
 
 class _Finder:
@@ -148,5 +148,5 @@ class _Finder:
 
 
 def watch_imports() -> None:
-    """From now on, modules that import shale.numpy are read too."""
+    """From now on, modules that import Shale are read too."""
     sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), _Finder)

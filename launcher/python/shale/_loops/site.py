@@ -163,6 +163,7 @@ class Site:
             variables.write_back(scope)
         finally:
             variables.given.clear()
+            _core.loop_drop_results(variables.loop)
         self.last_trips, work, copied, is_unfinished = _core.loop_last_run(variables.loop)
         self.calls_per_trip = work / WORK_PER_CALL / max(self.last_trips, 1)
         self.starting = STARTING + copied / BYTES_PER_CALL

@@ -26,14 +26,15 @@ _CONSTANTS = (
 _FIELDS = types.MemberDescriptorType | type(collections.namedtuple("Sample", "field").field)  # type: ignore[attr-defined]
 
 
+_PLAIN_LOOKUPS: list[Any] = [kind.__getattribute__ for kind in (object, tuple, types.SimpleNamespace)]
+
+
 def _plain_attribute(owner: Any, name: str) -> Any:
     """MISSING also where getting it would run the user's code."""
     kind = type(owner)
     if kind is types.ModuleType:
         return vars(owner).get(name, MISSING)
-    if isinstance(owner, type) or not isinstance(
-        kind.__getattribute__, types.WrapperDescriptorType
-    ):
+    if kind.__getattribute__ not in _PLAIN_LOOKUPS:
         return MISSING
     inherited = next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), MISSING)
     is_plain = isinstance(inherited, _FIELDS | types.FunctionType)
@@ -70,9 +71,9 @@ def _item(owner: Any, key: Any) -> Any:
     return owner[key] if is_sequence(owner) and -len(owner) <= key < len(owner) else MISSING
 
 
-def is_sequence(value: object) -> bool:
+def is_sequence(value: Any) -> bool:
     return type(value) is list or (
-        isinstance(value, tuple)
+        issubclass(type(value), tuple)
         and type(value).__getitem__ is tuple.__getitem__
         and type(value).__iter__ is tuple.__iter__
     )
@@ -136,7 +137,7 @@ class Scope:
         if step == "name":
             cell = _cell_of(owner, name)
             return (owner.__globals__, name) if cell is None else (cell, "")
-        if step != "attribute" or not hasattr(owner, "__dict__"):
+        if step != "attribute" or not type(owner).__dictoffset__:
             return None
         is_plain = isinstance(type(owner).__setattr__, types.WrapperDescriptorType)
         return (vars(owner), name) if is_plain and name in vars(owner) else None

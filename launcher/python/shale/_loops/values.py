@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from types import CodeType
 from typing import Any, TypeAlias
@@ -84,7 +83,7 @@ class Choice:
 
 
 Value: TypeAlias = "Number | Array | Constant | Outside | Choice | tuple[Value, ...]"
-Kind: TypeAlias = Hashable
+Kind: TypeAlias = "type | ArrayKind | Constant | Outside | tuple[Kind, ...]"
 
 NONE = Constant(type(None), None)
 

@@ -198,21 +198,22 @@ class Variables:
         return _assemble(kind, (_core.loop_get(self.loop, register) for register in registers))
 
     def _load(self, variable: Variable, tags: frozenset[int], name: object) -> Value:
-        options: dict[Kind, list[int]] = {}
+        options: dict[Any, list[int]] = {}  # by kind; None is unbound
         for tag in sorted(tags):
             options.setdefault(variable.kinds[tag] if tag else variable.first_kind, []).append(tag)
         may_be_unbound = options.pop(None, None)
         if not options:
             raise Refusal(f"{name} has no value that a loop can use")
         if may_be_unbound:
-            tag = _core.loop_get(self.loop, self._tag(variable))
-            _core.loop_require(self.loop, tag != UNTOUCHED)
+            _core.loop_require(
+                self.loop, _core.loop_get(self.loop, self._tag(variable)) != UNTOUCHED
+            )
         if len(options) == 1:
             return self._get(variable, *options)
         if any(isinstance(leaf, ArrayKind) for kind in options for leaf in leaves(kind)):
             raise Refusal(MIXED)
-        tag = _core.loop_get(self.loop, self._tag(variable))
-        tests = [(tag == own[0]) | (tag == own[-1]) for own in options.values()]
+        held = _core.loop_get(self.loop, self._tag(variable))
+        tests = [(held == own[0]) | (held == own[-1]) for own in options.values()]
         values = [self._get(variable, kind) for kind in options]
         return Choice(tuple(zip(tests, values, strict=True)))
 
