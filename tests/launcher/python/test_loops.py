@@ -73,6 +73,7 @@ TAKEN = {
     "index arrays": loop(
         "m[whole[:i], whole[-i:]] += 1; x = m[2:, whole[:i]]; a[whole[:3]] = b[i]"
     ),
+    "a scalar under a mask": loop("a[a > b[i]] = i; m[:i][m[-i:] < 0] = 0.5; a -= 9"),
     "an index array that is written": loop("whole[whole[:4]] = i % 3"),
     "a swap keeps identities": "first = a\n"
     + loop("a, b = b, a; a[i] += 1")

@@ -10,6 +10,7 @@ import numpy
 from shale import _core
 from shale._loops import numbers
 from shale._loops.values import NONE, Array, Constant, Number, Refusal, Value, describe, result
+from shale.numpy import where
 
 _INDEX, _RANGE, _NEW_AXIS, _ELLIPSIS = range(4)  # shale_subscript_kind
 
@@ -82,6 +83,10 @@ def assign(loop: object, a: Array, key: Sequence[Value], value: Value) -> None:
     source = numbers.operand(value)
     if isinstance(source, Number):
         handle = numbers.checked_cast(loop, source, a.dtype)
+        if len(key) == 1 and isinstance(mask := key[0], Array) and mask.dtype.kind == "b":
+            for own, other in zip(shape(loop, a), shape(loop, mask), strict=True):
+                _core.loop_require(loop, own.handle == other.handle)
+            key, handle = (), where(mask.handle, handle, a.handle)
     elif source.dtype.kind == "c" and a.dtype.kind != "c":
         raise Refusal("it casts complex numbers to real ones")
     elif len(key) == a.ndim and all(isinstance(entry, Number) for entry in key):

@@ -66,7 +66,7 @@ class Site:
         array = iterable if kind is ndarray and iterable.ndim else self._array_in(scope)
         if array is None:
             return iterable
-        if not self._is_hot(len(iterable[:ENDLESS] if kind is range else array)):
+        if not self._is_hot(len(iterable[:ENDLESS] if kind is range else array), array):
             return iterable
         if kind is not range:
             return () if self._hand_over(scope, iterable) is None else iterable
@@ -90,7 +90,8 @@ class Site:
         if max(trips, self.last_trips) * self.weight < STARTING:
             return True
         scope = Scope(probe, None)
-        if self._array_in(scope) is None or not self._is_hot(max(trips, self.last_trips)):
+        array = self._array_in(scope)
+        if array is None or not self._is_hot(max(trips, self.last_trips), array):
             return True
         while done := self._hand_over(scope, None):
             scope = Scope(probe, None)
@@ -107,7 +108,9 @@ class Site:
         # Asking for its shape resolves a mask selection, which all ranks must do together.
         return next(iter([array for array in found if array.shape]), None)
 
-    def _is_hot(self, trips: int) -> bool:
+    def _is_hot(self, trips: int, array: ndarray) -> bool:
+        if not self.last_trips:  # until it has run, the one array stands for all that it may copy
+            self.starting = STARTING + array.nbytes / BYTES_PER_CALL
         cost = trips * self.calls_per_trip
         self.spent += cost
         is_due = cost >= self.starting and self.spent >= self.patience

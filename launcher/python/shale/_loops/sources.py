@@ -26,7 +26,9 @@ _CONSTANTS = (
 _FIELDS = types.MemberDescriptorType | type(collections.namedtuple("Sample", "field").field)  # type: ignore[attr-defined]
 
 
-_PLAIN_LOOKUPS: list[Any] = [kind.__getattribute__ for kind in (object, tuple, types.SimpleNamespace)]
+_PLAIN_LOOKUPS: list[Any] = [
+    kind.__getattribute__ for kind in (object, tuple, types.SimpleNamespace)
+]
 
 
 def _plain_attribute(owner: Any, name: str) -> Any:
