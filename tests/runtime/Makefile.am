@@ -48,6 +48,13 @@ check_PROGRAMS += tests/runtime/embed/cg
 tests_runtime_embed_cg_SOURCES = examples/cg.c
 tests_runtime_embed_cg_LDADD = libshale.la $(MPI_LIBS) -lm
 
+MPI_SUITES += tests/runtime/loop/test_loop
+tests_runtime_loop_test_loop_LDADD = $(watched)
+tests_runtime_loop_test_loop_LDFLAGS = $(watch_flags)
+check_PROGRAMS += tests/runtime/loop/tridiagonal
+tests_runtime_loop_tridiagonal_SOURCES = examples/tridiagonal.c
+tests_runtime_loop_tridiagonal_LDADD = libshale.la $(MPI_LIBS) -lm
+
 MPI_SUITES += tests/runtime/routines/test_subscripts
 MPI_PYTESTS += tests/runtime/routines/test_indexing.py
 MPI_PYTESTS += tests/runtime/routines/test_sorting.py

@@ -26,6 +26,13 @@ def test_conjugate_gradients_on_six_of_seven_ranks(name):
     assert re.findall(kinds, output, re.M) == ["halo exchange", "all-reduce", "all-reduce"], output
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_tridiagonal_systems_in_two_loops(ranks):
+    output = run(built("runtime/loop/tridiagonal"), ranks=ranks).stdout
+    assert float(re.search(r"residual: (\S+)", output)[1]) < 1e-13
+    assert "1998 iterations in 2 loops" in output
+
+
 def test_the_fortran_module(tmp_path):
     assert (
         run(built("launcher/fortran/module"), ranks=3, cwd=tmp_path).stdout.split() == ["done"] * 3
