@@ -1,5 +1,6 @@
 # The Fortran module. The compiler leaves shale.mod where make runs.
-fortran_includes = launcher/fortran/functions.inc launcher/fortran/interfaces.inc
+fortran_includes = launcher/fortran/functions.inc launcher/fortran/interfaces.inc \
+                   launcher/fortran/loop.inc launcher/fortran/loop_interfaces.inc
 EXTRA_DIST += $(fortran_includes) launcher/fortran/shale-fortran.pc.in
 CLEANFILES += shale.mod launcher/fortran/shale-fortran.pc
 AM_FCFLAGS = $(MPI_FCFLAGS)

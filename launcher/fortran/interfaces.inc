@@ -30,6 +30,23 @@ interface
     character(kind=c_char), intent(in) :: message(*)
   end subroutine
 
+  integer(c_int) function c_once(cx, action, user) bind(c, name="shale_once")
+    import
+    type(c_ptr), value :: cx, user
+    type(c_funptr), value :: action
+  end function
+
+  integer(c_int) function c_seterr(cx, raised) bind(c, name="shale_seterr")
+    import
+    type(c_ptr), value :: cx
+    integer(c_int), value :: raised
+  end function
+
+  integer(c_int) function c_geterr(cx) bind(c, name="shale_geterr")
+    import
+    type(c_ptr), value :: cx
+  end function
+
   subroutine c_set_location(cx, file, line) bind(c, name="shale_set_location")
     import
     type(c_ptr), value :: cx
@@ -110,6 +127,11 @@ interface
   type(shale_array) function shale_where(condition, a, b) bind(c)
     import
     type(shale_array), value :: condition, a, b
+  end function
+
+  type(shale_array) function c_floor_divide(a, b) bind(c, name="shale_floor_divide")
+    import
+    type(shale_array), value :: a, b
   end function
 
   type(shale_array) function c_shard(a, spec) bind(c, name="shale_shard")
@@ -232,6 +254,11 @@ interface
   end subroutine
 
   integer(c_int) function c_ndim(a) bind(c, name="shale_ndim")
+    import
+    type(shale_array), value :: a
+  end function
+
+  integer(c_int) function c_dtype(a) bind(c, name="shale_dtype")
     import
     type(shale_array), value :: a
   end function

@@ -10,6 +10,7 @@ module shale
 
   public :: shale_open, shale_close, shale_rank, shale_size, shale_set_option, shale_stat, &
             shale_ok, shale_error, shale_message, shale_clear, shale_set_location, &
+            shale_once, shale_action, shale_seterr, shale_geterr, &
             shale_enter, shale_leave, shale_keep, shale_release, &
             shale_adopt, shale_map, shale_unmap, shale_halo_start, shale_halo_finish, &
             shale_scalar, shale_zeros, shale_shape, shale_section, shale_assign, shale_astype, &
@@ -22,6 +23,8 @@ module shale
   integer, parameter, public :: SHALE_BOOL = 0, SHALE_INT8 = 1, SHALE_INT16 = 2, SHALE_INT32 = 3, &
                                 SHALE_INT64 = 4, SHALE_FLOAT32 = 11, SHALE_FLOAT64 = 12, &
                                 SHALE_COMPLEX64 = 13, SHALE_COMPLEX128 = 14
+  integer, parameter, public :: SHALE_FLOAT_DIVIDE = 1, SHALE_FLOAT_OVER = 2, &
+                                SHALE_FLOAT_UNDER = 4, SHALE_FLOAT_INVALID = 8, SHALE_FLOAT_ALL = 15
 
   ! `handle` is C's pointer, for programs in both languages.
   type, public :: shale_context
@@ -46,7 +49,7 @@ module shale
 
   ! ---- C's side ----
 
-  integer(c_int), parameter :: ERROR_VALUE = 1, ERROR_INDEX = 3, ERROR_AXIS = 4
+  integer(c_int), parameter :: ERROR_VALUE = 1, ERROR_TYPE = 2, ERROR_INDEX = 3, ERROR_AXIS = 4
 
   type, bind(c) :: c_buffer
     type(c_ptr) :: data = c_null_ptr
@@ -80,25 +83,34 @@ module shale
       type(shale_array), intent(in) :: arrays(:), scalars(:)
       type(shale_array), allocatable, intent(out) :: results(:)
     end subroutine
+
+    integer function shale_action()
+    end function
   end interface
 
   include "functions.inc"
   include "interfaces.inc"
+  include "loop_interfaces.inc"
 
   interface shale_open
     procedure open_comm, open_integer
   end interface
 
+  interface shale_scalar
+    procedure real_scalar, integer_scalar
+  end interface
+
   interface operator(+)
-    procedure shale_add, add_real, real_add
+    procedure shale_add, add_real, real_add, add_integer, integer_add
   end interface
 
   interface operator(-)
-    procedure shale_subtract, subtract_real, real_subtract, shale_negative
+    procedure shale_subtract, subtract_real, real_subtract, subtract_integer, integer_subtract, &
+      shale_negative
   end interface
 
   interface operator(*)
-    procedure shale_multiply, multiply_real, real_multiply
+    procedure shale_multiply, multiply_real, real_multiply, multiply_integer, integer_multiply
   end interface
 
   interface operator(/)
@@ -112,6 +124,10 @@ module shale
   type :: tracing
     procedure(shale_traced), pointer, nopass :: trace
     integer :: array_count, scalar_count
+  end type
+
+  type :: acting
+    procedure(shale_action), pointer, nopass :: action
   end type
 
 contains
@@ -196,6 +212,21 @@ contains
     shale_stat = c_stat(cx%handle, to_c(name))
   end function
 
+  integer(c_int) function act_from_c(user) bind(c, name="")
+    type(c_ptr), value :: user
+    type(acting), pointer :: job
+    call c_f_pointer(user, job)
+    act_from_c = job%action()
+  end function
+
+  integer function shale_once(cx, action)
+    type(shale_context), intent(in) :: cx
+    procedure(shale_action) :: action
+    type(acting), target :: job
+    job%action => action
+    shale_once = c_once(cx%handle, c_funloc(act_from_c), c_loc(job))
+  end function
+
   ! ---- Errors ----
 
   logical function shale_ok(cx)
@@ -218,6 +249,18 @@ contains
     type(shale_context), intent(in) :: cx
     call c_clear(cx%handle)
   end subroutine
+
+  ! `raised` is a sum of SHALE_FLOAT_ constants.
+  subroutine shale_seterr(cx, raised)
+    type(shale_context), intent(in) :: cx
+    integer, intent(in) :: raised
+    call discard(c_seterr(cx%handle, raised))
+  end subroutine
+
+  integer function shale_geterr(cx)
+    type(shale_context), intent(in) :: cx
+    shale_geterr = c_geterr(cx%handle)
+  end function
 
   subroutine shale_set_location(cx, file, line)
     type(shale_context), intent(in) :: cx
@@ -314,10 +357,16 @@ contains
 
   ! ---- Arrays ----
 
-  type(shale_array) function shale_scalar(cx, value)
+  type(shale_array) function real_scalar(cx, value)
     type(shale_context), intent(in) :: cx
     real(c_double), intent(in) :: value
-    shale_scalar = c_scalar(cx%handle, value)
+    real_scalar = c_scalar(cx%handle, value)
+  end function
+
+  type(shale_array) function integer_scalar(cx, value)
+    type(shale_context), intent(in) :: cx
+    integer, intent(in) :: value
+    integer_scalar = c_scalar_int(cx%handle, int(value, c_int64_t))
   end function
 
   type(shale_array) function shale_zeros(cx, type, shape)
@@ -558,5 +607,43 @@ contains
     integer, intent(in) :: x
     power_integer = shale_power(a, c_scalar_int(a%context, int(x, c_int64_t)))
   end function
+
+  type(shale_array) function add_integer(a, x)
+    type(shale_array), intent(in) :: a
+    integer, intent(in) :: x
+    add_integer = shale_add(a, c_scalar_int(a%context, int(x, c_int64_t)))
+  end function
+
+  type(shale_array) function integer_add(x, a)
+    type(shale_array), intent(in) :: a
+    integer, intent(in) :: x
+    integer_add = shale_add(c_scalar_int(a%context, int(x, c_int64_t)), a)
+  end function
+
+  type(shale_array) function subtract_integer(a, x)
+    type(shale_array), intent(in) :: a
+    integer, intent(in) :: x
+    subtract_integer = shale_subtract(a, c_scalar_int(a%context, int(x, c_int64_t)))
+  end function
+
+  type(shale_array) function integer_subtract(x, a)
+    type(shale_array), intent(in) :: a
+    integer, intent(in) :: x
+    integer_subtract = shale_subtract(c_scalar_int(a%context, int(x, c_int64_t)), a)
+  end function
+
+  type(shale_array) function multiply_integer(a, x)
+    type(shale_array), intent(in) :: a
+    integer, intent(in) :: x
+    multiply_integer = shale_multiply(a, c_scalar_int(a%context, int(x, c_int64_t)))
+  end function
+
+  type(shale_array) function integer_multiply(x, a)
+    type(shale_array), intent(in) :: a
+    integer, intent(in) :: x
+    integer_multiply = shale_multiply(c_scalar_int(a%context, int(x, c_int64_t)), a)
+  end function
+
+  include "loop.inc"
 
 end module

@@ -29,13 +29,16 @@ tests_launcher_mlir_test_vectors_LDADD = $(mlir_test_libraries)
 
 # tests/runtime/embed/test_hosts.py runs these.
 if HAVE_FORTRAN
-check_PROGRAMS += tests/launcher/fortran/cg tests/launcher/fortran/module
+check_PROGRAMS += tests/launcher/fortran/cg tests/launcher/fortran/module tests/launcher/fortran/loops
 tests_launcher_fortran_cg_SOURCES = examples/cg.f90
 # Flags of its own give cg.f90 a rule of its own. Make would otherwise build cg.o from cg.c.
 tests_launcher_fortran_cg_FCFLAGS = $(AM_FCFLAGS)
 tests_launcher_fortran_cg_LDADD = libshale-fortran.la libshale.la $(MPI_FCLIBS)
 tests_launcher_fortran_module_SOURCES = tests/launcher/fortran/module.f90
 tests_launcher_fortran_module_LDADD = $(tests_launcher_fortran_cg_LDADD)
-$(tests_launcher_fortran_cg_OBJECTS) $(tests_launcher_fortran_module_OBJECTS): shale.mod
+tests_launcher_fortran_loops_SOURCES = tests/launcher/fortran/loops.f90
+tests_launcher_fortran_loops_LDADD = $(tests_launcher_fortran_cg_LDADD)
+$(tests_launcher_fortran_cg_OBJECTS) $(tests_launcher_fortran_module_OBJECTS) \
+  $(tests_launcher_fortran_loops_OBJECTS): shale.mod
 CLEANFILES += pressure.mod
 endif

@@ -13,6 +13,7 @@ program check_module
   real(dp) :: whole(4, 6), factor(1)
   character(20) :: padded = "copy.npy"
   integer :: status, left, i
+  integer, save :: calls = 0
 
   call MPI_Init(status)
   cx = shale_open(MPI_COMM_WORLD, "x=*")
@@ -38,6 +39,8 @@ program check_module
             sum((1 - whole) / 3 + 2 / (whole + 1) - (-whole)**2 * (whole - 5)), "operators")
   call same(shale_sum(shale_where(shale_less(a, shale_scalar(cx, 50.0_dp)), a**0.5_dp, &
                                   shale_zeros(cx, SHALE_FLOAT32, [4, 6]))), 28.0_dp, "where")
+  call same(shale_sum(2 * (3 - a) + (1 + a) * 4 + (a - 5) * (a + 6) * shale_scalar(cx, 7)), &
+            sum(2 * (3 - whole) + (1 + whole) * 4 + (whole - 5) * (whole + 6) * 7), "integers")
   call shale_save(shale_astype(shale_shard(a, "x, -"), SHALE_INT32), padded)
   call same(shale_vdot(shale_load(cx, "copy.npy"), a), sum(whole**2), "files")
 
@@ -66,6 +69,13 @@ program check_module
   call refused("")
   call shale_eval(cx, [shale_sum(a, dim=0)])
   call refused("from 1")
+  call shale_seterr(cx, SHALE_FLOAT_DIVIDE + SHALE_FLOAT_OVER)
+  call check(shale_geterr(cx) == 3, "geterr")
+  call shale_eval(cx, [a / 0.0_dp])
+  call refused("divide")
+  call shale_seterr(cx, 0)
+  call check(shale_once(cx, count_call) == 41, "once's result")
+  call check(calls == merge(1, 0, shale_rank(cx) == 0), "once's calls")
   call check(shale_stat(cx, "evaluations") > 0, "stats")
   call shale_close(cx, status)
   call check(status == 0, "closing")
@@ -87,6 +97,11 @@ contains
     call shale_unmap(own)
     call same(shale_vdot(own, a), sum(whole**2), "what was written to a lent block")
   end subroutine
+
+  integer function count_call()
+    calls = calls + 1
+    count_call = 40 + calls
+  end function
 
   subroutine rescale(arrays, scalars, results)
     type(shale_array), intent(in) :: arrays(:), scalars(:)

@@ -39,6 +39,11 @@ def test_the_fortran_module(tmp_path):
     )
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_loops_in_fortran(ranks):
+    assert run(built("launcher/fortran/loops"), ranks=ranks).stdout.split() == ["done"] * ranks
+
+
 def test_cpp_calls_mlir_on_adopted_arrays(tmp_path):
     if not shutil.which("c++"):
         pytest.skip("there is no C++ compiler")
