@@ -6,10 +6,15 @@ bench/by_hand-%: bench/by_hand.c
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -O3 -march=native -ffast-math -D_GNU_SOURCE -DSCALE=$* \
 	  $(BLIS_CPPFLAGS) $(MPI_CPPFLAGS) $< -o $@ $(BLIS_LIBS) $(MPI_LIBS) -lm
 
-# BENCH holds options for compare.py; BENCH=--help lists them.
-.PHONY: bench
+# BENCH holds options, and BENCH=--help lists them. `bench` with options runs only the twelve
+# workloads, since the everyday programs have options of their own.
+compare_everyday = $(PYTHON) $(srcdir)/bench/compare_everyday.py --mpirun '$(MPIRUN)'
+.PHONY: bench bench-everyday
 bench: all
 	@$(PYTHON) $(srcdir)/bench/compare.py --mpirun '$(MPIRUN)' $(BENCH)
+	@$(if $(BENCH),,$(compare_everyday))
+bench-everyday: all
+	@$(compare_everyday) $(BENCH)
 
 noinst_PROGRAMS += bench/time_mlir
 bench_time_mlir_LDADD = libshale-mlir.la libshale.la $(MPI_LIBS) -lm

@@ -10,16 +10,33 @@ Peaks and counts are the process's so far, on the rank where they are largest.
 """
 
 import argparse
+import importlib
 import json
 import math
 import resource
+import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy
 import workloads
 
 # How far checksums may differ, relatively: engines add in different orders.
 TOLERANCE = {"float64": 1e-9, "float32": 1e-5}
+SHALE_STATS = ["peak_bytes", "compiler_runs", "kernels_compiled", "loop_runs"]
+
+
+def ported(module):
+    """A copy of a module that imports shale.numpy, as a user's would. Shale then sees its loops."""
+    name, text = f"{module.__name__}_on_shale", Path(module.__file__).read_text()
+    text = text.replace("import numpy as np\n", "\n")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, f"{name}.py").write_text(f"{text}import shale.numpy as np\n")
+        sys.path.insert(0, folder)
+        copy = importlib.import_module(name)
+        sys.path.remove(folder)
+    return copy
 
 
 class NumPy:
@@ -54,7 +71,7 @@ class Shale(NumPy):
         self.shale = shale
 
     def prepare(self, name, scale):
-        return workloads.ALL[name](self.shale.numpy, scale)
+        return ported(workloads).ALL[name](self.shale.numpy, scale)
 
     def wait(self, arrays):
         self.shale.eval(*arrays)
@@ -63,7 +80,7 @@ class Shale(NumPy):
     def usage(self):
         stats = self.shale.stats()
         mine = super().usage()
-        mine |= {key: stats[key] for key in ("peak_bytes", "compiler_runs", "kernels_compiled")}
+        mine |= {key: stats[key] for key in SHALE_STATS}
         row = numpy.array(list(mine.values()))
         rows = [numpy.asarray(self.shale.scatter(row, root=r)) for r in range(self.shale.size())]
         return dict(zip(mine, numpy.max(rows, axis=0).tolist(), strict=True))

@@ -33,6 +33,7 @@ def test_checksums(reference, ranks, backend):
         assert measure.agrees(results[name], want), (results[name], want)
     assert (results["attention"]["kernels_compiled"] > 0) == (backend == "jit")
     assert "interpreted" not in done.stderr
+    assert results["small_steps"]["loop_runs"] > 0
 
 
 def test_a_wrong_or_missing_output_is_noticed(reference):
