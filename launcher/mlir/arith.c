@@ -122,7 +122,7 @@ static shale_array formula_clamp(shale_array a, shale_array low, shale_array hig
     BINARY(name, WHOLE, function, .reading = (how), .fold = (on_host), .reducer = (by))
 
 const Opcode arith_opcodes[] = {
-    {"arith.constant", 0, 1, 0, "{} &", apply_constant, .parse = parse_constant},
+    {"arith.constant", 0, 1, 0, "{} &", apply_constant, IN_NODES, .parse = parse_constant},
     {"arith.cmpi", 2, 1, 0, "$predicate , % , % {} : B", apply_cmpi, .traits = LIFTS},
     {"arith.cmpf", 2, 1, 0, "$predicate , % , % " FLAGS " : B", apply_cmpf, .traits = LIFTS},
     {"arith.select", 3, 1, 0, "% , % , % {} : W", apply_select, .traits = LIFTS},

@@ -2,8 +2,8 @@
 #ifndef LAUNCHER_MLIR_CONTROL_H
 #define LAUNCHER_MLIR_CONTROL_H
 
+#include "launcher/mlir/node.h"
 #include "launcher/mlir/parser.h"
-#include "launcher/mlir/step.h"
 
 /* "(%a = %x, %b = %y)": the names go to `parameters` and the values to the operands. */
 void parse_assignments(Parser *parser, Operation *op, Parameters *parameters);

@@ -29,4 +29,7 @@ int64_t window_count(OpRun *step, int64_t extent, int64_t size, int64_t stride, 
  * results. Those may be wider than the elements of the first `count` operands. */
 void require_combiner(OpRun *step, int count);
 
+/* Integers of any type as indices, brought between `least` and `most`. */
+shale_array start_clamped(shale_array start, int64_t least, int64_t most);
+
 #endif

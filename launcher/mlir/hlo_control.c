@@ -11,8 +11,22 @@ static void parse_while(Parser *parser, Operation *op)
     parse_region(parser, op, &parameters);
 }
 
+static void while_record(OpRun *step, const NodeTrip *trip)
+{
+    const int count = trip->carried.count;
+    MlirValue **carried = step_take(step, 2 * count + 1, sizeof(void *)), **shown = carried + count;
+    slots_load(step, &trip->carried, carried);
+    for (int i = 0; i < count; i++)
+        shown[i] = value_share(carried[i]);
+    region_run(step, step->op->regions[0], shown, shown);
+    node_go_on_if(step, &shown[0]);
+    region_run(step, step->op->regions[1], carried, carried);
+    slots_store(step, &trip->carried, carried);
+}
+
 static void apply_while(OpRun *step)
 {
+    static const LoopForm form = {0, false, while_record};
     const Operation *op = step->op;
     if (!step->run) {
         const Types carried = step_types(step, op->operands, 0);
@@ -22,8 +36,14 @@ static void apply_while(OpRun *step)
         require_region(step, 1, carried, carried);
         return;
     }
+    if (step->run->node) {
+        node_record_loop(step, &form);
+        return;
+    }
     MlirValue **shown = step_take(step, op->operands.count + 1, sizeof(void *));
-    for (;;) {
+    for (LoopHeat heat = {.start = step->run->operation_count};;) {
+        if (node_offer(step, &form, ENDLESS, &heat))
+            return;
         for (int i = 0; i < op->operands.count; i++)
             shown[i] = value_share(step->operands[i]);
         region_run(step, op->regions[0], shown, shown);
@@ -52,10 +72,27 @@ static void apply_if(OpRun *step)
         branches_verify(step, SHALE_BOOL);
 }
 
+/* An index that is out of range takes the last branch. */
+static void case_record(OpRun *step)
+{
+    const int last = step->op->region_count - 1;
+    shale_array index = step_array(step, 0), *conditions = step_take(step, last + 1, sizeof index);
+    for (int i = 0; i < last; i++)
+        conditions[i] = shale_equal(index, shale_scalar_int(step->cx, i));
+    conditions[last] =
+        shale_logical_or(shale_less(index, shale_scalar_int(step->cx, 0)),
+                         shale_greater_equal(index, shale_scalar_int(step->cx, last)));
+    node_record_branches(step, conditions);
+}
+
 static void apply_case(OpRun *step)
 {
     if (!step->run) {
         branches_verify(step, SHALE_INT32);
+        return;
+    }
+    if (step_moves(step, 0)) {
+        case_record(step);
         return;
     }
     const int64_t index = step_offset(step, 0), last = step->op->region_count - 1;
@@ -78,7 +115,7 @@ static void apply_barrier(OpRun *step)
 const Opcode hlo_control_opcodes[] = {
     {"stablehlo.while", MANY, MANY, 2, "&", apply_while, LIFTS, RETURN, .parse = parse_while},
     {"stablehlo.if", 1, MANY, 2, NULL, apply_if, LIFTS, .terminator = RETURN},
-    {"stablehlo.case", 1, MANY, MANY, NULL, apply_case, .terminator = RETURN},
+    {"stablehlo.case", 1, MANY, MANY, NULL, apply_case, IN_NODES, .terminator = RETURN},
     {"stablehlo.optimization_barrier", MANY, MANY, 0, "{} %* : O", apply_barrier, .traits = LIFTS},
     {RETURN, MANY, 0, 0, "%* {} ?( : T* )?", apply_nothing, .traits = TERMINATOR},
     {0},

@@ -2,6 +2,7 @@
  * The "outer" tensor, a gather's result or a scatter's updates, has the windows' own dimensions
  * and those over which the starts vary. */
 #include "launcher/mlir/hlo.h"
+#include "launcher/mlir/node.h"
 
 /* The two operations' names for the same attributes. */
 typedef struct {
@@ -106,11 +107,7 @@ static shale_array windows_coordinate(OpRun *step, const IndexWindows *w, int d,
         view.start[w->vector_axis] = part;
     for (int i = 0; i < w->batch.count; i++)
         view_add(&view, w->index_axes.at[i], dims_find(axes, w->batch.at[i]), 1);
-    shale_array start = view_apply(&view, step_array(step, w->indices));
-    if (shale_dtype(start) == SHALE_UINT64)
-        start = shale_minimum(start, shale_scalar_int(cx, INT64_MAX));
-    start = shale_clip(array_as(start, element_index()), shale_scalar_int(cx, least),
-                       shale_scalar_int(cx, most));
+    shale_array start = start_clamped(view_apply(&view, step_array(step, w->indices)), least, most);
     return along < 0 ? start : shale_add(start, offset);
 }
 
@@ -299,6 +296,34 @@ static void scatter_anywhere(const HloScatter *scatter, const IndexWindows *w)
         scatter_in_rounds(scatter, w, places);
 }
 
+/* A loop node takes one window that lies inside. Any other fails it, and is left to stepping. */
+static void scatter_in_node(OpRun *step, const IndexWindows *w)
+{
+    const Dims batch = dims_pick(&w->outer, &w->batch);
+    const Element *element = step_result(step, 0)->element;
+    if (step->op->results.count > 1 || dims_product(&batch) != 1 ||
+        step_operand(step, 0)->element != element)
+        step_lack(step, "a loop node scatters only one window");
+    ViewTerms place = {.shape = w->outer};
+    for (int i = 0; i < w->indexed.count; i++) {
+        ViewTerms part = {0};
+        if (w->vector_axis < w->index_extents.count)
+            part.start[w->vector_axis] = i;
+        MlirValue *start = value_view(step, step->operands[1], &part);
+        place.moving[w->indexed.at[i]] = start_clamped(value_array(step, start), -1, INT64_MAX);
+        value_drop(step->run, &start);
+    }
+    for (int i = 0; i < w->spanned.count; i++)
+        view_add(&place, w->spanned.at[i], w->window.at[i], 1);
+    MlirValue *update = step->operands[2];
+    step->operands[2] = NULL;
+    if (!region_replaces(step->op->regions[0]))
+        update = node_combined(step, step->op->regions[0],
+                               node_view(step, step->operands[0], &place), update);
+    step->results[0] = node_updated(step, step->operands[0], &place, update);
+    value_drop(step->run, &update);
+}
+
 static void scatter_record(OpRun *step, const IndexWindows *w)
 {
     const int count = step->op->results.count;
@@ -344,12 +369,12 @@ static void apply_scatter(OpRun *step)
     if (!step->run || step->op->is_dynamic)
         require_combiner(step, count);
     if (step->run)
-        scatter_record(step, &w);
+        (step->run->node ? scatter_in_node : scatter_record)(step, &w);
 }
 
 const Opcode hlo_index_opcodes[] = {
     {"stablehlo.gather", 2, 1, 0, NULL, apply_gather, .traits = NEEDS_SHAPES},
-    {"stablehlo.scatter", MANY, MANY, 1, NULL, apply_scatter, NEEDS_SHAPES,
+    {"stablehlo.scatter", MANY, MANY, 1, NULL, apply_scatter, NEEDS_SHAPES | IN_NODES,
      .terminator = "stablehlo.return"},
     {0},
 };

@@ -1,12 +1,11 @@
 /* StableHLO's products and convolutions. Each is a sum over the product of two views. */
 #include "launcher/mlir/hlo.h"
+#include "launcher/mlir/node.h"
 #include "launcher/mlir/parser.h"
 
-/* Contracts two arrays whose axes, like the result's, are labelled with loops. */
-static shale_array product_record(OpRun *step, shale_array *factors, const Dims *loops)
+static void factors_convert(OpRun *step, shale_array *factors)
 {
     const Element *element = step_result(step, 0)->element;
-    int labels[3][SHALE_MAX_DIMS];
     /* A float result that is narrower than its factors is rounded only at the end. */
     for (int i = 0; i < 2; i++) {
         const Element *own = step_operand(step, i)->element;
@@ -14,6 +13,13 @@ static shale_array product_record(OpRun *step, shale_array *factors, const Dims 
     }
     for (int i = 0; i < 2; i++)
         factors[i] = array_as(factors[i], element);
+}
+
+/* Contracts two arrays whose axes, like the result's, are labelled with loops. */
+static shale_array product_record(OpRun *step, shale_array *factors, const Dims *loops)
+{
+    int labels[3][SHALE_MAX_DIMS];
+    factors_convert(step, factors);
     return shale_einsum_by(
         2, factors,
         (const int *[]){dims_narrow(&loops[0], labels[0]), dims_narrow(&loops[1], labels[1])},
@@ -21,6 +27,23 @@ static shale_array product_record(OpRun *step, shale_array *factors, const Dims 
 }
 
 /* ---- dot_general and dot ---- */
+
+static MlirValue *dot_in_node(OpRun *step, const Dims *paired, int batch_count, const Dims *shape)
+{
+    shale_loop *loop = step->run->node->loop;
+    const Element *element = step_result(step, 0)->element;
+    if (batch_count > 0 || paired[0].count != 1)
+        step_lack(step, "a loop node multiplies only vectors and matrices");
+    shale_array factors[2];
+    for (int side = 0; side < 2; side++) {
+        factors[side] = shale_loop_hold(loop, node_full(step, step->operands[side]));
+        if (step_shape(step, side)->count == 2 && paired[side].at[0] == side)
+            factors[side] = shale_loop_transpose(loop, factors[side]);
+    }
+    factors_convert(step, factors);
+    shale_array product = array_as(shale_loop_matmul(loop, factors[0], factors[1]), element);
+    return node_value(step, element, shape, shale_loop_hold(loop, product), IS_STEADY);
+}
 
 /* `paired` has each side's batch dimensions, and after them its contracted ones. */
 static void dot_apply(OpRun *step, const Dims *paired, int batch_count)
@@ -48,7 +71,9 @@ static void dot_apply(OpRun *step, const Dims *paired, int batch_count)
         }
     }
     require_result(step, 0, step_result(step, 0)->element, &shape);
-    if (step->run)
+    if (step->run && step->run->node)
+        step->results[0] = dot_in_node(step, paired, batch_count, &shape);
+    else if (step->run)
         step_give(
             step, 0,
             product_record(step, (shale_array[]){step_array(step, 0), step_array(step, 1)}, loops));
@@ -270,8 +295,8 @@ const Opcode hlo_product_opcodes[] = {
     {"stablehlo.dot_general", 2, 1, 0,
      "% , % ?( , batching_dims = $lhs_batching_dimensions x $rhs_batching_dimensions )? "
      ", contracting_dims = $lhs_contracting_dimensions x $rhs_contracting_dimensions " PRECISION,
-     apply_dot_general, .traits = NEEDS_SHAPES},
-    {"stablehlo.dot", 2, 1, 0, "% , % " PRECISION, apply_dot, .traits = NEEDS_SHAPES},
+     apply_dot_general, .traits = NEEDS_SHAPES | IN_NODES},
+    {"stablehlo.dot", 2, 1, 0, "% , % " PRECISION, apply_dot, .traits = NEEDS_SHAPES | IN_NODES},
     {"stablehlo.convolution", 2, 1, 0, "( % , % ) dim_numbers = & {} : F", apply_convolution,
      NEEDS_SHAPES, .parse = parse_convolution},
     {0},

@@ -1,5 +1,6 @@
 /* stablehlo.reduce and stablehlo.reduce_window. */
 #include "launcher/mlir/hlo.h"
+#include "launcher/mlir/node.h"
 #include "launcher/mlir/parser.h"
 
 /* A window of up to this many elements is written out, in order, and fuses like a stencil. */
@@ -204,6 +205,38 @@ static void reduction_unroll(OpRun *step, const shale_array *inputs, const ViewT
 
 /* ---- The operations ---- */
 
+/* The loop node's name for a plain reducer, or NULL. */
+static const char *reducer_in_node(const MlirRegion *region, const Element *element)
+{
+    static const struct {
+        const char *ufunc, *name;
+        Kind kinds;
+    } rows[] = {{"add", "sum", ANY_KIND},        {"multiply", "prod", ANY_KIND},
+                {"maximum", "max", ANY_KIND},    {"minimum", "min", ANY_KIND},
+                {"bitwise_and", "all", BOOLEAN}, {"bitwise_or", "any", BOOLEAN}};
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
+        if (region_reducer(region) == shale_ufunc_find(rows[i].ufunc) &&
+            element->kind & rows[i].kinds)
+            return rows[i].name;
+    return NULL;
+}
+
+static void reduction_in_node(OpRun *step, const Dims *axes, const Dims *shape)
+{
+    const MlirRegion *region = step->op->regions[0];
+    const Element *element = step_result(step, 0)->element;
+    const char *name = reducer_in_node(region, element);
+    if (!name || axes->count == 0)
+        step_lack(step, "a loop node has only plain reductions");
+    int loops[SHALE_MAX_DIMS];
+    shale_array input = array_as(node_full(step, step->operands[0]), element);
+    shale_array total = shale_loop_reduce(step->run->node->loop, name, input, axes->count,
+                                          dims_narrow(axes, loops));
+    step->results[0] = node_combined(
+        step, region, node_value(step, element, &(Dims){0}, step_initial(step, 0), IS_STEADY),
+        node_value(step, element, shape, array_as(total, element), READS_ARRAYS));
+}
+
 static void apply_reduce(OpRun *step)
 {
     const int count = inputs_verify(step);
@@ -214,6 +247,10 @@ static void apply_reduce(OpRun *step)
     require_results(step, &shape);
     if (!step->run)
         return;
+    if (step->run->node) {
+        reduction_in_node(step, &axes, &shape);
+        return;
+    }
     shale_array inputs[SHALE_MAX_REDUCED];
     for (int i = 0; i < count; i++)
         inputs[i] = step_array(step, i);
@@ -306,8 +343,8 @@ static void apply_reduce_window(OpRun *step)
 }
 
 const Opcode hlo_reduce_opcodes[] = {
-    {"stablehlo.reduce", MANY, MANY, 1, "&", apply_reduce, NEEDS_SHAPES, "stablehlo.return",
-     .parse = parse_reduce},
+    {"stablehlo.reduce", MANY, MANY, 1, "&", apply_reduce, NEEDS_SHAPES | IN_NODES,
+     "stablehlo.return", .parse = parse_reduce},
     {"stablehlo.reduce_window", MANY, MANY, 1, NULL, apply_reduce_window, NEEDS_SHAPES,
      .terminator = "stablehlo.return"},
     {0},

@@ -143,8 +143,8 @@ static void apply_bitcast(OpRun *step)
     SCALAR_ROW("chlo." name, 1, "% {} : T -> R", kinds, .unary = __VA_ARGS__)
 
 const Opcode hlo_scalar_opcodes[] = {
-    {"stablehlo.constant", 0, 1, 0, "{} &", apply_constant, .parse = parse_constant},
-    {"chlo.constant", 0, 1, 0, "{} &", apply_constant, .parse = parse_constant},
+    {"stablehlo.constant", 0, 1, 0, "{} &", apply_constant, IN_NODES, .parse = parse_constant},
+    {"chlo.constant", 0, 1, 0, "{} &", apply_constant, IN_NODES, .parse = parse_constant},
     {"stablehlo.compare", 2, 1, 0, "$comparison_direction , % , % ?( , $compare_type )? {} : F",
      apply_compare, .traits = LIFTS},
     {"stablehlo.select", 3, 1, 0, "% , % , % {} : W", apply_select, .traits = LIFTS},

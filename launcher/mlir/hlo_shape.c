@@ -128,6 +128,14 @@ static void apply_slice(OpRun *step)
     step_finish_view(step, &view);
 }
 
+shale_array start_clamped(shale_array start, int64_t least, int64_t most)
+{
+    if (shale_dtype(start) == SHALE_UINT64)
+        start = shale_minimum(start, formula_integer(start, INT64_MAX));
+    return shale_clip(array_as(start, element_index()), formula_integer(start, least),
+                      formula_integer(start, most));
+}
+
 /* A window of operand 0 whose starts, the operands from `first` on, are clamped so that it fits. */
 static void window_place(OpRun *step, int first, ViewTerms *view)
 {
@@ -141,9 +149,13 @@ static void window_place(OpRun *step, int first, ViewTerms *view)
         require_single(step, first + d, index);
         REQUIRE(step, view->shape.at[d] >= 0 && room >= 0, "a window of %s does not fit in %s",
                 dims_phrase(&view->shape).text, dims_phrase(shape).text);
+        view_add(view, d, d, 1);
+        if (room > 0 && step_moves(step, first + d)) {
+            view->moving[d] = start_clamped(step_array(step, first + d), 0, room);
+            continue;
+        }
         const int64_t start = room > 0 ? step_offset(step, first + d) : 0;
         view->start[d] = start < 0 ? 0 : start > room ? room : start;
-        view_add(view, d, d, 1);
     }
 }
 
@@ -160,11 +172,8 @@ static void apply_dynamic_update_slice(OpRun *step)
     window_place(step, 2, &view);
     require_element(step, 1, step_operand(step, 0)->element);
     require_result(step, 0, step_operand(step, 0)->element, step_shape(step, 0));
-    if (!step->run)
-        return;
-    shale_array target = step_writable(step, 0);
-    shale_assign(view_apply(&view, target), step_array(step, 1));
-    step_give(step, 0, target);
+    if (step->run)
+        step_give_updated(step, 0, &view, 1);
 }
 
 /* ---- Padding ---- */
@@ -239,26 +248,28 @@ static void apply_pad(OpRun *step)
         step_give(step, 0, padding_apply(step, &padding, 0, step_array(step, 1)));
 }
 
-#define ROW(name, operands, format, apply, ...)                                               \
-    {                                                                                         \
-        "stablehlo." name, operands, 1, 0, format, apply, .traits = NEEDS_SHAPES, __VA_ARGS__ \
+#define ROW(name, operands, format, apply, more, ...)                                      \
+    {                                                                                      \
+        "stablehlo." name, operands, 1, 0, format, apply, .traits = NEEDS_SHAPES | (more), \
+                                                          __VA_ARGS__                      \
     }
 
 const Opcode hlo_shape_opcodes[] = {
-    ROW("iota", 0, "dim = $iota_dimension {} : R", apply_iota, ),
-    ROW("get_dimension_size", 1, "% , dim = $dimension {} : F", apply_dimension_size, ),
-    ROW("broadcast_in_dim", 1, "% , dims = $broadcast_dimensions {} : F", apply_broadcast_in_dim, ),
-    ROW("reshape", 1, "% {} : F", apply_reshape, ),
-    ROW("transpose", 1, "% , dims = $permutation {} : F", apply_transpose, ),
-    ROW("reverse", 1, "% , dims = $dimensions {} : S", apply_reverse, ),
-    ROW("slice", 1, "% & {} : F", apply_slice, .parse = parse_ranges),
-    ROW("dynamic_slice", MANY, "%* , sizes = $slice_sizes {} : F", apply_dynamic_slice, ),
-    ROW("dynamic_update_slice", MANY, "%* {} : F", apply_dynamic_update_slice, ),
-    ROW("concatenate", MANY, "%* , dim = $dimension {} : F", apply_concatenate,
+    ROW("iota", 0, "dim = $iota_dimension {} : R", apply_iota, 0, ),
+    ROW("get_dimension_size", 1, "% , dim = $dimension {} : F", apply_dimension_size, IN_NODES, ),
+    ROW("broadcast_in_dim", 1, "% , dims = $broadcast_dimensions {} : F", apply_broadcast_in_dim,
+        IN_NODES, ),
+    ROW("reshape", 1, "% {} : F", apply_reshape, IN_NODES, ),
+    ROW("transpose", 1, "% , dims = $permutation {} : F", apply_transpose, IN_NODES, ),
+    ROW("reverse", 1, "% , dims = $dimensions {} : S", apply_reverse, IN_NODES, ),
+    ROW("slice", 1, "% & {} : F", apply_slice, IN_NODES, .parse = parse_ranges),
+    ROW("dynamic_slice", MANY, "%* , sizes = $slice_sizes {} : F", apply_dynamic_slice, IN_NODES, ),
+    ROW("dynamic_update_slice", MANY, "%* {} : F", apply_dynamic_update_slice, IN_NODES, ),
+    ROW("concatenate", MANY, "%* , dim = $dimension {} : F", apply_concatenate, IN_NODES,
         .detail = "dimension"),
     ROW("pad", 2,
         "% , % , low = $edge_padding_low , high = $edge_padding_high , "
         "interior = $interior_padding {} : F",
-        apply_pad, ),
+        apply_pad, 0, ),
     {0},
 };

@@ -119,11 +119,12 @@ typedef struct {
 enum { MANY = -1 };
 
 typedef enum {
-    TOP_LEVEL = 1,    /* it stands in a module, not in a function */
-    TERMINATOR = 2,   /* it ends a region, and its operands are the region's results */
-    IMPLIED_END = 4,  /* its regions may leave out a terminator that has no operands */
-    LIFTS = 8,        /* in a scalar body, it takes whole arrays in place of scalars */
-    NEEDS_SHAPES = 16 /* with dynamic operands, it is checked only when it runs */
+    TOP_LEVEL = 1,     /* it stands in a module, not in a function */
+    TERMINATOR = 2,    /* it ends a region, and its operands are the region's results */
+    IMPLIED_END = 4,   /* its regions may leave out a terminator that has no operands */
+    LIFTS = 8,         /* in a scalar body, it takes whole arrays in place of scalars */
+    NEEDS_SHAPES = 16, /* with dynamic operands, it is checked only when it runs */
+    IN_NODES = 32      /* it can be part of a loop node, as all that lift can */
 } Trait;
 
 /* One row of a dialect's table. */

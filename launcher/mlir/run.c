@@ -1,4 +1,5 @@
-/* The interpreter. Control flow runs here, on the host; all else is recorded through shale.h.
+/* The interpreter. Control flow runs here, on the host, unless a loop node takes it; all else is
+ * recorded through shale.h.
  *
  * A handle is released the moment its variable is dead. A pending value that is still named might
  * be stored, and an array that is still named cannot be updated in place. */
@@ -6,6 +7,17 @@
 
 #include <stdio.h>
 #include <string.h>
+
+/* The value as `spec` says that it must lie. */
+static void value_place(OpRun *step, MlirValue **value, const char *spec)
+{
+    if (step->run->node)
+        step_lack(step, "a loop node has no shardings");
+    MlirValue *placed =
+        value_new(step, (*value)->type.element, shale_shard(value_array(step, *value), spec));
+    value_drop(step->run, value);
+    *value = placed;
+}
 
 static void variable_bind(OpRun *step, const Variable *variable, MlirValue **value)
 {
@@ -15,12 +27,8 @@ static void variable_bind(OpRun *step, const Variable *variable, MlirValue **val
                 (step->run->lifted && declared->shape.count == 0),
             "a value of shape %s is not a %s", dims_phrase(&actual->shape).text,
             type_phrase(declared).text);
-    if (variable->spec) {
-        MlirValue *placed = value_new(step, declared->element,
-                                      shale_shard(value_array(step, *value), variable->spec));
-        value_drop(step->run, value);
-        *value = placed;
-    }
+    if (variable->spec)
+        value_place(step, value, variable->spec);
     if (variable->use_count == 0)
         value_drop(step->run, value);
     step->run->frame[variable->slot] = *value;
@@ -62,6 +70,9 @@ static void operation_apply(OpRun *step)
     operands_fetch(run, op, step->operands);
     if (run->lifted && !(op->opcode->traits & LIFTS))
         require_uniform(step);
+    if (run->node && !(op->opcode->traits & (LIFTS | IN_NODES)))
+        step_lack(step, "it cannot be part of a loop node");
+    run->operation_count++;
     op->opcode->apply(step);
     step_check(step);
     for (int i = 0; i < op->operands.count; i++)
@@ -123,15 +134,17 @@ void function_run(OpRun *step, const Operation *function, MlirValue **arguments,
     step->run->frame = step_take(step, function->slot_count, sizeof(void *));
     region_run(step, function->regions[0], arguments, results);
     step->run->frame = caller;
-    for (int i = 0; i < function->signature->result_count; i++) {
-        const char *spec = function->signature->results[i].spec;
-        if (!spec)
-            continue;
-        MlirValue *placed = value_new(step, results[i]->type.element,
-                                      shale_shard(value_array(step, results[i]), spec));
-        value_drop(step->run, &results[i]);
-        results[i] = placed;
-    }
+    for (int i = 0; i < function->signature->result_count; i++)
+        if (function->signature->results[i].spec)
+            value_place(step, &results[i], function->signature->results[i].spec);
+}
+
+void run_free(ModuleRun *run)
+{
+    for (MlirValue *value = run->made_values; value; value = value->next_made)
+        if (value->references > 0 && value->array.context && !value->is_borrowed)
+            shale_release(value->array);
+    storage_free(&run->storage);
 }
 
 /* ---- Scalar regions on whole arrays ---- */
@@ -240,9 +253,6 @@ shale_status shale_mlir_call(shale_context *cx, const shale_mlir_module *module,
     const bool done = function && shale_ok(cx) && operation_run(&run, function, call_apply, &call);
     for (int i = 0; i < result_count; i++)
         results[i] = done ? shale_copy(call.results[i]->array) : (shale_array){.context = cx};
-    for (MlirValue *value = run.made_values; value; value = value->next_made)
-        if (value->references > 0 && value->array.context && !value->is_borrowed)
-            shale_release(value->array);
-    storage_free(&run.storage);
+    run_free(&run);
     return shale_error(cx);
 }

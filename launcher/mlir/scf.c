@@ -45,10 +45,26 @@ static void for_verify(OpRun *step)
     require_region(step, 0, step_types(step, op->operands, BOUND_COUNT - 1), carried);
 }
 
+static void for_record(OpRun *step, const NodeTrip *trip)
+{
+    const Element *counter = step->op->operands.at[0]->type->element;
+    MlirValue **arguments = step_take(step, 1 + trip->carried.count, sizeof(void *));
+    arguments[0] =
+        node_value(step, counter, &(Dims){0}, array_as(trip->counter, counter), IS_STEADY);
+    slots_load(step, &trip->carried, arguments + 1);
+    region_run(step, step->op->regions[0], arguments, arguments + 1);
+    slots_store(step, &trip->carried, arguments + 1);
+}
+
 static void apply_for(OpRun *step)
 {
+    static const LoopForm form = {BOUND_COUNT, false, for_record};
     if (!step->run) {
         for_verify(step);
+        return;
+    }
+    if (step->run->node) {
+        node_record_loop(step, &form);
         return;
     }
     const Element *counter = step_operand(step, 0)->element;
@@ -57,7 +73,10 @@ static void apply_for(OpRun *step)
     REQUIRE(step, stride > 0, "its step must be positive, not %" PRId64, stride);
     MlirValue **arguments = step->operands + BOUND_COUNT - 1, **carried = arguments + 1;
     value_drop(step->run, arguments);
+    LoopHeat heat = {.start = step->run->operation_count};
     for (int64_t i = lower; i < upper;) {
+        if (node_offer(step, &form, (TripRange){i, upper, stride}, &heat))
+            return;
         arguments[0] = value_integer(step, counter, i);
         region_run(step, step->op->regions[0], arguments, carried);
         if (__builtin_add_overflow(i, stride, &i))
@@ -80,6 +99,11 @@ static void parse_else(Parser *parser, Operation *op)
 void branch_run(OpRun *step)
 {
     MlirRegion *const *regions = step->op->regions;
+    if (step_moves(step, 0)) {
+        shale_array condition = step_array(step, 0);
+        node_record_branches(step, (shale_array[]){condition, shale_logical_not(condition)});
+        return;
+    }
     if (step->operands[0]->type.shape.count == 0 &&
         (step->operands[0]->is_known || !step->run->lifted)) {
         const MlirRegion *taken = regions[!step_offset(step, 0)];
@@ -136,8 +160,22 @@ bool condition_holds(OpRun *step, MlirValue **condition)
     return holds;
 }
 
+static void while_record(OpRun *step, const NodeTrip *trip)
+{
+    MlirValue **carried = step_take(step, trip->carried.count, sizeof(void *));
+    MlirValue **forwarded = step_take(step, 1 + trip->results.count, sizeof(void *));
+    slots_load(step, &trip->carried, carried);
+    region_run(step, step->op->regions[0], carried, forwarded);
+    slots_store(step, &trip->results, forwarded + 1);
+    node_go_on_if(step, &forwarded[0]);
+    slots_load(step, &trip->results, forwarded + 1);
+    region_run(step, step->op->regions[1], forwarded + 1, carried);
+    slots_store(step, &trip->carried, carried);
+}
+
 static void apply_while(OpRun *step)
 {
+    static const LoopForm form = {0, true, while_record};
     const Operation *op = step->op;
     if (!step->run) {
         const Types carried = step_types(step, op->operands, 0);
@@ -150,8 +188,14 @@ static void apply_while(OpRun *step)
                       results);
         return;
     }
+    if (step->run->node) {
+        node_record_loop(step, &form);
+        return;
+    }
     MlirValue **forwarded = step_take(step, 1 + op->results.count, sizeof(void *));
-    for (;;) {
+    for (LoopHeat heat = {.start = step->run->operation_count};;) {
+        if (node_offer(step, &form, ENDLESS, &heat))
+            return;
         region_run(step, op->regions[0], step->operands, forwarded);
         if (!condition_holds(step, &forwarded[0]))
             break;

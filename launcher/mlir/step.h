@@ -10,6 +10,13 @@
 
 #include <inttypes.h>
 
+/* What a value's array is, in a loop node. */
+typedef enum {
+    IS_STEADY,   /* a scalar, or of an array that the node never writes */
+    OWNS_ARRAY,  /* the whole of an array that no other value owns */
+    READS_ARRAYS /* a view, or element-wise work that is not yet done */
+} Holding;
+
 /* What a variable holds. Values never change, so they are shared and counted. */
 typedef struct MlirValue {
     int references;
@@ -20,11 +27,13 @@ typedef struct MlirValue {
     bool is_zero;      /* known to hold only zeros */
     bool is_literal;   /* came from the host */
     bool is_absent;    /* stands for a reduction's accumulator: see linalg_nest.c */
+    Holding holding;
     int64_t integers[SHALE_MAX_DIMS];
     struct MlirValue *next_free, *next_made;
 } MlirValue;
 
 typedef struct Sweep Sweep;
+typedef struct LoopNode LoopNode;
 
 typedef struct {
     shale_context *cx;
@@ -33,9 +42,11 @@ typedef struct {
     MlirValue *free_values, *made_values;
     MlirValue **frame;
     int depth;
-    int lifted;           /* how many scalar bodies are being run on whole arrays */
-    int speculating;      /* how many branches are being run whatever their conditions */
-    const Sweep *sweep;   /* of the innermost loop nest, for linalg.index */
+    int lifted;         /* how many scalar bodies are being run on whole arrays */
+    int speculating;    /* how many branches are being run whatever their conditions */
+    const Sweep *sweep; /* of the innermost loop nest, for linalg.index */
+    LoopNode *node;     /* whose body is being recorded, or NULL: see node.h */
+    int64_t operation_count;
     bool error_is_placed; /* whether the context's error says where it arose */
 } ModuleRun;
 
@@ -165,7 +176,11 @@ typedef struct {
     int64_t start[SHALE_MAX_DIMS];
     int term_count;
     shale_term terms[SHALE_MAX_DIMS * SHALE_MAX_DIMS];
+    shale_array moving[SHALE_MAX_DIMS]; /* in a loop node, each start that is a value of it */
 } ViewTerms;
+
+/* Whether an operand is an integer that only the loop node will know. */
+bool step_moves(OpRun *step, int index);
 
 void view_add(ViewTerms *view, int64_t axis, int64_t view_axis, int64_t step);
 
@@ -175,12 +190,16 @@ void view_hold(ViewTerms *view, const Dims *point);
 /* Removes axes that no term has. */
 void view_drop(ViewTerms *view, const Dims *axes);
 shale_array view_apply(const ViewTerms *view, shale_array array);
+MlirValue *value_view(OpRun *step, MlirValue *source, const ViewTerms *view);
 
 /* The result is the operand through a view, in another shape, or joined with the others. Known
  * integers stay known. */
 void step_give_view(OpRun *step, int operand, const ViewTerms *view);
 void step_give_reshaped(OpRun *step, int operand, const Dims *shape);
 void step_give_joined(OpRun *step, int axis, const Dims *shape);
+
+/* The result is operand `target` with operand `update` in a view of it. */
+void step_give_updated(OpRun *step, int target, const ViewTerms *view, int update);
 
 /* ---- run.c ---- */
 
@@ -194,6 +213,9 @@ void function_run(OpRun *step, const Operation *function, MlirValue **arguments,
  * An error is left in the context and the step goes on, so Shale's callbacks may use this. */
 void region_lift(OpRun *step, const MlirRegion *region, const shale_array *arguments,
                  shale_array *results);
+
+/* Lets go of all the run's values, whatever still refers to them. */
+void run_free(ModuleRun *run);
 
 /* ---- Shared by the dialects ---- */
 

@@ -278,12 +278,12 @@ static void apply_reshape(OpRun *step)
 }
 
 const Opcode tensor_opcodes[] = {
-    {"tensor.cast", 1, 1, 0, "% {} : T to R", .apply = apply_cast},
+    {"tensor.cast", 1, 1, 0, "% {} : T to R", apply_cast, .traits = IN_NODES},
     {"tensor.concat", MANY, 1, 0, "dim ( $dim ) %* {} : F", apply_concatenate, .detail = "dim"},
-    {"tensor.dim", 2, 1, 0, "{} % , % : T I", .apply = apply_dim},
+    {"tensor.dim", 2, 1, 0, "{} % , % : T I", apply_dim, .traits = IN_NODES},
     {"tensor.rank", 1, 1, 0, "% {} : T I", .apply = apply_rank},
     {"tensor.empty", MANY, 1, 0, "( %* ) {} : R", .apply = apply_empty},
-    {"tensor.splat", MANY, 1, 0, "% ?( [ %* ] )? {} : R", .apply = apply_splat},
+    {"tensor.splat", MANY, 1, 0, "% ?( [ %* ] )? {} : R", apply_splat, .traits = IN_NODES},
     {"tensor.from_elements", MANY, 1, 0, "%* {} : R", .apply = apply_from_elements},
     {"tensor.generate", MANY, 1, 1, "%* ^ {} : R", apply_generate, .terminator = "tensor.yield"},
     {"tensor.pad", MANY, 1, 1, "% ?( nofold )? low %[static_low] high %[static_high] ^ {} : T to R",

@@ -1,7 +1,8 @@
 /* The tensor dialect: reading and writing slices and elements. */
 #include "launcher/mlir/step.h"
 
-Dims step_mixed(OpRun *step, const char *key, int *next)
+/* Where `moving` is given, an entry that moves goes there and stays DYNAMIC. */
+static Dims mixed_read(OpRun *step, const char *key, int *next, shale_array *moving)
 {
     const Attribute *list = operation_attribute(step->op, key);
     REQUIRE(step, list, "the attribute '%s' is missing", key);
@@ -12,9 +13,17 @@ Dims step_mixed(OpRun *step, const char *key, int *next)
         REQUIRE(step, *next < step->op->operands.count,
                 "'%s' has a dynamic entry for which there is no operand", key);
         require_scalar(step, *next, element_index());
-        dims.at[i] = step_offset(step, (*next)++);
+        if (moving && step_moves(step, *next))
+            moving[i] = step_array(step, (*next)++);
+        else
+            dims.at[i] = step_offset(step, (*next)++);
     }
     return dims;
+}
+
+Dims step_mixed(OpRun *step, const char *key, int *next)
+{
+    return mixed_read(step, key, next, NULL);
 }
 
 /* The generic syntax also says how many operands each list has. */
@@ -54,7 +63,7 @@ static void slice_read(OpRun *step, int whole, const MlirType *part, ViewTerms *
     int next = whole + 1;
     for (int i = 0; i < 3; i++) {
         const int first = next;
-        lists[i] = step_mixed(step, keys[i], &next);
+        lists[i] = mixed_read(step, keys[i], &next, i == 0 ? view->moving : NULL);
         counts.at[counts.count++] = next - first;
         REQUIRE(step, lists[i].count == extents->count, "it needs %d %s, not %d", extents->count,
                 keys[i] + sizeof "static", lists[i].count);
@@ -95,14 +104,6 @@ static void require_same_type(OpRun *step, int operand)
             "its result must have the type of its destination");
 }
 
-/* The result is operand 1 with operand 0 in `view`. */
-static void step_give_updated(OpRun *step, const ViewTerms *view)
-{
-    shale_array target = step_writable(step, 1);
-    shale_assign(view_apply(view, target), step_array(step, 0));
-    step_give(step, 0, target);
-}
-
 static void apply_insert_slice(OpRun *step)
 {
     ViewTerms view = {0};
@@ -111,7 +112,7 @@ static void apply_insert_slice(OpRun *step)
     require_shape(step, 0, &view.shape);
     require_same_type(step, 1);
     if (step->run)
-        step_give_updated(step, &view);
+        step_give_updated(step, 1, &view, 0);
 }
 
 /* ---- Single elements ---- */
@@ -126,14 +127,22 @@ static const Dims *indices_verify(OpRun *step, int tensor)
     return extents;
 }
 
-static int64_t index_read(OpRun *step, int operand, int axis, int64_t extent)
+/* The element whose indices are the operands from `first` on. */
+static ViewTerms element_view(OpRun *step, int first, const Dims *extents)
 {
-    const int64_t index = step_offset(step, operand);
-    if (index < 0 || index >= extent)
-        step_fail(step, SHALE_ERROR_INDEX,
-                  "the index %" PRId64 " is out of bounds in dimension %d, of size %" PRId64, index,
-                  axis, extent);
-    return index;
+    ViewTerms view = {0};
+    for (int d = 0; d < extents->count; d++) {
+        if (step_moves(step, first + d)) {
+            view.moving[d] = step_array(step, first + d);
+            continue;
+        }
+        view.start[d] = step_offset(step, first + d);
+        if (view.start[d] < 0 || view.start[d] >= extents->at[d])
+            step_fail(step, SHALE_ERROR_INDEX,
+                      "the index %" PRId64 " is out of bounds in dimension %d, of size %" PRId64,
+                      view.start[d], d, extents->at[d]);
+    }
+    return view;
 }
 
 /* Indices that are data stay data: this is a gather, of one element or of a whole loop nest's. */
@@ -159,15 +168,13 @@ static void apply_extract(OpRun *step)
         "its result must be of the tensor's element type");
     if (!step->run)
         return;
-    for (int d = 0; d < extents->count; d++) {
+    for (int d = 0; d < extents->count && !step->run->node; d++) {
         if (!step->operands[1 + d]->is_known || step->run->speculating) {
             step_give(step, 0, elements_gather(step, extents));
             return;
         }
     }
-    ViewTerms view = {0};
-    for (int d = 0; d < extents->count; d++)
-        view.start[d] = index_read(step, 1 + d, d, extents->at[d]);
+    const ViewTerms view = element_view(step, 1, extents);
     step_give_view(step, 0, &view);
 }
 
@@ -178,19 +185,18 @@ static void apply_insert(OpRun *step)
     require_same_type(step, 1);
     if (!step->run)
         return;
-    ViewTerms view = {0};
-    for (int d = 0; d < extents->count; d++)
-        view.start[d] = index_read(step, 2 + d, d, extents->at[d]);
-    step_give_updated(step, &view);
+    const ViewTerms view = element_view(step, 2, extents);
+    step_give_updated(step, 1, &view, 0);
 }
 
 #define SLICE "%[static_offsets] %[static_sizes] %[static_strides] {}"
 
 const Opcode tensor_slice_opcodes[] = {
-    {"tensor.extract_slice", MANY, 1, 0, "% " SLICE " : T to R", .apply = apply_extract_slice},
-    {"tensor.insert_slice", MANY, 1, 0, "% into % " SLICE " : T into T R1",
-     .apply = apply_insert_slice},
+    {"tensor.extract_slice", MANY, 1, 0, "% " SLICE " : T to R", apply_extract_slice,
+     .traits = IN_NODES},
+    {"tensor.insert_slice", MANY, 1, 0, "% into % " SLICE " : T into T R1", apply_insert_slice,
+     .traits = IN_NODES},
     {"tensor.extract", MANY, 1, 0, "% [ %* ] {} : T E", apply_extract, .traits = LIFTS},
-    {"tensor.insert", MANY, 1, 0, "% into % [ %* ] {} : T1 R1", .apply = apply_insert},
+    {"tensor.insert", MANY, 1, 0, "% into % [ %* ] {} : T1 R1", apply_insert, .traits = IN_NODES},
     {0},
 };

@@ -1,6 +1,6 @@
 /* Values, and the views that keep short integer vectors on the host. Loop counters and offsets are
  * such vectors, and observing one would end fusion and make the ranks wait for each other. */
-#include "launcher/mlir/step.h"
+#include "launcher/mlir/node.h"
 
 #include <string.h>
 
@@ -86,6 +86,8 @@ shale_array value_array(OpRun *step, MlirValue *value)
 {
     if (value->array.context)
         return value->array;
+    if (step->run->node)
+        return value->array = shale_keep(node_known(step, value));
     const MlirType *type = &value->type;
     int64_t bytes[SHALE_MAX_DIMS];
     for (int64_t i = dims_product(&type->shape); i-- > 0;)
@@ -146,6 +148,11 @@ int64_t step_offset(OpRun *step, int index)
     return offset == DYNAMIC ? offset + 1 : offset;
 }
 
+bool step_moves(OpRun *step, int index)
+{
+    return step->run && step->run->node && !step->operands[index]->is_known;
+}
+
 void step_give(OpRun *step, int index, shale_array array)
 {
     const Element *element = step->op->results.at[index]->type->element;
@@ -154,7 +161,8 @@ void step_give(OpRun *step, int index, shale_array array)
     for (int i = 0; i < step->op->operands.count; i++)
         if (step->operands[i] && !memcmp(&step->operands[i]->array, &array, sizeof array))
             array = shale_copy(array);
-    step->results[index] = value_new(step, element, array);
+    step->results[index] =
+        step->run->node ? node_elementwise(step, element, array) : value_new(step, element, array);
 }
 
 void step_give_operand(OpRun *step, int index, int operand)
@@ -242,14 +250,18 @@ shale_array view_apply(const ViewTerms *view, shale_array array)
                       view->terms);
 }
 
-void step_give_view(OpRun *step, int operand, const ViewTerms *view)
+MlirValue *value_view(OpRun *step, MlirValue *source, const ViewTerms *view)
 {
-    MlirValue *source = step->operands[operand];
     const Element *element = source->type.element;
-    if (!source->is_known || !type_can_be_known(element, &view->shape)) {
-        step->results[0] = value_new(step, element, view_apply(view, value_array(step, source)));
-        step->results[0]->is_zero = source->is_zero;
-        return;
+    bool stays_known = source->is_known && type_can_be_known(element, &view->shape);
+    for (int axis = 0; axis < source->type.shape.count; axis++)
+        stays_known &= !view->moving[axis].context;
+    if (!stays_known && step->run->node)
+        return node_view(step, source, view);
+    if (!stays_known) {
+        MlirValue *value = value_new(step, element, view_apply(view, value_array(step, source)));
+        value->is_zero = source->is_zero;
+        return value;
     }
     /* Each side has at most one long axis, so a flat index is the sum of the coordinates. */
     int64_t first = 0, stride = 0, integers[SHALE_MAX_DIMS] = {0};
@@ -260,7 +272,12 @@ void step_give_view(OpRun *step, int operand, const ViewTerms *view)
             stride += view->terms[i].step;
     for (int64_t i = dims_product(&view->shape); i-- > 0;)
         integers[i] = source->integers[first + i * stride];
-    step->results[0] = value_known(step, element, &view->shape, integers);
+    return value_known(step, element, &view->shape, integers);
+}
+
+void step_give_view(OpRun *step, int operand, const ViewTerms *view)
+{
+    step->results[0] = value_view(step, step->operands[operand], view);
 }
 
 void step_give_reshaped(OpRun *step, int operand, const Dims *shape)
@@ -268,6 +285,8 @@ void step_give_reshaped(OpRun *step, int operand, const Dims *shape)
     MlirValue *source = step->operands[operand];
     if (source->is_known && type_can_be_known(source->type.element, shape))
         step->results[0] = value_known(step, source->type.element, shape, source->integers);
+    else if (step->run->node)
+        step->results[0] = node_reshaped(step, source, shape);
     else
         step_give(step, 0, array_reshape(value_array(step, source), shape));
 }
@@ -287,10 +306,25 @@ void step_give_joined(OpRun *step, int axis, const Dims *shape)
         step->results[0] = value_known(step, element, shape, integers);
         return;
     }
+    if (step->run->node) {
+        step->results[0] = node_joined(step, axis, shape);
+        return;
+    }
     shale_array *parts = step_take(step, count, sizeof *parts);
     for (int i = 0; i < count; i++)
         parts[i] = step_array(step, i);
     step_give(step, 0, array_reshape(shale_concatenate(count, parts, axis), shape));
+}
+
+void step_give_updated(OpRun *step, int target, const ViewTerms *view, int update)
+{
+    if (step->run->node) {
+        step->results[0] = node_updated(step, step->operands[target], view, step->operands[update]);
+        return;
+    }
+    shale_array array = step_writable(step, target);
+    shale_assign(view_apply(view, array), step_array(step, update));
+    step_give(step, 0, array);
 }
 
 /* ---- What arith, tensor and StableHLO have alike ---- */
@@ -318,6 +352,10 @@ void apply_constant(OpRun *step)
     }
     const int stored = literal->is_splat ? 0 : shape->count;
     shale_array array = shale_from_host(step->cx, element->type, stored, shape->at, bytes);
+    if (step->run->node) {
+        step->results[0] = node_value(step, element, shape, array, IS_STEADY);
+        return;
+    }
     step_give(step, 0, stored < shape->count ? array_broadcast(array, shape) : array);
     step->results[0]->is_literal = true;
     step->results[0]->is_zero = stored == 0 && !memcmp(bytes, (char[16]){0}, (size_t)size);

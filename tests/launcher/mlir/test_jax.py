@@ -1,5 +1,6 @@
 """Programs that JAX exports: the workloads against NumPy, and single operations against XLA."""
 
+import re
 import sys
 
 import numpy
@@ -151,3 +152,81 @@ def test_operations(tmp_path):
         BUILD / "tests/launcher/mlir/test_vectors", ranks=3, env={"SHALE_STABLEHLO": tmp_path}
     )
     assert f"{len(OPERATIONS)} of {len(OPERATIONS)} vectors pass" in done.stdout
+
+
+def repeat(body, start):
+    return lax.fori_loop(0, 300, body, start)
+
+
+def swap_rows(k, a):
+    return a.at[k % 5].set(a[k * k % 5] + 1).at[k * k % 5].set(a[k % 5])
+
+
+def running(x):
+    return lax.scan(lambda s, row: (0.5 * s + row, s[::-1]), x[0], jnp.tile(x, (60, 1)))
+
+
+def switch(k, a):
+    branches = [jnp.sin, lambda b: b.at[2].add(b[k % 5]), lambda b: b]
+    return lax.switch(k % 5 - 1, branches, a)
+
+
+def nest(k, a):
+    return lax.fori_loop(0, k % 7, lambda j, b: b.at[k % 5, j].add(0.01 * a[0, j]), a)
+
+
+def windows(k, a):
+    part = lax.dynamic_slice(a, (k % 9 - 2, k % 11), (2, 3))
+    return lax.dynamic_update_slice(a, jnp.cos(part), (k % 4, k % 13 - 3))
+
+
+def products(x):
+    def body(k, state):
+        v, m = state
+        w = x.T @ (x @ v) + (v @ x.T) @ m.T[:5] + m.max(1)
+        return w / jnp.linalg.norm(w), jnp.tanh(0.1 * (x.T @ x) * m + v[:, None])
+
+    return repeat(body, (x[0], jnp.ones((7, 7))))
+
+
+def reshapes(k, a):
+    folded = (a[k % 5, :6] + 1).reshape(2, 3)
+    return a.at[1].set(jnp.concatenate([folded.T[:, 1], folded.sum(0) / 3, a[:1, 0]]))
+
+
+def converge(x):
+    def step(state):
+        return 0.98 * state[0] + 0.02 * state[0].mean(), state[1] + (state[0] > 0).any()
+
+    return lax.while_loop(lambda state: jnp.ptp(state[0]) > 1e-3, step, (x, 0))
+
+
+# Each becomes one loop node.
+LOOPS = [
+    lambda x, i: repeat(swap_rows, x),
+    lambda x, i: running(x),
+    lambda x, i: repeat(switch, x),
+    lambda x, i: repeat(nest, x),
+    lambda x, i: repeat(windows, x),
+    lambda x, i: products(x),
+    lambda x, i: repeat(reshapes, x),
+    lambda x, i: converge(x),
+    lambda x, i: repeat(lambda k, s: (s[1], (s[0] * 7 + s[1] // 3) % 101), (i, i)),
+]
+# These are stepped through: a sort, and an update that late in the loop falls outside.
+STEPPED = [
+    lambda x, i: repeat(lambda k, v: jnp.sort(jnp.cos(v + k)), x[0]),
+    lambda x, i: repeat(lambda k, v: v.at[k // 40].add(1), x[0]),
+]
+
+
+def test_loops(tmp_path):
+    random = numpy.random.default_rng(5)
+    inputs = random.normal(size=(5, 7)), random.integers(-3, 9, (5, 7)), numpy.zeros(1)
+    text = self_checking(lambda x, i, _: [f(x, i) for f in LOOPS + STEPPED], inputs)
+    (tmp_path / "main.mlir").write_text(text)
+    plans = shale("run", "--explain", "main.mlir", ranks=3, cwd=tmp_path).stderr
+    reasons = re.findall(r"^loop at \S+ is stepped through: (.*)", plans, re.M)
+    assert len(reasons) == len(STEPPED), reasons
+    assert "stablehlo.sort" in reasons[0] and "requirement is not met" in reasons[1]
+    assert plans.count(": one kernel of ") == len(LOOPS) + 1  # the last is tried, and fails

@@ -97,6 +97,72 @@ static void test_errors_in_a_run(void)
     context_close();
 }
 
+/* A "// loop nodes:" comment counts those that the case runs. It gives the same without them. */
+static void case_compare(const Case *c)
+{
+    shale_array results[2][MAX_RESULTS];
+    char messages[2][1024];
+    const char *stated = strstr(c->text, "// loop nodes:");
+    int count = 0;
+    shale_scope scope = shale_enter(cx);
+    for (int on = 0; on < 2 && CHECK(stated); on++) {
+        const int64_t before = shale_stat(cx, "loop_runs");
+        shale_set_option(cx, "loops", on ? "1" : "0");
+        count = text_call(c->name, c->text, 0, NULL, results[on]);
+        shale_eval(cx, count, results[on]);
+        snprintf(messages[on], sizeof messages[on], "%s", shale_message(cx));
+        shale_clear(cx);
+        const int64_t runs = shale_stat(cx, "loop_runs") - before;
+        CHECK_THAT(runs == on * strtol(strchr(stated, ':') + 1, NULL, 10), "%s runs %d loop nodes",
+                   c->name, (int)runs);
+    }
+    const bool fails = strstr(c->text, "// error:");
+    CHECK_THAT(count > 0 && fails == (*messages[1] != 0), "%s: %s", c->name, messages[1]);
+    CHECK_TEXT(messages[1], messages[0]);
+    if (fails)
+        case_check_error(c, messages[1]);
+    for (int r = 0; r < count && !fails; r++)
+        CHECK_THAT(shale_dtype(results[0][r]) == shale_dtype(results[1][r]) &&
+                       shale_item_int(shale_array_equal(results[0][r], results[1][r], false)),
+                   "%s: result %d differs", c->name, r);
+    shale_leave(scope);
+    CHECK_THAT(shale_stat(cx, "live_bytes") == 0, "%s leaves arrays behind", c->name);
+}
+
+static void test_loop_nodes(void)
+{
+    for (int compiles = 0; compiles < 2; compiles++) {
+        context_open(NULL);
+        shale_set_option(cx, "backend", compiles ? "jit" : "interpreter");
+        shale_set_option(cx, "compile-threshold", "0");
+        cases_visit("nodes.mlir", case_compare);
+        context_close();
+    }
+}
+
+static const char COUNTING[] =
+    "!t = tensor<?x?xf64>\n"
+    "func.func @main(%a: !t) -> !t {\n"
+    "  %zero = arith.constant 0 : index\n"
+    "  %one = arith.constant 1 : index\n"
+    "  %trips = arith.constant 110 : index\n"
+    "  %r = scf.for %i = %zero to %trips step %one iter_args(%u = %a) -> !t {\n"
+    "    %x = tensor.extract %u[%zero, %zero] : !t\n"
+    "    %y = tensor.extract %a[%one, %one] : !t\n"
+    "    %s = arith.addf %x, %y : f64\n"
+    "    %v = tensor.insert %s into %u[%zero, %zero] : !t\n"
+    "    scf.yield %v : !t\n"
+    "  }\n"
+    "  return %r : !t\n"
+    "}";
+
+static int trace_counting(const shale_array *arrays, const shale_array *scalars,
+                          shale_array *results, void *user)
+{
+    (void)scalars, (void)user;
+    return text_call("a", COUNTING, 1, arrays, results);
+}
+
 static shale_array grid_make(int64_t rows, int64_t columns, const char *spec)
 {
     shale_scope scope = shale_enter(cx);
@@ -162,11 +228,11 @@ static void test_shardings_are_kept(void)
     context_close();
 }
 
-/* JAX's form of `for _ in range(200): u[1:-1] = u[:-2] + u[2:]`. */
+/* JAX's form of `for _ in range(200): u[1:-1] = u[:-2] + u[2:]`, too large for a loop node. */
 static void test_counted_loop_sends_only_halos(void)
 {
     static const char text[] =
-        "!u = tensor<256x64xf64>\n!v = tensor<254x64xf64>\n"
+        "!u = tensor<1024x64xf64>\n!v = tensor<1022x64xf64>\n"
         "func.func @main(%start: !u) -> !u {\n"
         "  %zero = stablehlo.constant dense<0> : tensor<i32>\n"
         "  %one = stablehlo.constant dense<1> : tensor<i32>\n"
@@ -175,8 +241,8 @@ static void test_counted_loop_sends_only_halos(void)
         "    %c = stablehlo.compare LT, %i, %steps : (tensor<i32>, tensor<i32>) -> tensor<i1>\n"
         "    stablehlo.return %c : tensor<i1>\n"
         "  } do {\n"
-        "    %a = stablehlo.slice %u [0:254, 0:64] : (!u) -> !v\n"
-        "    %b = stablehlo.slice %u [2:256, 0:64] : (!u) -> !v\n"
+        "    %a = stablehlo.slice %u [0:1022, 0:64] : (!u) -> !v\n"
+        "    %b = stablehlo.slice %u [2:1024, 0:64] : (!u) -> !v\n"
         "    %s = stablehlo.add %a, %b : !v\n"
         "    %at = stablehlo.broadcast_in_dim %one, dims = [] : (tensor<i32>) -> tensor<1xi32>\n"
         "    %n = \"stablehlo.scatter\"(%u, %at, %s) <{scatter_dimension_numbers =\n"
@@ -190,7 +256,7 @@ static void test_counted_loop_sends_only_halos(void)
         "  return %r#1 : !u\n"
         "}";
     context_open("x=*");
-    shale_array u = grid_make(256, 64, "x"), results[MAX_RESULTS];
+    shale_array u = grid_make(1024, 64, "x"), results[MAX_RESULTS];
     const int64_t evaluations = shale_stat(cx, "evaluations"), sent = shale_stat(cx, "bytes_sent");
     const int64_t peak = shale_stat(cx, "peak_bytes"), share = shale_stat(cx, "live_bytes");
     text_call("a", text, 1, &u, results);
@@ -205,6 +271,27 @@ static void test_counted_loop_sends_only_halos(void)
         shale_leave(step);
     }
     CHECK_INT(shale_item_int(shale_array_equal(results[0], u, false)), 1);
+    context_close();
+}
+
+static void test_a_loop_node_leaves_arguments_alone(void)
+{
+    context_open("x=*");
+    shale_array a = grid_make(5, 3, "x"), results[MAX_RESULTS];
+    text_call("a", COUNTING, 1, &a, results);
+    CHECK_INT(shale_stat(cx, "loop_runs"), 1);
+    CHECK_NEAR(shale_item(shale_sum(results[0], NULL)), 545, 0);
+    CHECK_NEAR(shale_item(shale_sum(a, NULL)), 105, 0);
+
+    /* These can have no loop node, and so step. */
+    shale_function *function = shale_compile(cx, 1, &a, 0, trace_counting, NULL);
+    shale_call(function, &a, NULL, results);
+    CHECK_NEAR(shale_item(shale_sum(results[0], NULL)), 545, 0);
+    shale_function_free(function);
+    shale_set_option(cx, "host-limit", "100");
+    text_call("a", COUNTING, 1, &a, results);
+    CHECK_NEAR(shale_item(shale_sum(results[0], NULL)), 545, 0);
+    CHECK_INT(shale_stat(cx, "loop_runs"), 1);
     context_close();
 }
 
@@ -249,7 +336,8 @@ static void test_only_rank_0_reads_the_file(void)
     shale_mlir_free(module);
 }
 
-MPI_SUITE(CASE(test_cases), CASE(test_errors_in_a_run),
+MPI_SUITE(CASE(test_cases), CASE(test_errors_in_a_run), CASE(test_loop_nodes),
+          CASE(test_a_loop_node_leaves_arguments_alone),
           CASE(test_arguments_are_checked_and_left_alone), CASE(test_shardings_are_kept),
           CASE(test_counted_loop_sends_only_halos), CASE(test_generic_product_goes_to_blis),
           CASE(test_only_rank_0_reads_the_file))
