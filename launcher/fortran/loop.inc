@@ -140,6 +140,11 @@ contains
   end function
 end subroutine
 
+subroutine shale_loop_drop_results(loop)
+  type(shale_loop), intent(in) :: loop
+  call discard(c_loop_drop_results(loop%handle))
+end subroutine
+
 integer function shale_loop_origin(loop, variable)
   type(shale_loop), intent(in) :: loop
   integer, intent(in) :: variable
@@ -155,6 +160,12 @@ subroutine shale_loop_limit_fixed_points(loop, most)
   type(shale_loop), intent(in) :: loop
   integer, intent(in) :: most
   call c_loop_limit_fixed_points(loop%handle, int(most, c_int64_t))
+end subroutine
+
+subroutine shale_loop_limit_work(loop, most)
+  type(shale_loop), intent(in) :: loop
+  integer(c_int64_t), intent(in) :: most
+  call c_loop_limit_work(loop%handle, most)
 end subroutine
 
 ! ---- In the body: values ----
@@ -175,6 +186,11 @@ subroutine shale_loop_set(loop, variable, value)
   integer, intent(in) :: variable
   type(shale_array), intent(in) :: value
   call discard(c_loop_set(loop%handle, variable, value))
+end subroutine
+
+subroutine shale_loop_carry_nothing(loop)
+  type(shale_loop), intent(in) :: loop
+  call discard(c_loop_carry_nothing(loop%handle))
 end subroutine
 
 type(shale_array) function shale_loop_hold(loop, a)

@@ -2,8 +2,9 @@
 public :: shale_loop_new, shale_loop_free, shale_loop_variable, shale_loop_range, &
           shale_loop_give, shale_loop_give_scalar, shale_loop_record, shale_loop_record_again, &
           shale_loop_refuse, shale_loop_run, shale_loop_take, shale_loop_take_scalar, &
-          shale_loop_origin, shale_loop_last_run, shale_loop_limit_fixed_points, &
-          shale_loop_counter, shale_loop_get, shale_loop_set, shale_loop_hold, &
+          shale_loop_drop_results, shale_loop_origin, shale_loop_last_run, &
+          shale_loop_limit_fixed_points, shale_loop_limit_work, shale_loop_counter, &
+          shale_loop_get, shale_loop_set, shale_loop_carry_nothing, shale_loop_hold, &
           shale_loop_is_constant, shale_loop_exact, shale_loop_libm, shale_loop_index, &
           shale_loop_assign, shale_loop_ndim, shale_loop_extent, shale_loop_transpose, &
           shale_loop_reshape, shale_loop_empty, shale_loop_reduce, shale_loop_matmul, &
@@ -16,8 +17,8 @@ type, public :: shale_loop
 end type
 
 type, bind(c), public :: shale_loop_totals
-  logical(c_bool) :: is_left
-  integer(c_int64_t) :: trips, work, copied_bytes
+  logical(c_bool) :: is_left, is_unfinished
+  integer(c_int64_t) :: trips, shared_trips, work, copied_bytes
 end type
 
 integer(c_int), parameter :: SUBSCRIPT_INTEGER = 0, SUBSCRIPT_RANGE = 1, SUBSCRIPT_NEW_AXIS = 2
@@ -111,6 +112,11 @@ interface
     integer(c_int64_t), intent(inout) :: value(2)
   end function
 
+  integer(c_int) function c_loop_drop_results(loop) bind(c, name="shale_loop_drop_results")
+    import
+    type(c_ptr), value :: loop
+  end function
+
   integer(c_int) function c_loop_origin(loop, variable) bind(c, name="shale_loop_origin")
     import
     type(c_ptr), value :: loop
@@ -123,6 +129,12 @@ interface
   end function
 
   subroutine c_loop_limit_fixed_points(loop, most) bind(c, name="shale_loop_limit_fixed_points")
+    import
+    type(c_ptr), value :: loop
+    integer(c_int64_t), value :: most
+  end subroutine
+
+  subroutine c_loop_limit_work(loop, most) bind(c, name="shale_loop_limit_work")
     import
     type(c_ptr), value :: loop
     integer(c_int64_t), value :: most
@@ -144,6 +156,11 @@ interface
     type(c_ptr), value :: loop
     integer(c_int), value :: variable
     type(shale_array), value :: value
+  end function
+
+  integer(c_int) function c_loop_carry_nothing(loop) bind(c, name="shale_loop_carry_nothing")
+    import
+    type(c_ptr), value :: loop
   end function
 
   type(shale_array) function c_loop_hold(loop, a) bind(c, name="shale_loop_hold")

@@ -27,6 +27,7 @@ program check_loops
   call check_control()
   call check_arrays()
   call check_scalars()
+  call check_totals()
   call check_misuse()
   call shale_loop_free(loop)
   call shale_close(cx, status)
@@ -256,6 +257,38 @@ contains
     call check(single == 3, "a scalar that was not taken")
     call shale_loop_give_scalar(loop, x, "text")
     call refused("must be logical")
+  end subroutine
+
+  subroutine check_totals()
+    integer, parameter :: rows = 40000
+    type(shale_loop_totals) :: totals
+    type(shale_array) :: sums, part
+    sums = shale_zeros(cx, SHALE_FLOAT64, [rows])
+    call begin(1, rows)
+    call shale_loop_give(loop, x, sums)
+    do while (recording())
+      call shale_loop_assign(loop, shale_loop_get(loop, x), [shale_at(k)], total(u * k))
+      call shale_loop_carry_nothing(loop)
+    end do
+    call shale_loop_run(loop)
+    totals = shale_loop_last_run(loop)
+    call check(totals%trips == rows .and. .not. totals%is_unfinished, "a finished run")
+    call check(totals%shared_trips > 0 .or. shale_size(cx) == 1, "shared trips")
+    call same(shale_sum(sums), sum(whole) * rows * (rows + 1) / 2, "what was shared")
+
+    call begin(1, huge(0))
+    call shale_loop_limit_work(loop, 100000_i8)
+    call shale_loop_give_scalar(loop, x, 0_i8)
+    do while (recording())
+      call shale_loop_set(loop, x, shale_loop_get(loop, x) + k)
+      call shale_loop_set(loop, y, u * k)
+    end do
+    call shale_loop_run(loop)
+    totals = shale_loop_last_run(loop)
+    call check(totals%is_unfinished .and. totals%work >= 100000, "a limit of work")
+    call shale_loop_drop_results(loop)
+    part = shale_loop_take(loop, y)
+    call refused("no array")
   end subroutine
 
   subroutine check_misuse()

@@ -667,6 +667,67 @@ LOOP_CASE(a_body_is_recorded_only_when_needed)
     CHECK_INT(passes_for(5, 0), 1);
 }
 
+/* a[i] = sum(b * c[i]), where c[i] is an index of b. */
+static void independent(void)
+{
+    shale_array factor = part(get(B), at(part(get(C), at(counter(0)))));
+    set(X, reduce("sum", shale_multiply(get(B), factor)));
+    assign(get(A), at(counter(0)), get(X));
+    shale_loop_carry_nothing(loop);
+}
+
+LOOP_CASE(independent_iterations_are_shared)
+{
+    enum { TRIPS = 5000, WIDTH = 1000, SUM = WIDTH * (WIDTH - 1) / 2 };
+    shale_array a = host_ramp(cx, TRIPS), b = host_ramp(cx, WIDTH), ramp = shale_copy(a);
+    shale_array c = shale_remainder(shale_astype(a, SHALE_INT64), number(WIDTH));
+    shale_array bad = shale_copy(c);
+    shale_assign(shale_slice(bad, "-2"), number(WIDTH));
+    new_loop(0, TRIPS, 1);
+    for (int fails = 1; fails >= 0; fails--) {
+        give(A, a);
+        give(B, b);
+        give(C, fails ? bad : c);
+        run(independent);
+        if (fails)
+            CHECK_FAILS(cx, SHALE_ERROR_INDEX, "out of bounds");
+        shale_array want = fails ? ramp : shale_multiply(c, shale_scalar(cx, SUM));
+        CHECK_INT(shale_item_int(shale_array_equal(a, want, false)), 1);
+    }
+    CHECK(shale_loop_last_run(loop).shared_trips > 0 || host_size() == 1);
+    CHECK_NEAR(take_real(X), (double)SUM * (WIDTH - 1), 0);
+}
+
+static void count_and_keep(void)
+{
+    add_to(X, counter(0));
+    set(B, shale_negative(get(A)));
+}
+
+LOOP_CASE(a_run_that_stops_at_its_limit_can_go_on)
+{
+    enum { TRIPS = 50000 };
+    shale_array a = host_ramp(cx, 4);
+    int runs = 0;
+    new_loop(0, TRIPS, 1);
+    shale_loop_limit_work(loop, 100000);
+    give_integer(X, 0);
+    for (int64_t done = 0; done < TRIPS && shale_ok(cx); runs++) {
+        shale_loop_range(loop, done, TRIPS, 1);
+        give(A, a);
+        run(count_and_keep);
+        done += shale_loop_last_run(loop).trips;
+        CHECK_INT(shale_loop_last_run(loop).is_unfinished, done < TRIPS);
+        CHECK_INT(take_integer(X), done * (done - 1) / 2);
+    }
+    CHECK(runs > 1);
+    int64_t live = shale_stat(cx, "live_bytes");
+    shale_loop_drop_results(loop);
+    CHECK(shale_stat(cx, "live_bytes") < live);
+    shale_loop_take(loop, B);
+    CHECK_FAILS(cx, SHALE_ERROR_VALUE, "no array in variable 1");
+}
+
 LOOP_CASE(limits)
 {
     shale_array a = host_ramp(cx, 200), b = host_ramp(cx, 200);
@@ -864,5 +925,7 @@ MPI_SUITE(CASE(test_counted_loops), CASE(test_inner_loops_with_steps),
           CASE(test_sharded_arrays_keep_their_sharding), CASE(test_adopted_arrays),
           CASE(test_a_failure_changes_nothing), CASE(test_ranks_that_differ),
           CASE(test_traffic_and_memory_do_not_grow_with_the_trips),
-          CASE(test_a_body_is_recorded_only_when_needed), CASE(test_limits),
+          CASE(test_a_body_is_recorded_only_when_needed),
+          CASE(test_independent_iterations_are_shared),
+          CASE(test_a_run_that_stops_at_its_limit_can_go_on), CASE(test_limits),
           CASE(test_misuse_in_the_body), CASE(test_misuse_outside_the_body), CASE(test_a_null_loop))
