@@ -332,7 +332,8 @@ void record_flush_if_due(shale_context *cx, bool at_assignment)
     const Recording *recording = context_recording(cx);
     if (context_pace(cx)->must_settle && context_pace(cx)->limit > 0 && !recording->traced_from)
         pace_settle(cx);
-    if (recording->since_evaluation >= (at_assignment ? WINDOW : 2 * WINDOW) && context_active(cx))
+    bool is_due = recording->since_evaluation >= (at_assignment ? WINDOW : 2 * WINDOW);
+    if (is_due && !recording->traced_from && context_active(cx))
         recording->flush(cx);
     cx->handles->kept_count = (int)min64(cx->handles->kept_count, handles_unpacked(cx->handles));
     if (handles_may_pack(cx->handles))

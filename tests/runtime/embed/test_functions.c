@@ -325,6 +325,28 @@ static int walk(const shale_array *arrays, const shale_array *scalars, shale_arr
     return 0;
 }
 
+static int add_many(const shale_array *arrays, const shale_array *scalars, shale_array *results,
+                    void *user)
+{
+    (void)scalars;
+    results[0] = arrays[0];
+    for (int i = 0; i < *(const int *)user; i++)
+        results[0] = shale_add(results[0], shale_scalar(arrays->context, 1));
+    return 1;
+}
+
+static void test_a_trace_may_be_longer_than_a_window(void)
+{
+    Grid grid = grid_open();
+    int count = 900;
+    shale_array x = host_ramp(grid.cx, 10), result = {0};
+    shale_function *function = shale_compile(grid.cx, 1, &x, 0, add_many, &count);
+    shale_call(function, &x, NULL, &result);
+    CHECK_NEAR(host_sum(result), 45 + 10 * count, 0);
+    shale_function_free(function);
+    grid_close(&grid);
+}
+
 static void test_draws_advance_as_if_it_were_not_compiled(void)
 {
     Grid grid = grid_open();
@@ -349,6 +371,7 @@ MPI_SUITE(CASE(test_ranks_that_give_different_arguments),
           CASE(test_a_scalar_that_is_only_written_may_differ),
           CASE(test_a_shortage_changes_no_array),
           CASE(test_an_argument_that_depends_on_a_failure_has_no_value),
+          CASE(test_a_trace_may_be_longer_than_a_window),
           CASE(test_draws_advance_as_if_it_were_not_compiled),
           CASE(test_a_run_plans_and_allocates_nothing_and_agrees_once),
           CASE(test_results_that_are_released_need_no_allocation),
