@@ -14,27 +14,27 @@ typedef struct {
     Strided shape;
     int vector_dim;        /* the innermost loop, if it is a vector loop; or NONE */
     int counter[MAX_DIMS]; /* of the open loops, and else NONE */
-} Nest;
+} InnerNest;
 
 static DimSet all_of(const Strided *shape)
 {
     return (1U << shape->ndim) - 1;
 }
 
-static int64_t most_of(const Nest *nest, int dim)
+static int64_t most_of(const InnerNest *nest, int dim)
 {
     return code_range(nest->code, nest->shape.extent[dim]).high;
 }
 
-static Nest nest_over(Code *code, const Strided *shape)
+static InnerNest nest_over(Code *code, const Strided *shape)
 {
-    Nest nest = {.code = code, .shape = *shape, .vector_dim = NONE};
+    InnerNest nest = {.code = code, .shape = *shape, .vector_dim = NONE};
     for (int d = 0; d < MAX_DIMS; d++)
         nest.counter[d] = NONE;
     return nest;
 }
 
-static int strided_operands(const Nest *nest, const Expression *expression, int dim)
+static int strided_operands(const InnerNest *nest, const Expression *expression, int dim)
 {
     int count = 0;
     for (int i = 0; i < expression->operand_count; i++) {
@@ -46,7 +46,7 @@ static int strided_operands(const Nest *nest, const Expression *expression, int 
 }
 
 /* Of the dimensions that are long enough, the one along which the fewest operands jump. */
-static void choose_vector_dim(Nest *nest, const Expression *expression)
+static void choose_vector_dim(InnerNest *nest, const Expression *expression)
 {
     for (int d = nest->shape.ndim; d--;)
         if (most_of(nest, d) > MAX_NARROW_EXTENT &&
@@ -55,13 +55,13 @@ static void choose_vector_dim(Nest *nest, const Expression *expression)
             nest->vector_dim = d;
 }
 
-static DimSet vector_set(const Nest *nest)
+static DimSet vector_set(const InnerNest *nest)
 {
     return nest->vector_dim == NONE ? 0 : 1U << nest->vector_dim;
 }
 
 /* The vector loop, if it is among them, is the innermost. */
-static void nest_open(Nest *nest, DimSet dims)
+static void nest_open(InnerNest *nest, DimSet dims)
 {
     Code *code = nest->code;
     for (int d = 0; d < nest->shape.ndim; d++)
@@ -71,7 +71,7 @@ static void nest_open(Nest *nest, DimSet dims)
         code_open_vector(code, code_number(code, 0), nest->shape.extent[nest->vector_dim]);
 }
 
-static void nest_close(Nest *nest, DimSet dims)
+static void nest_close(InnerNest *nest, DimSet dims)
 {
     for (int d = 0; d < nest->shape.ndim; d++)
         if (dims >> d & 1) {
@@ -80,7 +80,7 @@ static void nest_close(Nest *nest, DimSet dims)
         }
 }
 
-static int index_at(const Nest *nest, const Strided *array)
+static int index_at(const InnerNest *nest, const Strided *array)
 {
     int index = array->offset;
     for (int d = 0; d < array->ndim; d++)
@@ -90,7 +90,8 @@ static int index_at(const Nest *nest, const Strided *array)
     return index;
 }
 
-static int put_wide_access(const Nest *nest, StatementKind kind, const Strided *array, int value)
+static int put_wide_access(const InnerNest *nest, StatementKind kind, const Strided *array,
+                           int value)
 {
     Code *code = nest->code;
     int index = index_at(nest, array), stride = array->stride[nest->vector_dim];
@@ -102,7 +103,7 @@ static int put_wide_access(const Nest *nest, StatementKind kind, const Strided *
                                       {.number = array->type}});
 }
 
-static int load_at(const Nest *nest, const Strided *array)
+static int load_at(const InnerNest *nest, const Strided *array)
 {
     if (!array->is_in_memory)
         return array->scalar;
@@ -111,7 +112,7 @@ static int load_at(const Nest *nest, const Strided *array)
     return put_wide_access(nest, DO_LOAD, array, NONE);
 }
 
-static void store_at(const Nest *nest, const Strided *array, int value)
+static void store_at(const InnerNest *nest, const Strided *array, int value)
 {
     if (nest->vector_dim == NONE)
         code_store(nest->code, index_at(nest, array), value);
@@ -119,7 +120,7 @@ static void store_at(const Nest *nest, const Strided *array, int value)
         put_wide_access(nest, DO_STORE, array, code_widen(nest->code, value, LOOP_LANES));
 }
 
-static int value_at(const Nest *nest, const Expression *expression)
+static int value_at(const InnerNest *nest, const Expression *expression)
 {
     int inputs[MAX_EXPRESSION_OPERANDS];
     for (int i = 0; i < expression->operand_count; i++)
@@ -149,10 +150,10 @@ Strided expression_shape(Code *code, const Expression *expression)
     return shape;
 }
 
-static Nest nest_for(LoopWriter *writer, Expression *expression, const Strided *shape)
+static InnerNest nest_for(LoopWriter *writer, Expression *expression, const Strided *shape)
 {
     Code *code = &writer->code;
-    Nest nest = nest_over(code, shape);
+    InnerNest nest = nest_over(code, shape);
     for (int i = 0; i < expression->operand_count; i++) {
         expression->operands[i] = strided_broadcast(code, &expression->operands[i], shape);
         nest.shape.moves |= expression->operands[i].moves;
@@ -165,7 +166,7 @@ static Nest nest_for(LoopWriter *writer, Expression *expression, const Strided *
 /* For a target that no operand conflicts with. */
 static void write_all(LoopWriter *writer, Expression *expression, const Strided *target)
 {
-    Nest nest = nest_for(writer, expression, target);
+    InnerNest nest = nest_for(writer, expression, target);
     writer_note_use(writer, target);
     choose_vector_dim(&nest, expression);
     nest_open(&nest, all_of(target));
@@ -178,7 +179,7 @@ static Strided work_out(LoopWriter *writer, Expression *expression, bool may_be_
     Code *code = &writer->code;
     Strided shape = expression_shape(code, expression);
     if (shape.ndim == 0) {
-        Nest nest = nest_over(code, &shape);
+        InnerNest nest = nest_over(code, &shape);
         return strided_scalar(code, value_at(&nest, expression));
     }
     Strided array = temporary_new(writer, type_of(expression), &shape, may_be_kept);
@@ -255,7 +256,7 @@ static int new_accumulator(Code *code, Op op, Type type, int width)
 
 /* Each run along the vector loop is folded by itself. Lanes that were carried from one to the next
  * would round otherwise on CPUs with narrower vectors. */
-static void accumulate_run(Nest *nest, const Expression *expression, Op op, int total)
+static void accumulate_run(InnerNest *nest, const Expression *expression, Op op, int total)
 {
     Code *code = nest->code;
     int start = code_number(code, 0), stop = nest->shape.extent[nest->vector_dim];
@@ -275,7 +276,7 @@ static void accumulate_run(Nest *nest, const Expression *expression, Op op, int 
 }
 
 /* At one point of the other dimensions. The vector loop, if there is one, is among `axes`. */
-static int reduce_in_registers(Nest *nest, const Expression *expression, Op op, DimSet axes)
+static int reduce_in_registers(InnerNest *nest, const Expression *expression, Op op, DimSet axes)
 {
     Code *code = nest->code;
     int total = new_accumulator(code, op, type_of(expression), 1);
@@ -317,7 +318,7 @@ Strided expression_reduce(LoopWriter *writer, Expression *expression, Op op, Dim
 {
     Code *code = &writer->code;
     Strided shape = expression_shape(code, expression), spread;
-    Nest nest = nest_for(writer, expression, &shape);
+    InnerNest nest = nest_for(writer, expression, &shape);
     choose_vector_dim(&nest, expression);
     if (op == OP_maximum || op == OP_minimum)
         require_elements(code, &shape, axes);
@@ -342,7 +343,7 @@ Strided expression_reduce(LoopWriter *writer, Expression *expression, Op op, Dim
     return result;
 }
 
-static int locate_in_registers(Nest *nest, const Expression *expression, Op op, DimSet axes)
+static int locate_in_registers(InnerNest *nest, const Expression *expression, Op op, DimSet axes)
 {
     Code *code = nest->code;
     int best = new_accumulator(code, op, type_of(expression), 1);
@@ -366,7 +367,7 @@ Strided expression_locate(LoopWriter *writer, Expression *expression, Op op, Dim
 {
     Code *code = &writer->code;
     Strided shape = expression_shape(code, expression), spread;
-    Nest nest = nest_for(writer, expression, &shape);
+    InnerNest nest = nest_for(writer, expression, &shape);
     require_elements(code, &shape, axes);
     DimSet kept = all_of(&shape) & ~axes;
     if (!kept)
@@ -417,7 +418,7 @@ static void move_picked(LoopWriter *writer, const Picking *picking, const Stride
                         const Strided *dense, bool reads)
 {
     Code *code = &writer->code;
-    Nest nest = nest_over(code, common);
+    InnerNest nest = nest_over(code, common);
     nest_open(&nest, all_of(common));
     int indices[MAX_DIMS];
     for (int i = 0; i < picking->count; i++) {

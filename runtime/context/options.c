@@ -32,7 +32,7 @@ static const OptionRow rows[] = {
     ROW("split-threshold", "SPLIT_THRESHOLD", "BYTES", BYTES, split_threshold, "128K", "replicate smaller arrays that have no spec (default 128K)"),
     ROW("host-limit", "HOST_LIMIT", "BYTES", BYTES, host_limit, "64M", "the largest array that may go whole to every rank unasked (default 64M)"),
     ROW("immediate-limit", "IMMEDIATE_LIMIT", "N", BYTES, immediate_limit, "32K", "run work on up to this many elements at once, with no plan (default 32K)"),
-    ROW("loops", "LOOPS", "0|1", SWITCH, loops, "1", "run Python's hot loops as native code (default 1)"),
+    ROW("loops", "LOOPS", "0|1", SWITCH, loops, "1", "run hot loops of small work as one kernel (default 1)"),
     ROW("machine", "MACHINE", "FILE", STRING, machine, "", "constants for the cost model, from shale calibrate"),
     ROW("explain", "EXPLAIN", NULL, SWITCH, explain, "0", "print each new plan to standard error"),
     ROW("dump", "DUMP", "PARTS", DUMPS, dump, "", "print each new plan's graph, kernels or source, such as \"graph,source\""),

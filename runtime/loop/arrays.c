@@ -23,6 +23,8 @@ static int axes_left(Code *code, int ndim, int count, const shale_loop_subscript
     for (int i = 0; i < count; i++) {
         ndim -= is_index(&subscripts[i]) || subscripts[i].kind == SHALE_SUBSCRIPT_RANGE;
         ellipses += subscripts[i].kind == SHALE_SUBSCRIPT_ELLIPSIS;
+        if ((unsigned)subscripts[i].kind > SHALE_SUBSCRIPT_ARRAY)
+            code_refuse(code, ERROR_VALUE, "%d is no kind of subscript", (int)subscripts[i].kind);
     }
     if (ndim < 0 || ellipses > 1)
         code_refuse(code, ERROR_INDEX, "too many indices for array");
@@ -69,6 +71,7 @@ static Picking *resolve(shale_loop *loop, shale_array a, int count,
                         const shale_loop_subscript *subscripts)
 {
     Code *code = &loop->writer.code;
+    loop_check_list(loop, count, subscripts);
     Strided array = array_of(loop, a);
     Picking *picking = &loop->pass.picking;
     Strided *view = &picking->array;
@@ -151,6 +154,7 @@ shale_array shale_loop_transpose(shale_loop *loop, shale_array a)
 static Strided read_shape(shale_loop *loop, int ndim, const shale_array *extents, int count)
 {
     Code *code = &loop->writer.code;
+    loop_check_list(loop, ndim, extents);
     if (ndim < 1)
         code_refuse(code, ERROR_UNSUPPORTED, "a loop has no 0-d arrays");
     Strided shape = {0};

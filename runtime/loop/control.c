@@ -47,6 +47,7 @@ shale_array shale_loop_hold(shale_loop *loop, shale_array a)
 bool shale_loop_is_constant(shale_loop *loop, shale_array a, int64_t *value)
 {
     BODY_ENTER(loop, false);
+    loop_check_list(loop, 1, value);
     Interval range = code_range(&loop->writer.code, loop_index_of(loop, a));
     *value = range.low;
     return range.low == range.high;

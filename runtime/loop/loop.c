@@ -102,6 +102,8 @@ static shale_status admit(shale_loop *loop, int variable, const ValueSet *values
 shale_status shale_loop_give_scalar(shale_loop *loop, int variable, shale_type type,
                                     const void *value)
 {
+    if (loop && !value)
+        context_fail(loop->cx, ERROR_VALUE, "the value is NULL");
     if (loop && (unsigned)type >= TYPE_COUNT)
         context_fail(loop->cx, ERROR_TYPE, "%d is not a type", (int)type);
     if (!loop_has_variable(loop, variable))

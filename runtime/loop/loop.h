@@ -127,6 +127,9 @@ Strided loop_value(shale_loop *loop, shale_array a);
 /* The statement of a scalar of one of these kinds, cast to `type`. */
 int loop_scalar(shale_loop *loop, shale_array a, unsigned kinds, Type type);
 
+/* Checks a caller's pointer to `count` things. */
+void loop_check_list(shale_loop *loop, int count, const void *list);
+
 /* An axis that may count from the end. */
 int loop_axis(shale_loop *loop, int axis, int ndim);
 

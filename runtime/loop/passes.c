@@ -79,9 +79,20 @@ static void end_pass(shale_loop *loop)
     shale_context *cx = loop->cx;
     Recording *recording = context_recording(cx);
     LoopPass *pass = &loop->pass;
-    for (int p = 0; p < pass->placeholders.count; p++)
-        vertex_release(cx, pass->placeholders.at[p].vertex);
     handles_unwind(pass->scope, 0, NULL);
+    static const Error GONE = {ERROR_HANDLE,
+                               "a value of a loop's body is used after the body's end"};
+    bool is_kept = false;
+    for (int p = 0; p < pass->placeholders.count; p++) {
+        Vertex *vertex = pass->placeholders.at[p].vertex;
+        if (vertex && vertex->references > 1) {
+            vertex_invalidate(cx, vertex, &GONE);
+            is_kept = true;
+        }
+        vertex_release(cx, vertex);
+    }
+    if (is_kept)
+        recording_invalidate(cx, NULL);
     context_handles(cx)->inner_depth--;
     recording->traced_from = 0;
     recording->digest = pass->digest;
@@ -155,6 +166,7 @@ shale_array loop_handle(shale_loop *loop, Strided value)
     if (!vertex)
         longjmp(loop->escape, 1);
     vertex->scalar.int64 = pass->placeholders.count - 1;
+    vertex->is_loop_array = value.is_in_memory;
     vertex->is_external = true; /* so that a copy is not taken for the array itself */
     return array_of_vertex(loop->cx, vertex_retain(vertex), NULL);
 }
@@ -267,4 +279,10 @@ int loop_axis(shale_loop *loop, int axis, int ndim)
         code_refuse(&loop->writer.code, ERROR_AXIS,
                     "axis %d is out of bounds for array of dimension %d", axis, ndim);
     return (axis + ndim) % ndim;
+}
+
+void loop_check_list(shale_loop *loop, int count, const void *list)
+{
+    if (count < 0 || (count > 0 && !list))
+        code_refuse(&loop->writer.code, ERROR_VALUE, "a pointer is NULL, or a count is negative");
 }

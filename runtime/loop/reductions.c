@@ -37,6 +37,7 @@ static const LoopReduction *find_reduction(Code *code, const char *name)
 
 static DimSet read_axes(shale_loop *loop, int ndim, int count, const int *axes)
 {
+    loop_check_list(loop, count, axes);
     DimSet set = count > 0 ? 0 : (1U << ndim) - 1;
     for (int i = 0; i < count; i++)
         set |= 1U << loop_axis(loop, axes[i], ndim);
@@ -78,7 +79,9 @@ shale_array shale_loop_reduce(shale_loop *loop, const char *name, shale_array a,
         return loop_handle(loop, expression_locate(&loop->writer, loop_expression(loop, a),
                                                    reduction->op, reduced));
     }
-    Type type = array_type(reduction->whole(a, NULL));
+    shale_array sample =
+        loop_handle(loop, strided_scalar(code, code_constant(code, array_type(a), &(Scalar){0})));
+    Type type = array_type(reduction->whole(sample, NULL));
     shale_array total = reduce(loop, reduction->op, as_type(a, summed_type(type)), reduced);
     if (reduction->outcome == GIVES_MEAN) {
         int count = code_number(code, 1);

@@ -180,6 +180,8 @@ shale_array shale_loop_take(shale_loop *loop, int variable)
 
 shale_status shale_loop_take_scalar(shale_loop *loop, int variable, void *value)
 {
+    if (loop && !value)
+        context_fail(loop->cx, ERROR_VALUE, "the place for the value is NULL");
     if (!loop_has_variable(loop, variable))
         return shale_error(loop_context(loop));
     const LoopVariable *own = &loop->writer.variables.at[variable];

@@ -226,12 +226,12 @@ static bool run_last_trip(const LoopMemory *memory, int64_t first_shared)
 {
     const shale_loop *loop = memory->loop;
     merge_variables(memory);
-    if (!run_in_order(memory, loop->trips, INT64_MAX))
+    if (!run_in_order(memory, loop->totals.trips + 1, INT64_MAX))
         return true;
     for (int v = 0; v < loop->ports.count; v++) {
         const LoopVariable *variable = &loop->writer.variables.at[v];
         if (variable->values.ndim > 0 && memory->sizes[v] > first_shared &&
-            stamp_of(memory, 0, variable)->int64 != loop->trips)
+            stamp_of(memory, 0, variable)->int64 != loop->totals.trips)
             return false;
     }
     return true;
@@ -264,27 +264,28 @@ bool loop_run_trips(LoopMemory *memory)
     loop->last_work = fmax(loop->last_work, 1);
     for (int64_t most = FIRST_ALLOWANCE; goes_on && loop->totals.trips < loop->trips;
          most = min64(2 * most, MAX_ALLOWANCE)) {
-        loop->totals.is_unfinished =
-            loop->totals.work >= loop->most_work && !loop->totals.shared_trips;
-        if (loop->totals.is_unfinished)
+        bool has_shared = loop->totals.shared_trips > 0,
+             is_spent = loop->totals.work >= loop->most_work;
+        loop->totals.is_unfinished = is_spent && loop->totals.trips + has_shared < loop->trips;
+        if (has_shared && (is_spent || loop->totals.trips == loop->trips - 1))
+            return run_last_trip(memory, first_shared);
+        if (is_spent)
             break;
         is_compiled = is_compiled || see_to_compiling(loop);
         if (!shale_ok(loop->cx))
             break;
-        int64_t allowance = is_compiled ? INT64_MAX : most;
-        bool uses_ranks = false, has_shared = loop->totals.shared_trips > 0;
+        int64_t allowance = min64(is_compiled ? INT64_MAX : most, loop->most_work);
+        bool uses_ranks = false;
         int64_t count = may_share && loop->totals.trips > 0
                             ? trips_to_share(memory, allowance, &uses_ranks)
                             : 0;
         first_shared = has_shared ? first_shared : loop->totals.trips;
-        if (has_shared && loop->totals.trips == loop->trips - 1)
-            return run_last_trip(memory, first_shared);
         if (count > 0 || has_shared)
             goes_on = run_shared(memory, count > 0 ? count : loop->trips - 1 - loop->totals.trips,
                                  uses_ranks);
         else
-            goes_on = run_in_order(memory, loop->trips,
-                                   min64(may_share ? most : allowance, loop->most_work));
+            goes_on =
+                run_in_order(memory, loop->trips, may_share ? min64(most, allowance) : allowance);
     }
     return true;
 }

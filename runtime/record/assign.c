@@ -126,7 +126,7 @@ shale_status shale_assign(shale_array target, shale_array value)
     shale_context *cx = target.context;
     if (value.context != cx)
         context_fail(cx, ERROR_HANDLE, "the value is missing, or belongs to another context");
-    const Array *to = array_get(target), *from = to ? array_get(value) : NULL;
+    const Array *to = array_get_shaped(target), *from = to ? array_get(value) : NULL;
     if (!from)
         return shale_error(cx);
     const Cell *root = to->cell;

@@ -100,6 +100,17 @@ Array *array_get(shale_array a)
     return !array || array->cell ? array : resolve_selection(a, array);
 }
 
+Array *array_get_shaped(shale_array a)
+{
+    Array *array = array_get(a);
+    if (!array || !array->cell->value || !array->cell->value->is_loop_array)
+        return array;
+    context_fail(
+        a.context, ERROR_UNSUPPORTED,
+        "an array in a loop's body takes only element-wise functions and shale_loop's own");
+    return NULL;
+}
+
 static bool add_chunk(shale_context *cx)
 {
     Handles *handles = cx->handles;

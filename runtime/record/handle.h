@@ -90,6 +90,9 @@ Handles *context_handles(const shale_context *cx);
 Array *array_get(shale_array a);
 Array *array_peek(shale_array a);
 
+/* As array_get, for a call that needs the true shape, which an array in a loop's body lacks. */
+Array *array_get_shaped(shale_array a);
+
 /* A new handle. It takes over the reference to `value`, which may be NULL after an error, and shows
  * all of it unless `view` is given. */
 shale_array array_of_vertex(shale_context *cx, Vertex *value, const View *view);

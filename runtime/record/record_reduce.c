@@ -24,7 +24,7 @@ static shale_array reduce_component(const Reducer *reducer, int component,
 
 shale_array record_reduce(Op op, shale_array a, DimSet axes)
 {
-    const Array *array = array_get(a);
+    const Array *array = array_get_shaped(a);
     Reducer reducer;
     if (!array)
         return failed_array(a.context);
@@ -138,7 +138,7 @@ shale_status shale_reduce_with(int count, const shale_array *operands,
     Reducer reducer = {.width = count, .op = OP_constant};
     const Array *arrays[MAX_REDUCED] = {0};
     for (int i = 0; i < count && context_active(cx); i++) {
-        if (operands[i].context != cx || !(arrays[i] = array_get(operands[i])))
+        if (operands[i].context != cx || !(arrays[i] = array_get_shaped(operands[i])))
             context_fail(cx, ERROR_HANDLE, "an operand is missing, or belongs to another context");
         else if (!shape_equal(&arrays[i]->view.shape, &arrays[0]->view.shape))
             context_fail(cx, ERROR_VALUE, "arrays that are reduced together must have one shape");

@@ -267,7 +267,7 @@ static bool read_new_shape(shale_context *cx, int64_t count, int ndim, const int
 shale_array shale_reshape(shale_array a, int ndim, const int64_t *shape)
 {
     shale_context *cx = a.context;
-    const Array *array = array_get(a);
+    const Array *array = array_get_shaped(a);
     View view;
     if (!array || !read_new_shape(cx, shape_count(&array->view.shape), ndim, shape, &view.shape))
         return failed_array(cx);

@@ -107,6 +107,8 @@ Vertex *vertex_new(shale_context *cx, const Node *model)
     node_copy(&vertex->node, (char *)vertex + HEAD, model);
     vertex->node.location = *context_location(cx);
     vertex->node.number = NONE;
+    for (int i = 0; i < model->operand_count; i++)
+        vertex->is_loop_array |= vertex_of(model->operands[i].node)->is_loop_array;
     vertex->references = 1;
     vertex->is_usual = size <= USUAL_ROOM;
     recording->is_dirty = true;

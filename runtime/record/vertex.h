@@ -64,6 +64,7 @@ typedef struct Vertex {
     bool from_host;      /* its data is as the caller gave it, or is a scalar that is known */
     bool is_constant;    /* `scalar` is compiled into the kernels that read it */
     bool is_external;    /* it is, or will be, in a caller's buffer, and so is never shared */
+    bool is_loop_array;  /* it stands for an array in a loop's body, though it has no axes */
     bool is_deferred;    /* storing it failed, so it waits until it is asked for */
 } Vertex;
 

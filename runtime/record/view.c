@@ -95,7 +95,7 @@ shale_array shale_view(shale_array a, int ndim, const int64_t *shape, const int6
                        int term_count, const shale_term *terms)
 {
     shale_context *cx = a.context;
-    const Array *array = array_get(a);
+    const Array *array = array_get_shaped(a);
     View view;
     if (!array || !shape_read(cx, ndim, shape, &view.shape) ||
         !check_terms(cx, &array->view.shape, &view.shape, start, term_count, terms))

@@ -285,6 +285,15 @@ def test_independent_iterations_are_shared(header, ending, is_shared, options):
     assert (shale.stats()["loop_trips_shared"] > before) == (is_shared and has_company)
 
 
+def test_shared_iterations_go_in_stretches_too(monkeypatch):
+    monkeypatch.setattr(site, "MOST_WORK", 200_000)
+    before = shale.stats()["loop_trips_shared"]
+    ending = "c[i] = t; row = m[t % 7]"
+    text = f"c = np.zeros(99)\nfor i in range(99):\n    t = 0\n    {HEAVY}\n    {ending}"
+    assert run(text, threads=2)[0] > 2
+    assert shale.stats()["loop_trips_shared"] > before
+
+
 def test_a_failure_in_one_share_is_everyones():
     text = f"for i in range(23):\n    t = 0\n    {HEAVY}\n    a[i] = b[t % 7 + 30 * (i == 17)]"
     assert run(text, threads=2)[0] == 0

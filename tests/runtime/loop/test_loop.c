@@ -790,6 +790,15 @@ static void deep_nest(void)
     ROW(VALUE, "ends with a block open", shale_loop_if(loop, counter(0)))                         \
     ROW(VALUE, "no block to end", shale_loop_end(loop))                                           \
     ROW(VALUE, "has no `if`", shale_loop_else(loop))                                              \
+    ROW(UNSUPPORTED, "only element-wise", shale_sum(get(A), NULL))                                \
+    ROW(UNSUPPORTED, "only element-wise", shale_mean(shale_negative(get(A)), NULL))               \
+    ROW(UNSUPPORTED, "only element-wise", shale_argmax(get(A), NULL))                             \
+    ROW(UNSUPPORTED, "only element-wise", shale_flip(get(A), 0, NULL))                            \
+    ROW(UNSUPPORTED, "only element-wise", shale_cumsum(get(A), SHALE_FLAT, SHALE_AUTO))           \
+    ROW(UNSUPPORTED, "only element-wise", shale_assign(get(A), number(1)))                        \
+    ROW(VALUE, "is NULL", shale_loop_index(loop, get(A), 1, NULL))                                \
+    ROW(VALUE, "is NULL", shale_loop_reshape(loop, get(A), 1, NULL))                              \
+    ROW(VALUE, "is negative", shale_loop_reduce(loop, "sum", get(A), -1, NULL))                   \
     ROW(VALUE, "has no `if`", second_else())                                                      \
     ROW(UNSUPPORTED, "nested too deeply", deep_nest())                                            \
     ROW(VALUE, "no block 1 to leave", shale_loop_leave(loop, 1, counter(0)))                      \
@@ -840,6 +849,16 @@ LOOP_CASE(misuse_in_the_body)
     CHECK_FAILS(cx, SHALE_ERROR_##status, words); \
     CHECK_ELEMENTS(a, 0, 1, 2);
     MISUSES(TRY)
+}
+
+LOOP_CASE(a_kept_value_of_the_body_has_none)
+{
+    shale_array kept = OMITTED;
+    begin_misuse(host_ramp(cx, 3));
+    while (shale_loop_record(loop))
+        kept = shale_keep(shale_add(get(X), get(X)));
+    shale_item(kept);
+    CHECK_FAILS(cx, SHALE_ERROR_HANDLE, "after the body's end");
 }
 
 LOOP_CASE(misuse_outside_the_body)
@@ -928,4 +947,5 @@ MPI_SUITE(CASE(test_counted_loops), CASE(test_inner_loops_with_steps),
           CASE(test_a_body_is_recorded_only_when_needed),
           CASE(test_independent_iterations_are_shared),
           CASE(test_a_run_that_stops_at_its_limit_can_go_on), CASE(test_limits),
-          CASE(test_misuse_in_the_body), CASE(test_misuse_outside_the_body), CASE(test_a_null_loop))
+          CASE(test_misuse_in_the_body), CASE(test_misuse_outside_the_body),
+          CASE(test_a_kept_value_of_the_body_has_none), CASE(test_a_null_loop))

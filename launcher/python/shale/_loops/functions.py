@@ -201,13 +201,13 @@ def _conjugate(reader: Reader, a: Value, /) -> Value:
 
 @_handles("astype")
 def _astype(reader: Reader, a: Value, /, dtype: Value) -> Value:
-    return numbers.elementwise(reader.loop, lambda x: x.astype(_dtype(dtype, float)), (a,))
+    return numbers.elementwise(reader.loop, lambda x: _core.astype(x, _dtype(dtype, float)), (a,))
 
 
 @_handles(np.copy, "copy")
 def _copy(reader: Reader, a: Value, /) -> Value:
     source = arrays.array(a)
-    return Array(source.handle.astype(source.dtype), source.ndim)
+    return Array(_core.astype(source.handle, source.dtype), source.ndim)
 
 
 @_handles("item")
@@ -347,7 +347,7 @@ for _name, _value in ("zeros", 0), ("ones", 1), ("empty", 0):
 @_handles(np.array)
 def _array(reader: Reader, a: Value, /, dtype: Value = NONE) -> Value:
     if isinstance(a, Array):
-        return Array(a.handle.astype(_dtype(dtype, a.dtype)), a.ndim)
+        return Array(_core.astype(a.handle, _dtype(dtype, a.dtype)), a.ndim)
     items = [numbers.number(item) for item in reader.elements(a)]
     own = _dtype(dtype, numpy.result_type(*(item.dtype for item in items)))
     vector = arrays.empty(reader.loop, [literal(len(items))], own)

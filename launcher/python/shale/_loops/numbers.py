@@ -60,7 +60,7 @@ def as_type(loop: object, value: Number | Array, dtype: Any) -> Any:
         if type(value.handle) in PYTHON_NUMBERS
         else value.handle
     )
-    return handle if value.dtype == dtype else handle.astype(dtype)
+    return handle if value.dtype == dtype else _core.astype(handle, dtype)
 
 
 def checked_cast(loop: object, value: Number, dtype: numpy.dtype[Any]) -> Any:
