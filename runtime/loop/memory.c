@@ -287,7 +287,7 @@ void loop_memory_commit(LoopMemory *memory)
     for (RootBlock *root = memory->roots; root < memory->roots + loop->root_count; root++) {
         if (!root->cell || !root->is_written)
             continue;
-        root->value->range.serial = 0;
+        vertex_renew(cx, root->value);
         shale_assign(array_of_cell(cx, root->cell, root->type, NULL),
                      array_of_vertex(cx, vertex_retain(root->value), NULL));
     }

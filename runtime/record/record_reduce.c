@@ -2,7 +2,6 @@
 #include "runtime/record/builder.h"
 #include "runtime/record/pace.h"
 
-
 #include "runtime/record/inline.h"
 
 static shale_array reduce_component(const Reducer *reducer, int component,
