@@ -1,8 +1,10 @@
 /* The caller's own operations: C expressions, and callbacks on blocks. */
+#include "collectives/control.h"
 #include "runtime/api/axes.h"
 #include "runtime/record/call.h"
 
 #include <stdio.h>
+#include <xxhash.h>
 
 enum { MAX_NAME = 64, MAX_EXPRESSION = 8192 };
 
@@ -56,6 +58,19 @@ static shale_block public_block(const Block *block)
     return shown;
 }
 
+/* A callback may draw numbers or read a clock, and then the ranks' copies would differ. */
+static void compare_replicas(const CallFrame *frame, const char *name)
+{
+    const Block *result = &frame->results[0];
+    bool has_failed = frame->error->code != ERROR_NONE;
+    size_t size = has_failed ? 0 : (size_t)(box_count(&result->box) * type_size(result->type));
+    int64_t hash = (int64_t)XXH3_64bits(result->data, size), ballot[] = {has_failed, hash, ~hash};
+    control_reduce(frame->network, MAX_OF_INT64, ballot, COUNT_OF(ballot));
+    if (!ballot[0] && ballot[1] != ~ballot[2])
+        error_set(frame->error, ERROR_DIVERGED,
+                  "%s: every rank has all of this array, and their callbacks gave different results", name);
+}
+
 static void run_callback(const CallFrame *frame)
 {
     const Callback *callback = frame->payload;
@@ -68,6 +83,8 @@ static void run_callback(const CallFrame *frame)
         callback->operation.run(callback->count, operands, &result, callback->operation.user);
     if (complaint)
         error_set(frame->error, ERROR_VALUE, "%s: %s", callback->name, complaint);
+    if (frame->results[0].layout->count == 0 && frame->network->size > 1)
+        compare_replicas(frame, callback->name);
 }
 
 static void release_callback(void *payload)

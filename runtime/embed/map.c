@@ -98,7 +98,11 @@ shale_status shale_unmap(shale_array a)
     const Array *array = array_get(a);
     if (array && !array->cell->is_mapped)
         context_fail(a.context, ERROR_VALUE, "the array is not mapped");
-    else if (array)
-        array->cell->is_mapped = false;
+    if (!array || !array->cell->is_mapped)
+        return shale_error(a.context);
+    array->cell->is_mapped = false;
+    Vertex *value = array->cell->value;
+    if (vertex_is_known(value))
+        record_agree_on(a.context, DIGEST_HOST_DATA, vertex_data(value), (size_t)vertex_bytes(value));
     return shale_error(a.context);
 }

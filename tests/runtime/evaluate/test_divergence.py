@@ -64,5 +64,12 @@ def test_a_difference_past_the_end_of_the_log_is_noticed():
         shale.eval(last)
 
 
+def test_callbacks_that_differ_on_one_array_are_noticed():
+    a = shale.shard(np.ones(6), "-")
+    with pytest.raises(shale.DivergenceError, match="different results"):
+        shale.eval(shale.custom_blocks(lambda block: block + IS_LAST, a))
+    assert float(shale.custom_blocks(lambda block: block + 1, a).sum()) == 12
+
+
 def test_scattered_data_may_differ():
     assert float(shale.scatter(numpy.full(9, shale.rank() + 1.0)).sum()) == 9
