@@ -235,6 +235,7 @@ static int identity_of(Code *code, Op op, Type type)
 
 static void accumulate(Code *code, Op op, int variable, int value)
 {
+    value = code_cast(code, value, code_type(code, variable));
     value = code_widen(code, value, code_width(code, variable));
     code_set(code, variable, code_apply(code, op, code_get(code, variable), value));
 }
@@ -279,14 +280,18 @@ static void accumulate_run(InnerNest *nest, const Expression *expression, Op op,
 static int reduce_in_registers(InnerNest *nest, const Expression *expression, Op op, DimSet axes)
 {
     Code *code = nest->code;
-    int total = new_accumulator(code, op, type_of(expression), 1);
+    /* Many runs in turn would lose digits of a float32 total. */
+    Type type = type_of(expression);
+    bool is_long =
+        op == OP_add && type == TYPE_FLOAT32 && strided_most(code, &nest->shape) > SUM_BLOCK;
+    int total = new_accumulator(code, op, is_long ? TYPE_FLOAT64 : type, 1);
     nest_open(nest, axes & ~vector_set(nest));
     if (nest->vector_dim == NONE)
         accumulate(code, op, total, value_at(nest, expression));
     else
         accumulate_run(nest, expression, op, total);
     nest_close(nest, axes & ~vector_set(nest));
-    return code_get(code, total);
+    return code_cast(code, code_get(code, total), type);
 }
 
 /* A temporary for the dimensions that are kept, and a view of it over all of them. */

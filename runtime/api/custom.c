@@ -67,8 +67,10 @@ static void compare_replicas(const CallFrame *frame, const char *name)
     int64_t hash = (int64_t)XXH3_64bits(result->data, size), ballot[] = {has_failed, hash, ~hash};
     control_reduce(frame->network, MAX_OF_INT64, ballot, COUNT_OF(ballot));
     if (!ballot[0] && ballot[1] != ~ballot[2])
-        error_set(frame->error, ERROR_DIVERGED,
-                  "%s: every rank has all of this array, and their callbacks gave different results", name);
+        error_set(
+            frame->error, ERROR_DIVERGED,
+            "%s: every rank has all of this array, and their callbacks gave different results",
+            name);
 }
 
 static void run_callback(const CallFrame *frame)

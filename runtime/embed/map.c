@@ -103,6 +103,7 @@ shale_status shale_unmap(shale_array a)
     array->cell->is_mapped = false;
     Vertex *value = array->cell->value;
     if (vertex_is_known(value))
-        record_agree_on(a.context, DIGEST_HOST_DATA, vertex_data(value), (size_t)vertex_bytes(value));
+        record_agree_on(a.context, DIGEST_HOST_DATA, vertex_data(value),
+                        (size_t)vertex_bytes(value));
     return shale_error(a.context);
 }

@@ -15,7 +15,7 @@ static bool is_whole_here(const Vertex *value)
            vertex_layout(value)->count == 0;
 }
 
-static const Cell *ancestor_of(const Cell *cell)
+static Cell *ancestor_of(Cell *cell)
 {
     while (cell->reshaped)
         cell = cell->reshaped->parent;
@@ -46,10 +46,13 @@ bool loop_memory_find(LoopMemory *memory, Error *error)
         const Array *array = port->given.context ? array_peek(port->given) : NULL;
         if (!array && variable->values.ndim > 0 && !variable->is_set)
             return error_set(error, ERROR_VALUE, "variable %d has not been given its array", v);
-        if (array && port->root != NONE)
-            memory->roots[port->root] =
-                (RootBlock){array->cell, array->type,
-                            roots_meet(loop->writer.written, roots_of(port->root)), NULL};
+        if (!array || port->root == NONE)
+            continue;
+        RootBlock *root = &memory->roots[port->root];
+        root->cell = array->cell;
+        root->type = array->type;
+        root->is_written = roots_meet(loop->writer.written, roots_of(port->root));
+        root->is_seen_read_only |= array->is_read_only;
     }
     for (int r = 0; r < loop->root_count; r++)
         if (memory->roots[r].cell && !check_root(memory, &memory->roots[r], error))
@@ -222,6 +225,26 @@ static shale_array view_in(shale_array whole, int64_t offset, int ndim, const Sc
     return shale_view(whole, ndim, own.extent, start, count, terms);
 }
 
+/* A view that splits an axis could not be assigned to, so it is made as a reshape of a vector. */
+static shale_array reshape_in(shale_loop *loop, shale_array whole, int64_t offset, int ndim,
+                              const Scalar *fields)
+{
+    Scalar vector[MAX_FIELDS] = {0};
+    int64_t extents[MAX_DIMS], count = 1, step = 0;
+    for (int d = ndim; d--; count *= extents[d]) {
+        extents[d] = fields[field_extent(d)].int64;
+        step = count == 1 ? fields[field_stride(d)].int64 : step;
+        if (extents[d] > 1 && fields[field_stride(d)].int64 != count * step) {
+            loop->totals.is_left = true;
+            return context_fail(loop->cx, ERROR_UNSUPPORTED,
+                                "a variable ends with part of a reshaped vector");
+        }
+    }
+    vector[field_extent(0)].int64 = count;
+    vector[field_stride(0)].int64 = step;
+    return shale_reshape(view_in(whole, offset, 1, vector), ndim, extents);
+}
+
 static shale_array copy_temporary(const LoopMemory *memory, Type type, int64_t owner)
 {
     const int64_t *header = (const int64_t *)(memory->workspace + owner);
@@ -248,7 +271,7 @@ static shale_array whole_temporary(const LoopMemory *memory, int number, Type ty
                                    ? array_peek(memory->loop->ports.at[v].result)
                                    : NULL;
         if (earlier)
-            return array_of_cell(cx, earlier->cell, type, NULL);
+            return array_of_cell(cx, ancestor_of(earlier->cell), type, NULL);
     }
     return copy_temporary(memory, type, owner_of(memory, number));
 }
@@ -271,10 +294,13 @@ static void read_variable(LoopMemory *memory, int number)
     int64_t first =
         root ? distance_to(memory, 0, root) : (owner + TEMPORARY_HEADER) / type_size(type);
     port->origin = (int)fields[FIELD_ORIGIN].int64;
-    port->result = shale_keep(
-        view_in(whole, fields[FIELD_OFFSET].int64 - first, variable->values.ndim, fields));
-    if (variable->values.is_read_only)
-        array_read_only(port->result);
+    int64_t offset = fields[FIELD_OFFSET].int64 - first;
+    shale_array view = view_in(whole, offset, variable->values.ndim, fields);
+    if (root && root->is_seen_read_only && variable->values.is_read_only)
+        array_read_only(view);
+    else if (context_active(cx) && !shale_is_writable(view))
+        view = reshape_in(memory->loop, whole, offset, variable->values.ndim, fields);
+    port->result = shale_keep(view);
 }
 
 void loop_memory_commit(LoopMemory *memory)

@@ -8,7 +8,8 @@ typedef struct {
     Cell *cell;
     Type type;
     bool is_written;
-    Vertex *value; /* whole on this rank; a copy, if it is written */
+    bool is_seen_read_only; /* through some variable */
+    Vertex *value;          /* whole on this rank; a copy, if it is written */
 } RootBlock;
 
 typedef struct {

@@ -1,11 +1,11 @@
 """Runs a program's text under NumPy, and under Shale with its loops taken, and compares all that it
 leaves: each variable's type and value, which arrays are one, and the exception with its line."""
 
-import contextlib
 import itertools
 import math
 import traceback
 import warnings
+from unittest import mock
 
 import numpy
 import shale
@@ -16,14 +16,11 @@ from shale._loops import compile_module, site
 _numbers = itertools.count()
 
 
-@contextlib.contextmanager
 def every_loop_is_hot():
-    saved = site.READING, site.STARTING, site.BYTES_PER_CALL
-    site.READING, site.STARTING, site.BYTES_PER_CALL = 0, 0, math.inf
-    try:
-        yield
-    finally:
-        site.READING, site.STARTING, site.BYTES_PER_CALL = saved
+    """The programs here are the same on all ranks, though the tests around them ask for theirs."""
+    return mock.patch.multiple(
+        site, READING=0, STARTING=0, BYTES_PER_CALL=math.inf, ranks_are_alike=lambda: True
+    )
 
 
 def data(seed, shape, dtype="f8"):
@@ -42,7 +39,7 @@ def outcome(text, np, spec=None):
     file, error = f"<program {next(_numbers)}>", None
     variables = {"np": np, "math": math, "data": make, "__name__": "program"}
     code = compile(text, file, "exec") if np is numpy else compile_module(text, file, variables)
-    sites = variables.get("__shale_loops__", [])
+    sites = [one for name in variables if "_shale_loops_" in name for one in variables[name]]
     with warnings.catch_warnings(), numpy.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         try:

@@ -98,6 +98,37 @@ def test_ranks_loop_apart_over_their_own_data(tmp_path):
     assert job(tmp_path, script, "--mesh", "x=3").stdout.split() == ["2.0", "1"]
 
 
+def test_ranks_read_a_small_array_apart(tmp_path):
+    script = """
+        import shale, shale.numpy as np
+        a, total, seen = np.arange(1000.0), 0.0, []
+        for i in range(shale.rank(), 1000, shale.size()):
+            total += a[i] * 2
+        if shale.rank() == 0:
+            for i in range(4000):
+                seen.append(a[i % 9] * 2)
+        print(total, float(np.ones(10**6).sum()))
+        """
+    assert job(tmp_path, script, "--explain").stdout.split() == ["333666.0", "1000000.0"]
+
+
+def test_a_module_keeps_its_loops_wherever_its_code_runs(tmp_path):
+    module = """
+        import shale.numpy as np
+        a = np.zeros(5000)
+        for i in range(5000):
+            a[i] = i
+        """
+    script = """
+        import runpy, setting, shale.numpy
+        globals().update(vars(setting))
+        for i in range(5000):
+            a[i] = -1.0
+        print(a[-1], runpy.run_module("setting")["a"][-1])
+        """
+    assert job(tmp_path, script, setting=module).stdout.split() == ["-1.0", "4999.0"]
+
+
 def test_a_function_with_a_loop_goes_to_another_process(tmp_path):
     script = f"""
         import joblib, numpy

@@ -88,6 +88,13 @@ TAKEN = {
     ),
     "views of one temporary": loop("t = m[:i] + 1; row = t[0]; column = t[:, 1]"),
     "a reshaped array": "flat = m.reshape(-1)\n" + loop("flat[20 * i] += 1"),
+    "a read-only array is replaced": "d = np.broadcast_to(a[0], 9)\n" + loop("d = d + b[i]"),
+    "reshapes stay views": loop("b = b + 1; x = b[:20].reshape(4, 5); y = m[i, 2:].reshape(3, 7)"),
+    "a long float32 sum": """
+        c = np.full(10**6, 0.1, "f4")
+        for i in range(2):
+            a[i] = abs(c[i:].sum() - 1e5) < 0.5
+        """,
     "a diagonal": "d = np.einsum('ii->i', m)\n" + loop("d[i] += 1; rest = d[i:]"),
     "a pending scalar": "s = (m * 2).sum()\n" + loop("a[i] += s; s -= 1"),
     "unpacking": "p = m[:, :2]\nfor x, y in p:\n    a[0] += x * y",
@@ -179,6 +186,20 @@ def test_compiled_code_does_the_same(name):
         (loop("a[i] = b[i:7].max()"), "no elements"),
         ("h = 1\n" + loop("h = h * 1009 + i; a[i] = h % 7"), "64 bits"),
         (loop("whole[:i] += 0.5"), "in place"),
+        (loop("a[i] = 0; x = b[:20].reshape(4, 5)[:, :2]"), "reshaped"),
+        ("import warnings\nwarnings.simplefilter('error')\n" + loop("a[i] += 1"), "looked for"),
+        (
+            """
+            class Doubled:
+                def __init__(self):
+                    self.x = 0
+                x = property(None, lambda self, value: vars(self).update(x=2 * value))
+            doubled = Doubled()
+            for i in range(9):
+                doubled.x = a[i] = i
+            """,
+            "no plain one",
+        ),
         (loop("x = sorted(a[:i].tolist())"), "tolist"),
         ("seen = []\nnote = seen.append\n" + loop("note(i); a[i] = 0"), "calls"),
         ("k = 0\ndef f(): return k\n" + loop("k += 1; a[i] = f()"), "another way"),
@@ -231,6 +252,11 @@ def test_a_loop_is_read_again_only_for_new_kinds():
 def test_a_long_loop_goes_in_stretches(text, monkeypatch):
     monkeypatch.setattr(site, "MOST_WORK", 1000)
     assert run(text)[0] > 10
+
+
+def test_a_while_leaves_no_variable_of_its_own():
+    text = "def f(i):\n    while i < 22:\n        i += 1\n        a[i] = 0\n    return [*locals()]"
+    assert run(text + "\nnames = f(0)") == (1, "")
 
 
 def test_options_turn_it_off():

@@ -98,7 +98,7 @@ def _bool(reader: Reader, a: Value, /) -> Value:
     return Number(bool, numbers.truth(reader.loop, a))
 
 
-@_handles(int, math.trunc)
+@_handles(int)
 def _int(reader: Reader, a: Value, /) -> Value:
     return numbers.to_int(reader.loop, numbers.number(a))
 
@@ -134,6 +134,8 @@ def _extreme(beats: Callable[..., Any], reader: Reader, /, *values: Value) -> Va
 
 def _rounded(rounding: Any, reader: Reader, a: Value, /) -> Value:
     a = numbers.number(a)
+    if a.kind is numpy.bool_:
+        raise Refusal("it rounds one of NumPy's booleans")
     if a.dtype.kind == "f":
         a = Number(float, rounding(numbers.to_float(reader.loop, a)))
     return numbers.to_int(reader.loop, a)
@@ -190,6 +192,8 @@ def _where(reader: Reader, condition: Value, a: Value, b: Value, /) -> Value:
 
 @_handles(np.clip, "clip")
 def _clip(reader: Reader, a: Value, low: Value, high: Value, /) -> Value:
+    if isinstance(a, Number) and a.is_pythons:  # NumPy makes an array of it first
+        a = result(numbers.as_type(reader.loop, a, a.dtype), 0)
     return numbers.elementwise(reader.loop, np.clip, (a, low, high))
 
 
@@ -226,7 +230,11 @@ def _reduce(
     axes = list(range(source.ndim))
     if axis != NONE:
         axes = [arrays.constant_integer(loop, entry) for entry in _several(reader, axis)]
-    if not axes or not numbers.number(keepdims).is_literal:
+    if (
+        not axes
+        or (name.startswith("arg") and _is_sequence(axis))
+        or not numbers.number(keepdims).is_literal
+    ):
         raise Refusal(f"{name} has other arguments than usual")
     value = result(_core.loop_reduce(loop, name, source.handle, axes), source.ndim - len(axes))
     if not numbers.number(keepdims).handle:

@@ -9,7 +9,9 @@ The lambda is never called. Its closure is how the site reads and sets the loop'
 from __future__ import annotations
 
 import ast
+import builtins
 import importlib.machinery
+import itertools
 import linecache
 import sys
 import types
@@ -20,7 +22,8 @@ from shale import _core
 from shale._loops import syntax
 from shale._loops.site import Site
 
-SITES = "__shale_loops__"
+# Each module's list of sites has a name of its own, so that globals can be copied between modules.
+_list_names = (f"__shale_loops_{number}__" for number in itertools.count())
 
 # These compile a function's bytecode, and would not understand it.
 _OTHER_COMPILERS = {"numba", "taichi", "triton"}
@@ -38,6 +41,7 @@ class _Rewriter(ast.NodeTransformer):
     def __init__(self, originals: dict[ast.AST, ast.AST], file: str) -> None:
         self.originals, self.file = originals, file
         self.sites: list[Site] = []
+        self.list_name = next(_list_names)
         self.is_in_class = False  # whose variables a lambda does not see
 
     def _visit_scope(self, node: ast.AST) -> ast.AST:
@@ -63,7 +67,7 @@ class _Rewriter(ast.NodeTransformer):
             return None
         self.sites.append(site)
         names = sorted({part.id for part in ast.walk(loop) if isinstance(part, ast.Name)})
-        return f"{SITES}[{len(self.sites) - 1}]", f"lambda: [{', '.join(names)}]"
+        return f"{self.list_name}[{len(self.sites) - 1}]", f"lambda: [{', '.join(names)}]"
 
     def visit_For(self, node: ast.For) -> ast.AST:
         if offer := self._offer(node):
@@ -79,7 +83,9 @@ class _Rewriter(ast.NodeTransformer):
         asks = f"(({n} := {n} + 1) & ({n} - 1) or {site}.goes_on({probe}, {n})) and None"
         test = _expression(asks, node.test)
         test.values[-1], node.test = node.test, test
-        return [ast.copy_location(ast.Expr(_expression(f"({n} := 0)", test)), test), node]
+        start = ast.Expr(_expression(f"({n} := 0)", test))
+        end = ast.Delete([ast.copy_location(ast.Name(n, ast.Del()), test)])
+        return [ast.copy_location(start, test), node, ast.copy_location(end, test)]
 
 
 def _imports(tree: ast.AST) -> set[str]:
@@ -99,12 +105,10 @@ def compile_module(source: str | bytes, file: str, namespace: dict[str, Any]) ->
         return compile(tree, file, "exec", dont_inherit=True)
     original = ast.parse(source, file)
     rewriter = _Rewriter(dict(zip(ast.walk(tree), ast.walk(original), strict=True)), file)
-    # A module that is loaded again may still have functions from before.
-    rewriter.sites = namespace.get(SITES, [])
     code: types.CodeType = compile(rewriter.visit(tree), file, "exec", dont_inherit=True)
     syntax.note_definitions(original, code)
     if rewriter.sites:
-        namespace[SITES] = rewriter.sites
+        namespace[rewriter.list_name] = rewriter.sites
     return code
 
 
@@ -130,8 +134,13 @@ class _Loader(importlib.machinery.SourceFileLoader):
     def get_code(self, fullname: str) -> types.CodeType | None:
         code, module = super().get_code(fullname), sys.modules.get(fullname)
         is_ours = code and any(name.partition(".")[0] == "shale" for name in code.co_names)
-        if is_ours and module and module.__loader__ is self:
-            return compile_module(self.get_data(self.path), self.path, vars(module))
+        if not is_ours or not module or module.__loader__ is not self:
+            return code
+        sites: dict[str, Any] = {}
+        code = compile_module(self.get_data(self.path), self.path, sites)
+        # runpy runs the code among other globals; a pickled function takes only its module's.
+        for namespace in vars(module), vars(builtins):
+            namespace.update(sites)
         return code
 
 

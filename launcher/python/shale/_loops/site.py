@@ -10,8 +10,11 @@ import ast
 import itertools
 import sys
 import types
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
+
+import numpy
 
 from shale import _core, _errors, _lockstep
 from shale._loops import syntax
@@ -37,11 +40,23 @@ _FAILURES = (
 )  # fmt: skip
 
 
+def ranks_are_alike() -> bool:
+    return _lockstep.can_meet() or _core.place()[1] == 1
+
+
+def _errors_are_watched() -> bool:
+    """A kernel gives none of the warnings that NumPy's scalars do."""
+    return not {"raise", "call", "log"}.isdisjoint(numpy.geterr().values()) or any(
+        action == "error" and issubclass(RuntimeWarning, category)
+        for action, _, category, _, _ in warnings.filters
+    )
+
+
 class Site:
     def __init__(self, loop: syntax.Loop, file: str) -> None:
         self.loop, self.file = loop, file
         self.obstacle = syntax.obstacle(syntax.parts_of(loop))
-        self.worked_on, self.passed = syntax.possible_arrays(loop)
+        self.worked_on, self.read = syntax.possible_arrays(loop)
         self.weight = max(syntax.weight(loop), 1)
         self.calls_per_trip, self.starting = float(self.weight), float(STARTING)
         self.spent, self.patience = 0.0, READING
@@ -63,7 +78,7 @@ class Site:
         elif kind not in (ndarray, enumerate, zip):
             return iterable
         scope = Scope(probe, iterable)
-        array = iterable if kind is ndarray and iterable.ndim else self._array_in(scope)
+        array = self._array_in(scope)
         if array is None:
             return iterable
         if not self._is_hot(len(iterable[:ENDLESS] if kind is range else array), array):
@@ -98,11 +113,10 @@ class Site:
         return done is not None
 
     def _array_in(self, scope: Scope) -> ndarray | None:
-        """A function may use only the local part of an array, and then ranks may loop apart."""
-        is_alike = _lockstep.holds or _core.place()[1] == 1
+        """An array that shows that all ranks have come to this loop."""
         found = [
             value
-            for source in (self.worked_on + self.passed if is_alike else self.worked_on)
+            for source in (self.worked_on + self.read if ranks_are_alike() else self.worked_on)
             if type(value := scope.find(source)) is ndarray
         ]
         # Asking for its shape resolves a mask selection, which all ranks must do together.
@@ -114,7 +128,13 @@ class Site:
         cost = trips * self.calls_per_trip
         self.spent += cost
         is_due = cost >= self.starting and self.spent >= self.patience
-        return is_due and _core.option_number("loops") == 1
+        if not is_due or _core.option_number("loops") != 1:
+            return False
+        # These reasons are the same on every rank, so they need no message.
+        if self.obstacle or _errors_are_watched():
+            self._back_off(self.obstacle or "floating-point errors are being looked for")
+            return False
+        return True
 
     def _reading_for(self, scope: Scope) -> Variables:
         for variables in self.readings:
@@ -123,8 +143,6 @@ class Site:
         return Variables()
 
     def _record(self, variables: Variables, scope: Scope, iterable: object) -> None:
-        if self.obstacle:
-            raise Refusal(self.obstacle)
         if sys.gettrace():
             raise Refusal("a debugger is at work")
         if variables not in self.readings and len(self.readings) == MOST_READINGS:

@@ -31,6 +31,10 @@ _PLAIN_LOOKUPS: list[Any] = [
 ]
 
 
+def _inherited(kind: type, name: str) -> Any:
+    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), MISSING)
+
+
 def _plain_attribute(owner: Any, name: str) -> Any:
     """MISSING also where getting it would run the user's code."""
     kind = type(owner)
@@ -38,7 +42,7 @@ def _plain_attribute(owner: Any, name: str) -> Any:
         return vars(owner).get(name, MISSING)
     if kind.__getattribute__ not in _PLAIN_LOOKUPS:
         return MISSING
-    inherited = next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), MISSING)
+    inherited = _inherited(kind, name)
     is_plain = isinstance(inherited, _FIELDS | types.FunctionType)
     if not is_plain and hasattr(type(inherited), "__get__"):
         return MISSING
@@ -142,6 +146,7 @@ class Scope:
         if step != "attribute" or not type(owner).__dictoffset__:
             return None
         is_plain = isinstance(type(owner).__setattr__, types.WrapperDescriptorType)
+        is_plain &= not hasattr(type(_inherited(type(owner), name)), "__set__")
         return (vars(owner), name) if is_plain and name in vars(owner) else None
 
     def assign(self, source: Source, value: object) -> None:

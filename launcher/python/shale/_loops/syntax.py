@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import TypeAlias
 
+from shale._loops.sources import ITERABLE
 from shale._loops.values import Source
 
 Loop: TypeAlias = ast.For | ast.While
@@ -26,7 +27,7 @@ _EXPRESSIONS = (
     ast.Name | ast.Constant | ast.Attribute | ast.Subscript | ast.Slice | ast.Tuple | ast.List
     | ast.BinOp | ast.UnaryOp | ast.BoolOp | ast.Compare | ast.IfExp | ast.Call
 )  # fmt: skip
-_EFFECTS = {"print", "open", "input", "append", "write"}
+_EFFECTS = {"print", "open", "input", "append", "write", "locals", "vars"}
 
 
 def nodes_of(node: ast.AST) -> Iterator[ast.AST]:
@@ -78,30 +79,44 @@ def _source(node: ast.AST) -> Source | None:
     return (*owner, ("attribute", _name_of(node))) if owner else None
 
 
-def _operands(node: ast.AST) -> list[ast.expr]:
+def _whole(node: ast.expr) -> ast.expr:
+    """The array of which this may be a slice."""
+    is_slice = isinstance(node, ast.Subscript) and any(
+        isinstance(part, ast.Slice) for part in ast.walk(node.slice)
+    )
+    return node.value if isinstance(node, ast.Subscript) and is_slice else node
+
+
+def _worked_on(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Subscript(ctx=ast.Store()):
+            return [node.value]
+        case ast.BinOp():
+            return [_whole(node.left), _whole(node.right)]
+        case ast.AugAssign():
+            return [node.target, _whole(node.value)]
+    return []
+
+
+def _read(node: ast.AST) -> list[ast.expr]:
     match node:
         case ast.Subscript():
             return [node.value]
-        case ast.BinOp():
-            return [node.left, node.right]
-        case ast.AugAssign():
-            return [node.target, node.value]
-        case ast.Call(func=ast.Name(id="zip" | "enumerate" | "reversed")):
-            return node.args
+        case ast.Call() if _name_of(node.func) != "len":
+            return [*node.args, getattr(node.func, "value", node)]
     return []
 
 
 def possible_arrays(loop: Loop) -> tuple[list[Source], list[Source]]:
-    """What it surely works on, if they are arrays; and what it passes to functions."""
+    """What it writes or computes with, which all ranks must do together if they are arrays; and
+    what it only reads or passes on, which a rank may do alone."""
     nodes = [*parts_of(loop), *(nodes_of(loop.iter) if isinstance(loop, ast.For) else ())]
-    calls = [node for node in nodes if isinstance(node, ast.Call) and _name_of(node.func) != "len"]
-    worked_on = (operand for node in nodes for operand in _operands(node))
-    passed = (part for call in calls for part in (*call.args, getattr(call.func, "value", call)))
-    first, second = (
-        [source for source in dict.fromkeys(map(_source, group)) if source]
-        for group in (worked_on, passed)
-    )
-    return first, second
+
+    def sources(operands: Callable[[ast.AST], list[ast.expr]]) -> list[Source]:
+        found = (_source(operand) for node in nodes for operand in operands(node))
+        return [source for source in dict.fromkeys(found) if source]
+
+    return sources(_worked_on), [*sources(_read), ITERABLE]
 
 
 def note_definitions(tree: ast.AST, code: CodeType) -> None:
