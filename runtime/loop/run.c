@@ -128,8 +128,9 @@ static bool run(shale_loop *loop, LoopMemory memory)
     timing_begin_line(cx);
     bool is_whole = !context_agree(cx, NULL) || loop_run_trips(&memory);
     loop->totals.is_left |= shale_error(cx) == SHALE_ERROR_MEMORY;
-    if (is_whole && context_active(cx)) {
+    if (is_whole && context_active(cx))
         loop_memory_commit(&memory);
+    if (is_whole && context_active(cx)) {
         context_totals(cx)->loop_runs++;
         context_totals(cx)->loop_trips += loop->totals.trips;
         context_totals(cx)->loop_trips_shared += loop->totals.shared_trips;
