@@ -7,6 +7,7 @@ import numpy
 import pytest
 import shale
 import shale.numpy as np
+from against_numpy import options_set
 from oracle import EXHAUSTIVE, SPECS, TYPES, place, sample
 
 ALL_SPECS = [*SPECS, ("x", "-"), ("-", "y"), ("y*x", "-"), ("-", "x*y")]
@@ -102,9 +103,10 @@ def test_updates_run_in_place(statement, calls):
     ours = {name: place(hosts[name], spec) for name, spec in specs.items()}
     shale.eval(ours)
     exec(statement, {"np": numpy}, hosts)
-    exec(statement, {"np": np}, ours)
-    plan, before = shale.explain(ours["c"]), shale.stats()
-    shale.eval(ours["c"])
+    with options_set(threads=1):  # each thread makes a call of its own
+        exec(statement, {"np": np}, ours)
+        plan, before = shale.explain(ours["c"]), shale.stats()
+        shale.eval(ours["c"])
     assert "temporary" not in plan, plan
     assert shale.stats()["gemm_calls"] - before["gemm_calls"] == calls
     assert numpy.array_equal(numpy.asarray(ours["c"]), hosts["c"])
