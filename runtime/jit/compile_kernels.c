@@ -23,6 +23,9 @@ enum {
     /* One run of this many times the hot work would lose more in the interpreter than waiting for
      * the compiler does. */
     URGENT_FACTOR = 32,
+    /* A kernel that comes back after this many times the hot work is waited for. The compiler may
+     * be sharing a core with a rank, and then interpreting meanwhile only adds to the loss. */
+    PATIENT_FACTOR = 6,
     /* A second try gets past a compiler that was killed. More would only keep a broken one busy. */
     TRIES = 2
 };
@@ -41,7 +44,7 @@ static Urgency urgency_of(const KernelSet *set, int k, double threshold)
         return URGENCY_NONE;
     int statements = set->executables[k].kernel->statements.count;
     double hot = threshold * (USUAL_STATEMENTS + statements) / (2 * USUAL_STATEMENTS);
-    if (run >= hot * URGENT_FACTOR)
+    if (run >= hot * URGENT_FACTOR || (set->is_recurring && cached->work >= hot * PATIENT_FACTOR))
         return URGENCY_NOW;
     if (cached->is_ordered || cached->work + run < hot / WARM_DIVISOR)
         return URGENCY_NONE;

@@ -80,6 +80,7 @@ bool kernels_find(shale_context *cx, KernelSet *set, const Kernel *kernels, int 
                        .cached = ARENA_NEW(arena, CachedKernel *, count),
                        .policies = ARENA_NEW(arena, CompilePolicy, count),
                        .work = work,
+                       .is_recurring = true,
                        .wanted = ARENA_NEW(arena, unsigned char, count),
                        .found = ARENA_NEW(arena, bool, count)};
     for (int k = 0; k < count; k++) {

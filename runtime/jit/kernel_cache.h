@@ -81,6 +81,7 @@ typedef struct {
     CompilePolicy *policies;
     const double *work;    /* in one run, on this rank */
     unsigned char *wanted; /* an Urgency, for the coming run */
+    bool is_recurring;     /* the coming run is a new one, and not the rest of a long one */
     bool *found;           /* in the cached unit that is being loaded */
 } KernelSet;
 

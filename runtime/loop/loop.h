@@ -68,6 +68,7 @@ struct shale_loop {
     Hash kernel_hash;
     KernelSet kernels; /* empty until its first run */
     double last_work;
+    bool was_long;     /* its last run */
     bool cannot_share; /* it was tried */
     shale_loop_totals totals;
 };

@@ -18,6 +18,9 @@ enum {
     MAX_ALLOWANCE = 1 << 19,
     /* A statement of a loop takes the interpreter as long as this many operations of a block. */
     STATEMENT_WEIGHT = 8,
+    /* A loop that has run for LONG_RUN, and starts again, is hot this much sooner. */
+    LONG_RUN = 1 << 20,
+    RECURRING_DIVISOR = 16,
     /* A share of less than this, compiled, takes no longer than the messages that end it. */
     LEAST_SHARE = 1 << 16,
     /* Ranks share trips that do this much for each byte that the others must be sent. */
@@ -33,7 +36,11 @@ static bool see_to_compiling(shale_loop *loop)
     KernelSet *set = &loop->kernels;
     set->policies[0] = context_settings(cx)->backend->compile_policy(&loop->kernel);
     set->executables->entry = NULL;
+    /* A loop may run only once, so it does not wait for the compiler. One that comes back does, and
+     * sooner than a stage would, since compiling gains it far more. */
+    set->is_recurring = loop->totals.trips == 0;
     double threshold = (double)context_options(cx)->compile_threshold;
+    threshold /= set->is_recurring && loop->was_long ? RECURRING_DIVISOR : 1;
     unsigned char ballot[] = {compile_is_due(cx, set, threshold),
                               !set->cached[0]->entry && set->policies[0] != COMPILE_NEVER};
     control_reduce(context_network(cx), OR_OF_BYTES, ballot, sizeof ballot);
@@ -79,6 +86,7 @@ static bool count_round(shale_loop *loop, RoundOutcome outcome)
     }
     loop->last_work = STATEMENT_WEIGHT * (double)outcome.work;
     loop->totals.work += outcome.work;
+    loop->was_long = loop->totals.work >= LONG_RUN;
     return !outcome.failed;
 }
 
