@@ -9,6 +9,7 @@
 #include "runtime/jit/order.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 /* The threshold is the work, in simple operations, at which a kernel of USUAL_STATEMENTS is hot.
  * Interpreting that takes less time than compiling it, since the unit serves later jobs too and
@@ -26,6 +27,7 @@ enum {
     /* A kernel that comes back after this many times the hot work is waited for. The compiler may
      * be sharing a core with a rank, and then interpreting meanwhile only adds to the loss. */
     PATIENT_FACTOR = 6,
+    PATIENCE_SECONDS = 3, /* after which the compiler is stuck, or the interpreter worth using */
     /* A second try gets past a compiler that was killed. More would only keep a broken one busy. */
     TRIES = 2
 };
@@ -44,8 +46,10 @@ static Urgency urgency_of(const KernelSet *set, int k, double threshold)
         return URGENCY_NONE;
     int statements = set->executables[k].kernel->statements.count;
     double hot = threshold * (USUAL_STATEMENTS + statements) / (2 * USUAL_STATEMENTS);
-    if (run >= hot * URGENT_FACTOR || (set->is_recurring && cached->work >= hot * PATIENT_FACTOR))
+    if (run >= hot * URGENT_FACTOR)
         return URGENCY_NOW;
+    if (set->is_recurring && !cached->was_awaited && cached->work >= hot * PATIENT_FACTOR)
+        return URGENCY_SOON;
     if (cached->is_ordered || cached->work + run < hot / WARM_DIVISOR)
         return URGENCY_NONE;
     return cached->work + run < hot ? URGENCY_WARM : URGENCY_HOT;
@@ -54,7 +58,7 @@ static Urgency urgency_of(const KernelSet *set, int k, double threshold)
 bool compile_is_due(shale_context *cx, KernelSet *set, double threshold)
 {
     const UnitOrder *order = &context_kernel_cache(cx)->order;
-    Urgency to_order = order->is_open ? URGENCY_NOW : URGENCY_HOT;
+    Urgency to_order = order->is_open ? URGENCY_SOON : URGENCY_HOT;
     bool is_due = order_is_ready(order);
     for (int k = 0; k < set->count; k++) {
         set->wanted[k] = (unsigned char)urgency_of(set, k, threshold);
@@ -260,6 +264,36 @@ static bool compile_now(shale_context *cx, KernelSet *set, Urgency least, Error 
     return !any_wanted(set, least);
 }
 
+/* Collective. Whether the open order is ready by then. */
+static bool order_is_ready_by(shale_context *cx, double deadline)
+{
+    Network *network = context_network(cx);
+    const UnitOrder *order = &context_kernel_cache(cx)->order;
+    while (network->rank == 0 && !order_is_ready(order) && network_time() < deadline)
+        usleep(NAP_MICROSECONDS);
+    bool is_ready = order_is_ready(order);
+    control_broadcast_sleeping(network, &is_ready, sizeof is_ready, 0);
+    return is_ready;
+}
+
+/* Collective. The open order may be for other kernels, and then these need a second. */
+static void await_briefly(shale_context *cx, KernelSet *set)
+{
+    double deadline = network_time() + PATIENCE_SECONDS;
+    for (int orders = 0; orders < 2 && any_wanted(set, URGENCY_SOON); orders++) {
+        if (!context_kernel_cache(cx)->order.is_open)
+            open_order(cx, set, URGENCY_WARM);
+        if (!order_is_ready_by(cx, deadline))
+            break;
+        Error error = {0};
+        receive_order(cx, set, &error);
+        if (error.code)
+            break;
+    }
+    for (int k = 0; k < set->count; k++)
+        set->cached[k]->was_awaited |= set->wanted[k] >= URGENCY_SOON;
+}
+
 bool compile_wanted(shale_context *cx, KernelSet *set)
 {
     double began = timing_now(cx);
@@ -278,6 +312,8 @@ bool compile_wanted(shale_context *cx, KernelSet *set)
     else if (compile_now(cx, set, URGENCY_NOW, &error) && !order->is_open &&
              any_wanted(set, URGENCY_HOT))
         open_order(cx, set, URGENCY_WARM);
+    if (can_run && any_wanted(set, URGENCY_SOON) && !any_wanted(set, URGENCY_NOW))
+        await_briefly(cx, set);
     timing_add(cx, 0, PHASE_COMPILING, began);
     return can_run;
 }

@@ -19,6 +19,7 @@ typedef struct CachedKernel {
     double work;      /* simple operations that it has done */
     int pins;         /* compiled functions that run it */
     int failures;     /* of the compiler on it */
+    bool was_awaited; /* for as long as it will be */
     bool was_sought;  /* in the disk cache */
     bool is_ordered;  /* it is in the open order */
 } CachedKernel;
@@ -69,8 +70,9 @@ typedef enum {
     URGENCY_NONE = 0,
     URGENCY_WARM = 1,     /* worth a look in the disk cache, or compiling along with a hot one */
     URGENCY_HOT = 3,      /* worth compiling in the background */
-    URGENCY_NOW = 7,      /* worth waiting for */
-    URGENCY_REQUIRED = 15 /* it cannot run otherwise */
+    URGENCY_SOON = 7,     /* worth waiting a little for */
+    URGENCY_NOW = 15,     /* worth waiting for */
+    URGENCY_REQUIRED = 31 /* it cannot run otherwise */
 } Urgency;
 
 /* The kernels of one plan. Each array has an entry for each. */

@@ -53,6 +53,23 @@ def test_explain_gives_the_line_and_the_reason(tmp_path):
     assert "writes float64 (90, 1500)" in said
 
 
+def test_a_long_loop_that_comes_back_waits_for_its_compiler(tmp_path):
+    slow = tmp_path / "cc"
+    slow.write_text('#!/bin/sh\nuntil [ -e gate ]; do sleep 0.05; done\nexec cc "$@"\n')
+    slow.chmod(0o755)
+    script = f"""
+        import pathlib, shale
+        {textwrap.indent(SWEEP, "        ")}
+        u = np.asarray([0.0] * 150_000)
+        for call in "first", "second":
+            sweep(u)
+            print(shale.stats()["kernels_compiled"])
+            pathlib.Path("gate").touch()
+        """
+    done = job(tmp_path, script, "--cc", slow, "--cache-dir", tmp_path / "cache")
+    assert done.stdout.split() == ["0", "1"]
+
+
 def test_a_traceback_has_the_line_that_failed(tmp_path):
     script = """\
         import shale.numpy as np
